@@ -1,0 +1,58 @@
+"""Errors whose message is one line that a person can act on."""
+
+
+class WakefulError(Exception):
+    """`code` names the gRPC status that carries it between processes."""
+
+    code = "INTERNAL"
+
+    @staticmethod
+    def from_code(code: str, message: str) -> "WakefulError":
+        kinds = {kind.code: kind for kind in WakefulError.__subclasses__()}
+        return kinds.get(code, WakefulError)(message)
+
+
+class InvalidError(WakefulError):
+    """The request or a setting is wrong, whatever the state."""
+
+    code = "INVALID_ARGUMENT"
+
+
+class NotFoundError(WakefulError):
+    code = "NOT_FOUND"
+
+
+class ConflictError(WakefulError):
+    """The request id was already used for another message."""
+
+    code = "ALREADY_EXISTS"
+
+
+class RefusedError(WakefulError):
+    """The request makes no sense in the present state."""
+
+    code = "FAILED_PRECONDITION"
+
+
+class OutOfRangeError(WakefulError):
+    code = "OUT_OF_RANGE"
+
+
+class OverloadedError(WakefulError):
+    code = "RESOURCE_EXHAUSTED"
+
+
+class UnauthenticatedError(WakefulError):
+    code = "UNAUTHENTICATED"
+
+
+class UnavailableError(WakefulError):
+    """A service or the database did not answer. The request may or may not have taken effect."""
+
+    code = "UNAVAILABLE"
+
+
+class DeadlineError(WakefulError):
+    """The caller stopped waiting. The request may or may not have taken effect."""
+
+    code = "DEADLINE_EXCEEDED"

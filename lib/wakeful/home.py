@@ -1,0 +1,92 @@
+"""The folder that holds one installation."""
+
+import hashlib
+import os
+import secrets
+import stat
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
+
+import platformdirs
+
+from wakeful.errors import RefusedError
+
+# A Unix socket's whole path must fit in 104 bytes on macOS.
+_LONGEST_RUN_FOLDER = 80
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+
+    @classmethod
+    def find(cls) -> "Home":
+        chosen = os.environ.get("WAKEFUL_HOME") or platformdirs.user_data_dir("wakeful")
+        return cls(Path(chosen).expanduser().resolve())
+
+    @property
+    def config(self) -> Path:
+        return self.path / "wakeful.toml"
+
+    @property
+    def token(self) -> Path:
+        return self.path / "token"
+
+    @property
+    def workspaces(self) -> Path:
+        return self.path / "workspaces"
+
+    @property
+    def run(self) -> Path:
+        """The private folder for sockets and locks."""
+        inside = self.path / "run"
+        if len(bytes(inside)) <= _LONGEST_RUN_FOLDER:
+            return inside
+        name = hashlib.sha256(bytes(self.path)).hexdigest()[:16]
+        return Path(f"/tmp/wakeful-{os.getuid()}-{name}")
+
+    @property
+    def embedded_database_url(self) -> str:
+        return f"postgresql://wakeful@/postgres?host={quote(str(self.run))}&port=5432"
+
+    def create(self) -> None:
+        """Make the folders and the token, if they are not there yet."""
+        try:
+            for folder in (self.path, self.workspaces, self.run):
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not self.token.exists():
+                write_private(self.token, secrets.token_urlsafe(32) + "\n", replace=False)
+        except OSError as error:
+            raise RefusedError(
+                f"Cannot use {self.path} as the home: {error.strerror}. "
+                "Set WAKEFUL_HOME to a folder that you can write to."
+            ) from error
+        if not self.run_is_private():
+            raise RefusedError(f"Other users can reach {self.run}. Remove it and start again.")
+
+    def run_is_private(self) -> bool:
+        """Whether the sockets in `run` can only be this user's."""
+        if not self.run.is_dir():
+            return False
+        found = self.run.lstat()
+        return found.st_uid == os.geteuid() and not stat.S_IMODE(found.st_mode) & 0o077
+
+
+def write_private(path: Path, text: str, *, replace: bool = True) -> None:
+    """Write a file that only its owner can read, and that is never seen half written."""
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        draft = Path(folder, path.name)
+        draft.touch(mode=0o600)
+        with draft.open("w", encoding="utf-8", newline="") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        if replace:
+            draft.replace(path)
+            return
+        try:
+            path.hardlink_to(draft)
+        except FileExistsError:
+            return  # Another process got there first, and all must agree on one.

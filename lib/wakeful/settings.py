@@ -1,0 +1,232 @@
+"""Settings: `wakeful.toml` in the home, overridden by `WAKEFUL_<SECTION>__<KEY>`."""
+
+import difflib
+import hashlib
+import json
+import os
+import tomllib
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Annotated, Any
+from urllib.parse import unquote, urlsplit
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    SecretStr,
+    ValidationError,
+)
+from pydantic_core import ErrorDetails
+from pydantic_settings import (
+    BaseSettings,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
+
+from wakeful.errors import InvalidError
+from wakeful.home import Home
+from wakeful.text import Redactor
+
+
+def _http_url(value: str) -> str:
+    parts = urlsplit(value)
+    if value and (parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0):
+        raise ValueError("it should start with http:// or https:// and name a host")
+    if parts.username or parts.query:
+        raise ValueError("it should hold no credentials or query; a key goes in model.api_key")
+    return value.rstrip("/")
+
+
+def _postgres_url(value: SecretStr) -> SecretStr:
+    if value and urlsplit(value.get_secret_value()).scheme not in ("postgres", "postgresql"):
+        raise ValueError("it should start with postgresql://")
+    return value
+
+
+def _header_value(value: SecretStr) -> SecretStr:
+    if not all("!" <= character <= "~" for character in value.get_secret_value()):
+        raise ValueError("it should be printable ASCII without spaces")
+    return value
+
+
+HttpUrl = Annotated[str, AfterValidator(_http_url)]
+Credential = Annotated[SecretStr, AfterValidator(_header_value)]
+Count = Annotated[int, Field(gt=0, lt=2**31)]
+Seconds = Annotated[float, Field(gt=0, le=10**7)]
+Port = Annotated[int, Field(ge=0, le=65535)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, str_strip_whitespace=True, coerce_numbers_to_str=True
+    )
+
+
+class ModelSettings(Section):
+    base_url: HttpUrl = ""
+    name: str = ""
+    api_key: Credential = SecretStr("")
+    context_tokens: Annotated[Count, Field(ge=2000)] = 32_000
+    max_output_tokens: Count | None = None
+    stall_seconds: Seconds = 300
+    tries: Annotated[Count, Field(le=100)] = 5
+    parameters: dict[str, Any] = Field(default_factory=dict)
+
+    @property
+    def configured(self) -> bool:
+        return bool(self.base_url and self.name)
+
+
+class TurnsSettings(Section):
+    max_steps: Count = 50
+    max_seconds: Count = 3600
+    max_tokens: Count = 2_000_000
+    max_messages: Count = 30
+    cell_seconds: Seconds = 120
+    idle_seconds: Seconds = 900
+    max_idle_kernels: Count = 200
+    lease_seconds: Annotated[Seconds, Field(ge=0.5)] = 10
+    drain_seconds: Seconds = 20
+
+
+class SandboxSettings(Section):
+    memory_mb: Annotated[Count, Field(ge=128)] = 2048
+    processes: Count = 256
+    disk_mb: Count = 4096
+
+
+class GatewaySettings(Section):
+    host: str = "127.0.0.1"
+    http_port: Port = 7470
+    grpc_port: Port = 7471
+    token: Credential = SecretStr("")
+
+
+class DatabaseSettings(Section):
+    url: Annotated[SecretStr, AfterValidator(_postgres_url)] = SecretStr("")
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="WAKEFUL_", env_nested_delimiter="__", env_ignore_empty=True, extra="forbid"
+    )
+
+    model: ModelSettings = ModelSettings()
+    turns: TurnsSettings = TurnsSettings()
+    sandbox: SandboxSettings = SandboxSettings()
+    gateway: GatewaySettings = GatewaySettings()
+    database: DatabaseSettings = DatabaseSettings()
+
+    _home: Home = PrivateAttr(default_factory=Home.find)
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return env_settings, init_settings
+
+    @classmethod
+    def load(cls, home: Home | None = None) -> "Settings":
+        """Raises `InvalidError`, naming the setting that is wrong and where it was set."""
+        home = home or Home.find()
+        _refuse_unknown_sections(os.environ)
+        try:
+            settings = cls(**_read_config(home))
+        except ValidationError as error:
+            raise InvalidError(_explain(error.errors()[0], home)) from None
+        except SettingsError as error:
+            raise InvalidError(f"A WAKEFUL_ variable is wrong: {error}.") from None
+        settings._home = home
+        return settings
+
+    @property
+    def home(self) -> Home:
+        return self._home
+
+    @cached_property
+    def token(self) -> str:
+        """The operator's token. Empty before the home's first start."""
+        if self.gateway.token or not self.home.token.exists():
+            return self.gateway.token.get_secret_value()
+        return self.home.token.read_text().strip()
+
+    @property
+    def database_url(self) -> str:
+        """The outside database, or else the embedded one's socket."""
+        return self.database.url.get_secret_value() or self.home.embedded_database_url
+
+    @cached_property
+    def redact(self) -> Redactor:
+        password = urlsplit(self.database.url.get_secret_value()).password or ""
+        key = self.model.api_key.get_secret_value()
+        return Redactor([key, self.token, password, unquote(password)])
+
+    def described(self) -> dict[str, str]:
+        """Every setting by its dotted key, with a short hash in place of each secret."""
+        return {
+            f"{name}.{key}": _describe(value) for name, section in self for key, value in section
+        }
+
+    def fingerprint(self) -> str:
+        return _short_hash(json.dumps(self.described()))
+
+
+def _short_hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def _describe(value: object) -> str:
+    if isinstance(value, SecretStr):
+        return f"secret {_short_hash(value.get_secret_value())[:6]}" if value else ""
+    return value if isinstance(value, str) else json.dumps(value, sort_keys=True, default=str)
+
+
+def _read_config(home: Home) -> dict[str, Any]:
+    try:
+        return tomllib.loads(home.config.read_text(encoding="utf-8-sig"))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (OSError, ValueError) as error:
+        raise InvalidError(f"Cannot read {home.config}: {error}.") from None
+
+
+def _keys() -> list[str]:
+    return list(Settings.model_construct().described())
+
+
+def _variable(key: str) -> str:
+    return "WAKEFUL_" + key.upper().replace(".", "__")
+
+
+def _did_you_mean(word: str, known: list[str]) -> str:
+    close = difflib.get_close_matches(word, known, n=1)
+    return f" Did you mean {close[0]}?" if close else ""
+
+
+def _refuse_unknown_sections(environment: Mapping[str, str]) -> None:
+    """pydantic-settings would silently ignore these."""
+    sections = [_variable(name) for name in Settings.model_fields]
+    for name in environment:
+        section, doubled, _ = name.partition("__")
+        meant_as_setting = doubled or name.startswith(tuple(f"{s}_" for s in sections))
+        if name.startswith("WAKEFUL_") and meant_as_setting and section not in sections:
+            known = [_variable(key) for key in _keys()]
+            raise InvalidError(f"{name} is not a setting.{_did_you_mean(name, known)}")
+
+
+def _explain(error: ErrorDetails, home: Home) -> str:
+    key = ".".join(map(str, error["loc"]))
+    place = _variable(key) if _variable(key) in os.environ else home.config
+    if error["type"] == "extra_forbidden":
+        return f"{place}: {key} is not a setting.{_did_you_mean(key, _keys())}"
+    problem = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    return f"{place}: {key} is wrong: {problem}."
