@@ -1,0 +1,105 @@
+"""Finds and measures the processes below the warden, without cgroups or namespaces."""
+
+import contextlib
+import os
+import time
+from collections.abc import Container, Iterator
+from typing import NamedTuple
+
+from wakeful.sandbox import disk
+
+_PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
+
+
+class Stat(NamedTuple):
+    parent: int
+    threads: int
+    resident_bytes: int
+
+
+def every_pid() -> list[int]:
+    """Newest first, to catch a process that keeps forking and exiting."""
+    return [int(name) for name in reversed(os.listdir("/proc")) if name.isdigit()]
+
+
+def in_sessions(sessions: Container[int]) -> Iterator[tuple[int, int]]:
+    """Each process whose POSIX session is one of these, with that session's id."""
+    for pid in every_pid():
+        try:
+            session = os.getsid(pid)
+        except OSError:
+            continue
+        if session in sessions:
+            yield pid, session
+
+
+def stat(pid: int) -> Stat | None:
+    try:
+        fields = _read(f"/proc/{pid}/stat").rpartition(b")")[2].split()
+        return Stat(int(fields[1]), int(fields[17]), int(fields[21]) * _PAGE_BYTES)
+    except (OSError, IndexError):
+        return None
+
+
+def is_descendant(pid: int) -> bool:
+    """Whether `pid` is below this process. As a subreaper, it loses no orphan."""
+    ancestor = os.getpid()
+    while status := stat(pid):
+        if status.parent == ancestor:
+            return True
+        pid = status.parent
+    return False
+
+
+def thread_group(thread: int) -> int:
+    return _field(f"/proc/{thread}/status", b"\nTgid:")
+
+
+def proportional_bytes(pid: int, resident_bytes: int) -> int:
+    """Memory with shared pages divided among their users. Slower to read than `stat`."""
+    try:
+        return _field(f"/proc/{pid}/smaps_rollup", b"\nPss:") << 10
+    except (OSError, IndexError):
+        return resident_bytes
+
+
+def processor_time(pid: int) -> int | None:
+    process_clock = (~pid << 3) | 2
+    try:
+        return time.clock_gettime_ns(process_clock)
+    except OSError:
+        return None
+
+
+def deleted_file_bytes(pids: list[int]) -> int:
+    """Disk held by files that are open but no longer in any folder."""
+    files = {}
+    for pid in pids:
+        with contextlib.suppress(OSError), os.scandir(f"/proc/{pid}/fd") as entries:
+            for entry in entries:
+                with contextlib.suppress(OSError):
+                    status = entry.stat()
+                    if status.st_nlink == 0:
+                        files[status.st_dev, status.st_ino] = disk.file_usage(status)
+    return sum(files.values())
+
+
+def tasks_on_machine() -> int:
+    return int(_read("/proc/loadavg").split()[3].partition(b"/")[2])
+
+
+def signal_with_group(pid: int, number: int) -> None:
+    """The group too, because that also reaches a child being forked at this moment."""
+    with contextlib.suppress(OSError):
+        os.killpg(os.getpgid(pid), number)
+    with contextlib.suppress(OSError):
+        os.kill(pid, number)
+
+
+def _field(path: str, label: bytes) -> int:
+    return int(_read(path).partition(label)[2].split(maxsplit=1)[0])
+
+
+def _read(path: str) -> bytes:
+    with open(path, "rb", buffering=0) as file:
+        return file.read(4096)

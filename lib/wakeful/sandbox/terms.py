@@ -1,0 +1,50 @@
+"""What the sandbox is given, and what it gives back."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Status = Literal["ok", "error", "timeout", "out_of_memory", "limit", "died"]
+
+
+@dataclass(frozen=True)
+class Limits:
+    """For one kernel together with everything it starts."""
+
+    memory_mb: int = 2048
+    processes: int = 256
+    disk_mb: int = 4096
+    output_bytes: int = 1 << 20
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    annotation: str
+    required: bool = True
+    default: Any = None
+
+
+@dataclass(frozen=True)
+class HostFunction:
+    """An async function that cells have without an import, such as `local.send`."""
+
+    name: str
+    description: str
+    parameters: tuple[Parameter, ...] = ()
+    replies: bool = True  # False: the kernel does not wait for an answer.
+
+
+@dataclass(frozen=True)
+class CellResult:
+    status: Status
+    output: str
+    error_type: str
+    kernel_lost: bool
+
+
+class SandboxUnavailable(Exception):
+    """No code can be run. The message is one line: the cause and the fix."""
+
+
+class CallRefused(Exception):
+    """Raised by the host for a call it will not make, and raised again inside the cell."""

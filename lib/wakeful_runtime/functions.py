@@ -1,0 +1,88 @@
+"""Turns the host's declarations into the functions that cells call, such as `local.send`."""
+
+import sys
+from collections.abc import Callable, Coroutine, Iterable
+from inspect import Parameter, Signature
+from types import ModuleType
+from typing import Any
+
+from wakeful_runtime.channel import Channel, current_cell
+
+
+class _Annotation(str):
+    """Shows in a signature without quotes."""
+
+    __slots__ = ()
+    __repr__ = str.__str__
+
+
+class HostFunctions:
+    """Built once in the template, so that its kernels share the memory."""
+
+    channel: Channel
+
+    def __init__(self, declarations: Iterable[dict[str, Any]]) -> None:
+        self._root = ModuleType("host")
+        for declaration in declarations:
+            *path, leaf = declaration["name"].split(".")
+            module = self._module(path)
+            function = self._function(declaration)
+            function.__name__, function.__module__ = leaf, module.__name__
+            setattr(module, leaf, function)
+
+    def names(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self._root).items() if name[0] != "_"}
+
+    def _module(self, path: list[str]) -> ModuleType:
+        # Modules, because help() lists their functions with signatures and descriptions.
+        module = self._root
+        for depth, name in enumerate(path, start=1):
+            module = vars(module).setdefault(name, ModuleType(".".join(path[:depth])))
+            sys.modules.setdefault(module.__name__, module)
+        return module
+
+    def _function(self, declaration: dict[str, Any]) -> Callable[..., Coroutine[Any, Any, Any]]:
+        name, replies = declaration["name"], declaration["replies"]
+        signature = _signature(declaration["parameters"])
+
+        def function(*args: Any, **kwargs: Any) -> Coroutine[Any, Any, Any]:
+            try:
+                bound = signature.bind(*args, **kwargs)
+            except TypeError as error:
+                raise TypeError(f"{name}{signature}: {error}") from None
+            bound.apply_defaults()
+            return self._tracked_call(name, bound.arguments, replies)
+
+        function.__qualname__ = name
+        function.__doc__ = f"{declaration['description']}\n\nAsync: write `await {name}(...)`."
+        vars(function)["__signature__"] = signature
+        return function
+
+    def _tracked_call(
+        self, name: str, arguments: dict[str, Any], replies: bool
+    ) -> Coroutine[Any, Any, Any]:
+        """The call stays on its cell's list until it runs, so a missing `await` is noticed."""
+        cell = current_cell.get()
+        unawaited = cell.unawaited if cell else {}
+        key = object()
+
+        async def call() -> Any:
+            unawaited.pop(key, None)
+            return self.channel.call(name, arguments, replies=replies)
+
+        coroutine = unawaited[key] = call()
+        coroutine.__qualname__ = name
+        return coroutine
+
+
+def _signature(declared: Iterable[dict[str, Any]]) -> Signature:
+    parameters = [
+        Parameter(
+            parameter["name"],
+            Parameter.POSITIONAL_OR_KEYWORD,
+            default=Parameter.empty if parameter["required"] else parameter["default"],
+            annotation=_Annotation(parameter["annotation"]),
+        )
+        for parameter in declared
+    ]
+    return Signature(sorted(parameters, key=lambda each: each.default is not Parameter.empty))

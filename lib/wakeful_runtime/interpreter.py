@@ -1,0 +1,92 @@
+"""Runs one cell's source against the variables that earlier cells left."""
+
+import ast
+import asyncio
+import contextlib
+import functools
+import inspect
+import itertools
+import linecache
+import selectors
+import traceback
+from pathlib import Path
+from types import CodeType
+from typing import Any
+
+from wakeful_runtime.interrupts import interrupts
+from wakeful_runtime.wire import valid_text
+
+_MACHINERY = (
+    str(Path(__file__).parent),
+    str(Path(asyncio.__file__).parent),
+    ast.__file__,
+    selectors.__file__,
+)
+_FRAMES_AT_EACH_END = 5
+_REMEMBERED_SOURCES = 200
+
+
+class Interpreter:
+    def __init__(self, variables: dict[str, Any]) -> None:
+        self._variables = variables
+        self._numbers = itertools.count(1)
+
+    def run(self, source: str) -> object:
+        """Return the value of the final expression, if the cell ends in one."""
+        parts = self._compile(valid_text(source))
+        interrupts.allowed = True
+        # Without a running loop `asyncio.run` works, so one runs only for cells that need it.
+        if any(_awaits(part) or "create_task" in part.co_names for part in parts):
+            return self._run_on_loop(parts)
+        return [eval(part, self._variables) for part in parts][-1]
+
+    def _compile(self, source: str) -> list[CodeType]:
+        number = next(self._numbers)
+        name = f"<cell {number}>"
+        lines = [f"{line}\n" for line in source.split("\n")]
+        linecache.cache[name] = (len(source), None, lines, name)
+        linecache.cache.pop(f"<cell {number - _REMEMBERED_SOURCES}>", None)
+        module = ast.parse(source, name)
+        flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+        if not module.body or not isinstance(last := module.body[-1], ast.Expr):
+            return [compile(module, name, "exec", flags)]
+        module.body.pop()
+        final = ast.Expression(last.value)
+        return [compile(module, name, "exec", flags), compile(final, name, "eval", flags)]
+
+    @functools.cached_property
+    def _loop(self) -> asyncio.AbstractEventLoop:
+        return asyncio.new_event_loop()
+
+    def _run_on_loop(self, parts: list[CodeType]) -> object:
+        task = self._loop.create_task(self._evaluate(parts))
+        try:
+            return self._loop.run_until_complete(task)
+        finally:
+            # An interrupt that lands in the loop leaves the cell suspended. It must never resume.
+            while task.cancel():
+                with contextlib.suppress(BaseException):
+                    self._loop.run_until_complete(task)
+
+    async def _evaluate(self, parts: list[CodeType]) -> object:
+        value = None
+        for part in parts:
+            value = eval(part, self._variables)
+            if _awaits(part):
+                value = await value
+        return value
+
+
+def _awaits(part: CodeType) -> bool:
+    return bool(part.co_flags & inspect.CO_COROUTINE)
+
+
+def describe(error: BaseException) -> str:
+    """A traceback without the kernel's own frames or the middle of a deep stack."""
+    report = traceback.TracebackException.from_exception(error)
+    link: traceback.TracebackException | None = report
+    while link is not None:
+        link.stack[:] = [each for each in link.stack if not each.filename.startswith(_MACHINERY)]
+        del link.stack[_FRAMES_AT_EACH_END:-_FRAMES_AT_EACH_END]
+        link = link.__cause__ or link.__context__
+    return "".join(report.format())

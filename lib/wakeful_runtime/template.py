@@ -1,0 +1,131 @@
+"""The template (Linux): a warm interpreter that forks kernels, each of which confines itself.
+
+A kernel inherits all of this process's memory. So the template is handed descriptors only, and
+never learns a name, a path or any text of a session.
+"""
+
+import contextlib
+import ctypes
+import gc
+import json
+import os
+import signal
+import socket
+import struct
+import sys
+from pathlib import Path
+from typing import Any, NoReturn
+
+from wakeful_runtime import wire
+from wakeful_runtime.kernel import Kernel, set_limits
+
+_PR_SET_PDEATHSIG = 1
+_PR_SET_NO_NEW_PRIVS = 38
+_LANDLOCK_RESTRICT_SELF = 446
+_SECCOMP_SET_MODE_FILTER = 1
+_SECCOMP_FILTER_FLAG_NEW_LISTENER = 8
+_BPF_INSTRUCTION_BYTES = 8
+_NICENESS = 5
+
+_libc = ctypes.CDLL(None, use_errno=True)
+
+
+def call_libc(function: str, *arguments: int | bytes | None) -> int:
+    """Call a C function that reports failure through errno."""
+    widened = (ctypes.c_long(each) if isinstance(each, int) else each for each in arguments)
+    result: int = getattr(_libc, function)(*widened)
+    if result < 0:
+        code = ctypes.get_errno()
+        raise OSError(code, os.strerror(code))
+    return result
+
+
+def forbid_new_privileges() -> None:
+    call_libc("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+
+
+class Template:
+    def __init__(self, setup: dict[str, Any]) -> None:
+        self._warden = socket.socket(fileno=setup["link"])
+        self._kernel = Kernel(setup["functions"])
+        self._seccomp_syscall: int = setup["seccomp_syscall"]
+        program = bytes.fromhex(setup["filter"])
+        self._program = ctypes.create_string_buffer(program)
+        self._filter = struct.pack(
+            "HP", len(program) // _BPF_INSTRUCTION_BYTES, ctypes.addressof(self._program)
+        )
+
+    def serve(self) -> None:
+        signal.signal(signal.SIGCHLD, self._reap)
+        gc.freeze()  # A collection in a kernel would otherwise copy every shared page.
+        while True:
+            message, descriptors, _, _ = socket.recv_fds(self._warden, 4096, 4)
+            if not message:
+                return
+            request = json.loads(message)
+            try:
+                if os.fork() == 0:
+                    self._become_kernel(request, *descriptors)
+            except OSError as error:
+                self._report_failure(request, error)
+            for descriptor in descriptors:
+                os.close(descriptor)
+
+    def _reap(self, *_: object) -> None:
+        with contextlib.suppress(ChildProcessError):
+            while (child := os.waitpid(-1, os.WNOHANG))[0]:
+                code = os.waitstatus_to_exitcode(child[1])
+                self._warden.send(wire.encode({"exited": child[0], "code": code}))
+
+    def _become_kernel(
+        self, request: wire.Frame, channel: int, output: int, workspace: int, ruleset: int
+    ) -> NoReturn:
+        try:
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            os.fchdir(workspace)
+            os.dup2(output, 1)
+            os.dup2(output, 2)
+            listener = self._confine(request["rlimits"], ruleset)
+            started = wire.encode({"started": request["id"], "pid": os.getpid()})
+            socket.send_fds(self._warden, [started], [listener])
+            for descriptor in (self._warden.detach(), listener, output, workspace, ruleset):
+                os.close(descriptor)
+            self._kernel.serve(channel)
+        except Exception as error:
+            self._report_failure(request, error)
+        finally:
+            os._exit(1)
+
+    def _confine(self, rlimits: dict[str, int], ruleset: int) -> int:
+        """Return the descriptor on which the broker hears this kernel's system calls."""
+        os.setsid()
+        _die_with_parent()
+        # When the machine runs short of processor or memory, kernels give way first.
+        os.nice(_NICENESS)
+        with contextlib.suppress(OSError):
+            Path("/proc/self/oom_score_adj").write_bytes(b"1000")
+        set_limits(rlimits)
+        call_libc("syscall", _LANDLOCK_RESTRICT_SELF, ruleset, 0)
+        return call_libc(
+            "syscall",
+            self._seccomp_syscall,
+            _SECCOMP_SET_MODE_FILTER,
+            _SECCOMP_FILTER_FLAG_NEW_LISTENER,
+            self._filter,
+        )
+
+    def _report_failure(self, request: wire.Frame, error: Exception) -> None:
+        self._warden.send(wire.encode({"failed": request["id"], "cause": str(error)}))
+
+
+def _die_with_parent() -> None:
+    call_libc("prctl", _PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+
+
+def main() -> None:
+    _die_with_parent()
+    setup = json.load(sys.stdin)
+    empty = os.open(os.devnull, os.O_RDONLY)
+    os.dup2(empty, 0)
+    os.close(empty)
+    Template(setup).serve()
