@@ -1,0 +1,257 @@
+"""A scripted chat-completions server on loopback, as strict about requests as the real ones."""
+
+import asyncio
+import inspect
+import itertools
+import json
+from dataclasses import dataclass, field
+
+from aiohttp import web
+
+DONE = b"data: [DONE]\n\n"
+# What Gemini accepts on a call that it did not make.
+NO_SIGNATURE = "skip_thought_signature_validator"
+
+
+@dataclass
+class Answer:
+    """A model's answer. `calls` holds (name, arguments) pairs; the arguments go out as given."""
+
+    text: str | None = None
+    calls: list = field(default_factory=list)
+    reasoning: str | None = None
+    finish_reason: str | None = None
+    usage: dict | None = None
+
+
+@dataclass
+class Raw:
+    """Exact bytes, each chunk in its own write. `chunks` may be an async iterable.
+
+    `then` is "end" for a clean end, "cut" to drop the connection, or "hang".
+    """
+
+    chunks: object
+    status: int = 200
+    content_type: str = "text/event-stream"
+    headers: dict = field(default_factory=dict)
+    then: str = "end"
+
+
+def cells(*codes, text=None, **options):
+    return Answer(text, [("python", json.dumps({"code": code})) for code in codes], **options)
+
+
+def prose(text, **options):
+    return Answer(text, **options)
+
+
+def reply(text, **options):
+    return cells(f"await local.send({text!r})\nawait runtime.wait()", **options)
+
+
+def error(status, message, headers=None, **fields):
+    """An error in OpenAI's shape; `fields` are such as `type` and `code`."""
+    body = json.dumps({"error": {"message": message, **fields}}).encode()
+    return Raw([body], status, "application/json", headers or {})
+
+
+def sequence(*answers):
+    """A script that gives these answers in order, then repeats the last. Any may be a script."""
+    upcoming = itertools.chain(answers, itertools.repeat(answers[-1]))
+
+    def script(request):
+        answer = next(upcoming)
+        return answer(request) if callable(answer) else answer
+
+    return script
+
+
+def event(body):
+    return b"data: " + json.dumps(body).encode() + b"\n\n"
+
+
+def delta(finish_reason=None, **fields):
+    choice = {"index": 0, "delta": fields, "finish_reason": finish_reason}
+    return event({"id": "response-1", "model": "scripted", "choices": [choice]})
+
+
+class FakeProvider:
+    """Answers each well-formed request with `script(request)`, which may be async.
+
+    `requests` holds the parsed bodies of all that passed authentication, and `rejected` why any
+    got a 400. `dialect` is "openai", "deepseek" or "gemini". An exception in the script fails the
+    test when the block ends.
+    """
+
+    def __init__(self, script, api_key=None, *, dialect="openai", port=0):
+        self.script = script
+        self.api_key = api_key
+        self.dialect = dialect
+        self.port = port
+        self.requests = []
+        self.rejected = []
+        self._arrived = asyncio.Condition()
+        self._call_numbers = itertools.count(1)
+        self._signatures = {NO_SIGNATURE}
+        self._script_errors = []
+
+    @property
+    def base_url(self):
+        return f"http://127.0.0.1:{self.port}/v1"
+
+    async def __aenter__(self):
+        app = web.Application(client_max_size=2**28)
+        app.router.add_post("/v1/chat/completions", self._handle)
+        self._runner = web.AppRunner(
+            app, access_log=None, handler_cancellation=True, shutdown_timeout=0.05
+        )
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", self.port, backlog=2048).start()
+        self.port = self._runner.addresses[0][1]
+        return self
+
+    async def __aexit__(self, *exception):
+        await self._runner.cleanup()
+        if self._script_errors:
+            raise self._script_errors[0]
+
+    async def wait_for_requests(self, count, timeout=60):
+        async with asyncio.timeout(timeout), self._arrived:
+            await self._arrived.wait_for(lambda: len(self.requests) >= count)
+
+    async def _handle(self, http):
+        answer = await self._answer(http)
+        try:
+            return await _send(http, answer)
+        except ConnectionError:
+            return web.Response()  # The client has gone, as it may.
+
+    async def _answer(self, http):
+        key = http.headers.get("Authorization", "").removeprefix("Bearer ")
+        if self.api_key is not None and key != self.api_key:
+            return error(401, f"Incorrect API key provided: {key}", code="invalid_api_key")
+        body = await http.read()
+        try:
+            request = json.loads(body)
+            self.requests.append(request)
+            async with self._arrived:
+                self._arrived.notify_all()
+            self._check(request)
+        except (ValueError, LookupError, TypeError, AttributeError) as problem:
+            self.rejected.append(f"{type(problem).__name__}: {problem}")
+            return error(400, self.rejected[-1], type="invalid_request_error")
+        try:
+            answer = self.script(request)
+            answer = await answer if inspect.isawaitable(answer) else answer
+            return answer if isinstance(answer, Raw) else self._stream(answer, request, len(body))
+        except Exception as problem:
+            self._script_errors.append(problem)
+            return error(400, f"The script raised {problem!r}")
+
+    def _check(self, request):
+        _require(request["model"], "model is empty")
+        _require(request["stream"] is True, "this server only streams")
+        _require(request.get("tools") != [], "tools is an empty list")
+        for tool in request.get("tools", []):
+            _require(tool["type"] == "function" and tool["function"]["name"], "a tool has no name")
+        _check_order(request["messages"])
+        for message in request["messages"]:
+            _check_message(message)
+            if message["role"] == "assistant":
+                self._check_extras(message)
+
+    def _check_extras(self, message):
+        calls = message.get("tool_calls", [])
+        known, known_on_calls = {"role", "content", "tool_calls"}, {"id", "type", "function"}
+        if self.dialect == "deepseek":
+            known.add("reasoning_content")
+            _require("reasoning_content" in message, "reasoning_content must be passed back")
+        if self.dialect == "gemini" and calls:
+            known_on_calls.add("extra_content")
+            signature = calls[0].get("extra_content", {}).get("google", {}).get("thought_signature")
+            _require(signature in self._signatures, "a call is missing its thought_signature")
+        unknown = (message.keys() - known).union(*(call.keys() - known_on_calls for call in calls))
+        _require(not unknown, f"unknown fields {sorted(unknown)}")
+
+    def _stream(self, answer, request, request_size):
+        chunks = [delta(role="assistant", content=None)]
+        reasoning_key = "reasoning_content" if self.dialect == "deepseek" else "reasoning"
+        chunks += [delta(**{reasoning_key: piece}) for piece in _halves(answer.reasoning)]
+        chunks += [delta(content=piece) for piece in _halves(answer.text)]
+        for index, (name, arguments) in enumerate(answer.calls):
+            chunks += [delta(tool_calls=[piece]) for piece in self._call(index, name, arguments)]
+        called = answer.calls and self.dialect != "gemini"
+        chunks.append(delta(answer.finish_reason or ("tool_calls" if called else "stop")))
+        if request.get("stream_options", {}).get("include_usage"):
+            usage = answer.usage or {"prompt_tokens": request_size // 4, "completion_tokens": 10}
+            chunks.append(event({"choices": [], "usage": usage}))
+        return Raw([*chunks, DONE])
+
+    def _call(self, index, name, arguments):
+        number = next(self._call_numbers)
+        place = {} if self.dialect == "gemini" else {"index": index}
+        function = {"name": name, "arguments": ""}
+        yield {**place, "id": f"call_{number}", "type": "function", "function": function}
+        for piece in _halves(arguments):
+            yield {**place, "function": {"arguments": piece}}
+        if self.dialect == "gemini" and index == 0:
+            self._signatures.add(signature := f"signature-{number}")
+            yield {"extra_content": {"google": {"thought_signature": signature}}}
+
+
+async def _send(http, raw):
+    headers = {"Content-Type": raw.content_type, **raw.headers}
+    response = web.StreamResponse(status=raw.status, headers=headers)
+    await response.prepare(http)
+    if hasattr(raw.chunks, "__aiter__"):
+        async for chunk in raw.chunks:
+            await response.write(chunk)
+    else:
+        for chunk in raw.chunks:
+            await response.write(chunk)
+    if raw.then == "hang":
+        await asyncio.Event().wait()
+    if raw.then == "cut":
+        http.transport.close()
+    return response
+
+
+def _halves(text):
+    return filter(None, [text[: len(text) // 2], text[len(text) // 2 :]] if text else [])
+
+
+def _require(condition, problem):
+    if not condition:
+        raise ValueError(problem)
+
+
+def _check_order(messages):
+    _require(any(message["role"] == "user" for message in messages), "no user message")
+    unanswered = []
+    for position, message in enumerate(messages):
+        if message["role"] == "tool":
+            _require(message["tool_call_id"] in unanswered, f"message {position} answers no call")
+            unanswered.remove(message["tool_call_id"])
+            continue
+        _require(not unanswered, f"message {position} comes between a call and its result")
+        _require(message["role"] != "system" or position == 0, "a late system message")
+        unanswered = [call["id"] for call in message.get("tool_calls", [])]
+        _require(len(set(unanswered)) == len(unanswered), "two calls share an id")
+    _require(not unanswered, f"calls {unanswered} have no result")
+    _require(messages[-1]["role"] != "assistant", "the last message is the assistant's")
+
+
+def _check_message(message):
+    role, content, calls = message["role"], message.get("content"), message.get("tool_calls")
+    _require(role in ("system", "user", "assistant", "tool"), f"unknown role {role}")
+    _require(calls != [], "tool_calls is an empty list")
+    _require(isinstance(content, str) or (calls and content is None), "content is no string")
+    _require(content or calls or role in ("system", "tool"), f"an empty {role} message")
+    _require(not calls or role == "assistant", f"a {role} message makes calls")
+    (content or "").encode()  # Raises on a lone surrogate.
+    for call in calls or []:
+        _require(call["id"] and call["type"] == "function", "a call has no id or type")
+        _require(call["function"]["name"], "a call has no name")
+        arguments = json.loads(call["function"]["arguments"])
+        _require(isinstance(arguments, dict), "a call's arguments are not a JSON object")
