@@ -5,9 +5,9 @@ import json
 import os
 import socket
 import threading
-from collections.abc import Coroutine
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from types import CoroutineType
 from typing import Any
 
 from wakeful_runtime import wire
@@ -25,7 +25,7 @@ class Cell:
     token: str
     code: str
     live: bool = True
-    unawaited: dict[object, Coroutine[Any, Any, Any]] = field(default_factory=dict)
+    unawaited: dict[object, "CoroutineType[Any, Any, Any]"] = field(default_factory=dict)
 
 
 # Tasks inherit this from the cell that created them, so they cannot borrow a later token.

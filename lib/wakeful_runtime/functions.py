@@ -3,8 +3,8 @@
 import sys
 from collections.abc import Callable, Coroutine, Iterable
 from inspect import Parameter, Signature
-from types import ModuleType
-from typing import Any
+from types import CoroutineType, ModuleType
+from typing import Any, cast
 
 from wakeful_runtime.channel import Channel, current_cell
 
@@ -70,7 +70,7 @@ class HostFunctions:
             unawaited.pop(key, None)
             return self.channel.call(name, arguments, replies=replies)
 
-        coroutine = unawaited[key] = call()
+        coroutine = unawaited[key] = cast("CoroutineType[Any, Any, Any]", call())
         coroutine.__qualname__ = name
         return coroutine
 

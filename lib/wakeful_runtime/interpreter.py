@@ -67,6 +67,8 @@ class Interpreter:
             while task.cancel():
                 with contextlib.suppress(BaseException):
                     self._loop.run_until_complete(task)
+            if not task.cancelled():
+                task.exception()  # Or asyncio would print it again in a later cell.
 
     async def _evaluate(self, parts: list[CodeType]) -> object:
         value = None

@@ -8,6 +8,7 @@ import mmap
 import os
 import resource
 import sys
+from pathlib import Path
 from types import ModuleType
 from typing import Any, NoReturn
 
@@ -104,12 +105,12 @@ def _require_working_memory() -> None:
 
 
 def _settle_in_workspace() -> None:
-    workspace = os.getcwd()
-    sys.path.append(workspace)
+    workspace = Path.cwd()
+    sys.path.append(str(workspace))
     for variable, name in (("HOME", ".home"), ("TMPDIR", ".tmp")):
-        os.environ[variable] = os.path.join(workspace, name)
+        os.environ[variable] = str(workspace / name)
         with contextlib.suppress(OSError):
-            os.mkdir(name)
+            (workspace / name).mkdir()
 
 
 def set_limits(limits: dict[str, int]) -> None:

@@ -9,6 +9,7 @@ import ctypes
 import gc
 import json
 import os
+import select
 import signal
 import socket
 import struct
@@ -26,6 +27,7 @@ _SECCOMP_SET_MODE_FILTER = 1
 _SECCOMP_FILTER_FLAG_NEW_LISTENER = 8
 _BPF_INSTRUCTION_BYTES = 8
 _NICENESS = 5
+_READ_BYTES = 4096
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -47,6 +49,7 @@ def forbid_new_privileges() -> None:
 class Template:
     def __init__(self, setup: dict[str, Any]) -> None:
         self._warden = socket.socket(fileno=setup["link"])
+        self._signals = os.pipe2(os.O_NONBLOCK)
         self._kernel = Kernel(setup["functions"])
         self._seccomp_syscall: int = setup["seccomp_syscall"]
         program = bytes.fromhex(setup["filter"])
@@ -56,22 +59,30 @@ class Template:
         )
 
     def serve(self) -> None:
-        signal.signal(signal.SIGCHLD, self._reap)
+        signal.set_wakeup_fd(self._signals[1], warn_on_full_buffer=False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
         gc.freeze()  # A collection in a kernel would otherwise copy every shared page.
         while True:
-            message, descriptors, _, _ = socket.recv_fds(self._warden, 4096, 4)
+            ready, _, _ = select.select([self._signals[0], self._warden.fileno()], [], [])
+            if self._signals[0] in ready:
+                os.read(self._signals[0], _READ_BYTES)
+                self._reap()
+                continue
+            message, descriptors, _, _ = socket.recv_fds(self._warden, _READ_BYTES, 4)
             if not message:
                 return
-            request = json.loads(message)
-            try:
-                if os.fork() == 0:
-                    self._become_kernel(request, *descriptors)
-            except OSError as error:
-                self._report_failure(request, error)
-            for descriptor in descriptors:
-                os.close(descriptor)
+            self._fork(json.loads(message), descriptors)
 
-    def _reap(self, *_: object) -> None:
+    def _fork(self, request: wire.Frame, descriptors: list[int]) -> None:
+        try:
+            if os.fork() == 0:
+                self._become_kernel(request, *descriptors)
+        except OSError as error:
+            self._report_failure(request, error)
+        for descriptor in descriptors:
+            os.close(descriptor)
+
+    def _reap(self) -> None:
         with contextlib.suppress(ChildProcessError):
             while (child := os.waitpid(-1, os.WNOHANG))[0]:
                 code = os.waitstatus_to_exitcode(child[1])
@@ -82,13 +93,15 @@ class Template:
     ) -> NoReturn:
         try:
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            signal.set_wakeup_fd(-1)
             os.fchdir(workspace)
             os.dup2(output, 1)
             os.dup2(output, 2)
             listener = self._confine(request["rlimits"], ruleset)
             started = wire.encode({"started": request["id"], "pid": os.getpid()})
             socket.send_fds(self._warden, [started], [listener])
-            for descriptor in (self._warden.detach(), listener, output, workspace, ruleset):
+            self._warden.close()
+            for descriptor in (*self._signals, listener, output, workspace, ruleset):
                 os.close(descriptor)
             self._kernel.serve(channel)
         except Exception as error:

@@ -39,8 +39,8 @@ def too_many_processes(limits: Limits) -> Ending:
 def disk_full(limits: Limits) -> Ending:
     return Ending(
         "limit",
-        f"The kernel was ended: the workspace is over its limit of {limits.disk_mb} MB. "
-        "Delete files before you write more.",
+        f"The kernel was ended: the workspace is over its limit of {limits.disk_mb} MB, or holds "
+        "a folder that cannot be listed. Delete files before you write more.",
     )
 
 

@@ -98,7 +98,7 @@ class Kernel:
     async def _receive(self, cell: _Cell) -> wire.Frame | None:
         try:
             line = await self._reader.readline()
-            if line and self._killed is None:
+            if line.endswith(b"\n") and self._killed is None:
                 return _checked(json.loads(line), cell.token, self._functions)
         except ConnectionError:
             pass

@@ -14,17 +14,8 @@ from wakeful.sandbox.terms import Limits, SandboxUnavailable
 
 _RUNTIME = Path(wakeful_runtime.__file__).parent
 # Not whole prefixes: /usr/local/etc and /usr/local/var hold other programs' secrets and logs.
-_PREFIX_PARTS = (
-    "bin",
-    "sbin",
-    "lib",
-    "lib32",
-    "lib64",
-    "libexec",
-    "share",
-    "include",
-    "pyvenv.cfg",
-)
+_PREFIX_PARTS = ("bin", "sbin", "lib", "lib32", "lib64", "libexec", "include", "share/zoneinfo")
+_SHARED_DATA = ("/usr/share", "/usr/local/share")
 _OPEN_FILES = 1024
 
 
@@ -85,8 +76,9 @@ def readable_paths(private: Path, system: tuple[str, ...]) -> list[str]:
     """Python, system programs and the `system` paths, with the private folder cut out."""
     prefixes = ("/", "/usr", "/usr/local", sys.prefix, sys.base_prefix)
     wanted = [Path(prefix, part) for prefix in prefixes for part in _PREFIX_PARTS]
-    wanted += [_RUNTIME, Path(sys.executable), *map(Path, system)]
-    roots = {path.resolve() for path in wanted if os.path.exists(path)}
+    wanted += [_RUNTIME, Path(sys.executable), Path(sys.prefix, "pyvenv.cfg")]
+    wanted += map(Path, _SHARED_DATA + system)
+    roots = {path.resolve() for path in wanted if os.access(path, os.F_OK)}
     private = private.resolve()
     if private in roots:
         raise SandboxUnavailable(

@@ -9,12 +9,14 @@ import contextlib
 import ctypes
 import errno
 import fcntl
+import io
 import os
 import re
 import stat
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from wakeful.sandbox.linux import processes
 from wakeful.sandbox.linux.family import Families, Family
@@ -32,7 +34,8 @@ _AT_SYMLINK_NOFOLLOW = 0x100
 _PATH_MAX = 4096
 _TWO_TIMESPECS = 32
 _PERMISSIONS = 0o777 | stat.S_ISVTX
-_OWN_PROC = re.compile(rb"^/proc/(self|thread-self)(?=/)")
+_OWNER_LISTS = stat.S_IRUSR | stat.S_IXUSR
+_OWN_PROC = re.compile(r"^/proc/(self|thread-self)(?=/)")
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ class _Call:
     thread: int
 
     def read(self, address: int, size: int) -> bytes:
-        with open(f"/proc/{self.thread}/mem", "rb", buffering=0) as memory:
+        with io.FileIO(f"/proc/{self.thread}/mem") as memory:
             return os.pread(memory.fileno(), size, address)
 
     def confirm(self) -> None:
@@ -85,7 +88,7 @@ class Broker:
                 times = call.read(third, _TWO_TIMESPECS).ljust(_TWO_TIMESPECS) if third else None
                 follow = not fourth & _AT_SYMLINK_NOFOLLOW
                 with _file(call, _int(first), second or None, follow=follow) as file:
-                    call_libc("utimensat", _AT_FDCWD, file, times, 0)
+                    call_libc("utimensat", _AT_FDCWD, bytes(file), times, 0)
             case "truncate":
                 with _file(call, _AT_FDCWD, first) as file:
                     os.truncate(file, second)
@@ -122,24 +125,28 @@ def _member_of(group: int) -> int:
 
 def _chmod(call: _Call, folder: int, address: int | None, mode: int) -> None:
     with _file(call, folder, address) as file:
-        os.chmod(file, mode & _PERMISSIONS)
+        # The watchdog must be able to list every folder.
+        file.chmod(mode & _PERMISSIONS | (_OWNER_LISTS if file.is_dir() else 0))
 
 
 @contextlib.contextmanager
-def _file(call: _Call, folder: int, address: int | None, *, follow: bool = True) -> Iterator[bytes]:
+def _file(call: _Call, folder: int, address: int | None, *, follow: bool = True) -> Iterator[Path]:
     """Pin the file that the caller means, and yield a name for it if it is in the workspace."""
-    own = b"/proc/%d" % call.thread
-    path = own + (b"/cwd" if folder == _AT_FDCWD else b"/fd/%d" % folder)
+    own = f"/proc/{call.thread}"
+    path = Path(own, "cwd" if folder == _AT_FDCWD else f"fd/{folder}")
     if address is not None:
         name = call.read(address, _PATH_MAX).partition(b"\0")[0]
         if not name:
             raise FileNotFoundError(errno.ENOENT, "empty path")
-        path = os.path.join(path, _OWN_PROC.sub(own, name))
+        path /= _OWN_PROC.sub(own, os.fsdecode(name))
+        follow = follow or not name.strip(
+            b"./"
+        )  # Path drops the dot, which leaves /proc's own link.
     pinned = os.open(path, os.O_PATH if follow or address is None else os.O_PATH | os.O_NOFOLLOW)
     try:
         call.confirm()
-        file = b"/proc/self/fd/%d" % pinned
-        if not f"{os.fsdecode(os.readlink(file))}/".startswith(f"{call.family.workspace}/"):
+        file = Path(f"/proc/self/fd/{pinned}")
+        if not file.readlink().is_relative_to(call.family.workspace):
             raise PermissionError(errno.EACCES, "outside the workspace")
         yield file
     finally:

@@ -23,6 +23,7 @@ _SYSTEM = (
     "/etc/localtime",
     "/etc/mime.types",
     "/etc/fonts",
+    f"/etc/python3.{sys.version_info.minor}",
     "/etc/ssl/openssl.cnf",
     "/dev/zero",
     "/dev/random",
@@ -81,7 +82,7 @@ class _Warden:
         self._failure = "The sandbox's warden stopped; see the log, and restart Wakeful."
         self._gone: asyncio.Task[None] | None = None
         near, far = link.pair()
-        with far, open(os.memfd_create("setup"), "w+") as stdin:
+        with far, os.fdopen(os.memfd_create("setup"), "w+") as stdin:
             json.dump({**setup, "link": far.fileno()}, stdin)
             stdin.seek(0)
             self._process = subprocess.Popen(
@@ -105,7 +106,8 @@ class _Warden:
         number = next(self._ids)
         request = {"open": number, "workspace": os.path.realpath(workspace)}
         descriptors = [os.dup(channel), os.dup(output)]
-        started = self._starting[number] = self._loop.create_future()
+        started: asyncio.Future[Process] = self._loop.create_future()
+        self._starting[number] = started
         self._link.send(request, descriptors)
         try:
             async with asyncio.timeout(_ANSWER_SECONDS):

@@ -1,6 +1,7 @@
 """Finds and measures the processes below the warden, without cgroups or namespaces."""
 
 import contextlib
+import io
 import os
 import time
 from collections.abc import Container, Iterator
@@ -19,7 +20,7 @@ class Stat(NamedTuple):
 
 def every_pid() -> list[int]:
     """Newest first, to catch a process that keeps forking and exiting."""
-    return [int(name) for name in reversed(os.listdir("/proc")) if name.isdigit()]
+    return _ids("/proc")[::-1]
 
 
 def in_sessions(sessions: Container[int]) -> Iterator[tuple[int, int]]:
@@ -39,6 +40,20 @@ def stat(pid: int) -> Stat | None:
         return Stat(int(fields[1]), int(fields[17]), int(fields[21]) * _PAGE_BYTES)
     except (OSError, IndexError):
         return None
+
+
+def measure(pids: list[int]) -> dict[int, Stat]:
+    """Each process under the id of a live thread: one whose first has exited shows no memory."""
+    stats = {}
+    for pid in pids:
+        status = stat(pid)
+        if status and status.threads > 1 and status.resident_bytes == 0:
+            with contextlib.suppress(OSError, IndexError):
+                pid = _ids(f"/proc/{pid}/task")[-1]
+                status = stat(pid)
+        if status:
+            stats[pid] = status
+    return stats
 
 
 def is_descendant(pid: int) -> bool:
@@ -101,5 +116,10 @@ def _field(path: str, label: bytes) -> int:
 
 
 def _read(path: str) -> bytes:
-    with open(path, "rb", buffering=0) as file:
+    with io.FileIO(path) as file:
         return file.read(4096)
+
+
+def _ids(folder: str) -> list[int]:
+    with os.scandir(folder) as entries:
+        return [int(entry.name) for entry in entries if entry.name.isdigit()]

@@ -104,7 +104,7 @@ def compile_filter(abi: int) -> Filter:
     for code, names in _REFUSED.items():
         for name in names.split():
             add(pyseccomp.ERRNO(code), name)
-    with open(os.memfd_create("filter"), "w+b") as file:
+    with os.fdopen(os.memfd_create("filter"), "w+b") as file:
         rules.export_bpf(file)
         file.seek(0)
         return Filter(file.read(), number("seccomp"), {number(name): name for name in brokered})

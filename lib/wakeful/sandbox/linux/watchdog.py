@@ -76,7 +76,7 @@ class Watchdog:
                 self._inspect(family, watch, pids)
 
     def _inspect(self, family: Family, watch: _Watch, pids: list[int]) -> None:
-        stats = {pid: stat for pid in pids if (stat := processes.stat(pid))}
+        stats = processes.measure(pids)
         tasks = sum(stat.threads for stat in stats.values())
         memory = sum(stat.resident_bytes for stat in stats.values())
         if tasks <= self._limits.processes and memory > self._limits.memory_mb << 20:
@@ -89,7 +89,7 @@ class Watchdog:
             return
         watch.unmeasured = watch.walk is not None and not watch.walk.done()
         if not watch.unmeasured:
-            watch.walk = asyncio.create_task(self._measure_disk(family, pids))
+            watch.walk = asyncio.create_task(self._measure_disk(family, list(stats)))
 
     async def _measure_disk(self, family: Family, pids: list[int]) -> None:
         used, seconds = await asyncio.to_thread(_disk_usage, family.workspace, pids)
