@@ -105,6 +105,13 @@ class GatewaySettings(Section):
     grpc_port: Port = 7471
     token: Credential = SecretStr("")
 
+    def address(self, port: int) -> str:
+        return f"[{self.host}]:{port}" if ":" in self.host else f"{self.host}:{port}"
+
+    @property
+    def grpc_address(self) -> str:
+        return self.address(self.grpc_port)
+
 
 class DatabaseSettings(Section):
     url: Annotated[SecretStr, AfterValidator(_postgres_url)] = SecretStr("")

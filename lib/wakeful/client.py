@@ -1,0 +1,246 @@
+"""The typed async client for the gateway."""
+
+import asyncio
+import time
+import uuid
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from typing import TYPE_CHECKING, Any, Self
+
+import grpc
+
+from wakeful import limits
+from wakeful.errors import DeadlineError, UnauthenticatedError, UnavailableError, WakefulError
+from wakeful.rpc.channel import open_channel, translate
+from wakeful.rpc.sockets import live_addresses
+from wakeful.text import well_formed
+from wakeful_protos.gateway.v1 import operator_pb2 as api
+from wakeful_protos.gateway.v1.operator_pb2_grpc import OperatorServiceStub
+from wakeful_protos.journal.v1.event_pb2 import Event
+from wakeful_protos.journal.v1.input_pb2 import Input, Session
+from wakeful_protos.turns.v1.turns_pb2 import Progress
+
+if TYPE_CHECKING:
+    from wakeful.settings import Settings
+
+CALL_SECONDS = 30
+# Waits and watches have deadlines too, and are renewed when one passes.
+LONG_CALL_SECONDS = 600
+_RETRY_SECONDS = 0.2
+
+
+class Client:
+    """Every method raises a `WakefulError` whose message names the cause.
+
+    Once the gateway has answered, `submit`, `get_input` and `watch` ride out an outage of up to
+    `patience` seconds, since repeating them is safe.
+    """
+
+    def __init__(
+        self,
+        address: str,
+        token: str,
+        *,
+        credentials: grpc.ChannelCredentials | None = None,
+        patience: float = 60,
+    ) -> None:
+        if not (token.isascii() and token.isprintable()):
+            raise UnauthenticatedError("The token is wrong: it must be printable ASCII.")
+        self._channel = open_channel(address, credentials)
+        self._stub = OperatorServiceStub(self._channel)
+        self._metadata = (("authorization", f"Bearer {token}"),)
+        self._patience = patience
+        self._reached = False
+        self._unreachable = f"Wakeful does not answer at {address}. Start it with `wakeful up`."
+
+    @classmethod
+    def local(cls, settings: "Settings | None" = None) -> Self:
+        """A client for the installation that the home's settings describe."""
+        if settings is None:
+            from wakeful.settings import Settings
+
+            settings = Settings.load()
+        home, gateway = settings.home, settings.gateway
+        not_running = f"Wakeful is not running for {home.path}. Start it with `wakeful up`."
+        addresses = live_addresses(home, "gateway")
+        # Only a chosen token goes to a port; a generated one would meet another home's gateway.
+        if not addresses and not gateway.token:
+            raise UnavailableError(not_running)
+        client = cls(addresses[0] if addresses else gateway.grpc_address, settings.token)
+        client._reached = bool(addresses)
+        client._unreachable = not_running
+        return client
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        await self._channel.close()
+
+    async def submit(
+        self,
+        text: str,
+        *,
+        session: str = limits.DEFAULT_SESSION,
+        request_id: str | None = None,
+        source: str = limits.OPERATOR,
+        wait: bool = False,
+    ) -> Input:
+        """Admit a message. With `wait`, return once it is held or has ended."""
+        request = api.SubmitRequest(
+            session=limits.session_name(session),
+            request_id=well_formed(request_id or uuid.uuid4().hex),
+            text=well_formed(text),
+            source=well_formed(source),
+            wait=wait,
+        )
+        limits.check_text(request.text)
+        return await self._persist("Submit", request)
+
+    async def get_input(self, input_id: str, *, wait: bool = False) -> Input:
+        request = api.GetInputRequest(input_id=well_formed(input_id), wait=wait)
+        return await self._persist("GetInput", request)
+
+    async def retry(self, input_id: str, *, confirm: bool = False) -> Input:
+        request = api.RetryRequest(input_id=well_formed(input_id), confirm=confirm)
+        return await self._input("Retry", request)
+
+    async def cancel(self, input_id: str) -> Input:
+        return await self._input("Cancel", api.CancelRequest(input_id=well_formed(input_id)))
+
+    async def continue_input(self, input_id: str) -> Input:
+        return await self._input("Continue", api.ContinueRequest(input_id=well_formed(input_id)))
+
+    async def inputs(self, session: str = limits.DEFAULT_SESSION) -> AsyncIterator[Input]:
+        request = api.ListInputsRequest(session=limits.session_name(session), page_size=1000)
+        async for page in self._pages("ListInputs", request):
+            for item in page.inputs:
+                yield item
+
+    async def events(
+        self, session: str = limits.DEFAULT_SESSION, *, after_seq: int = 0
+    ) -> AsyncIterator[Event]:
+        """The journal as it is now. `watch` also waits for more."""
+        request = api.ListEventsRequest(
+            session=limits.session_name(session), after_seq=after_seq, page_size=1000
+        )
+        while True:
+            page = await self.call("ListEvents", request)
+            for event in page.events:
+                request.after_seq = event.seq
+                yield event
+            if request.after_seq >= page.last_seq:
+                return
+
+    async def watch(
+        self, session: str = limits.DEFAULT_SESSION, *, after_seq: int = 0
+    ) -> AsyncGenerator[Event | Progress]:
+        """Each event once and in order, with live progress between them, without end."""
+        request = api.WatchRequest(session=limits.session_name(session), after_seq=after_seq)
+        outage = _Outage(self._patience)
+        while True:
+            stream = self._stub.Watch(request, metadata=self._metadata, timeout=LONG_CALL_SECONDS)
+            try:
+                async for item in stream:
+                    self._reached = True
+                    outage.end()
+                    if item.HasField("event"):
+                        request.after_seq = item.event.seq
+                        yield item.event
+                    else:
+                        yield item.progress
+            except grpc.aio.AioRpcError as error:
+                await outage.bear(translate(error, self._unreachable), self._reached, renew=True)
+            finally:
+                stream.cancel()
+
+    async def sessions(self) -> AsyncIterator[Session]:
+        async for page in self._pages("ListSessions", api.ListSessionsRequest(page_size=1000)):
+            for session in page.sessions:
+                yield session
+
+    async def get_session(self, session: str) -> Session:
+        return await self._session("GetSession", api.GetSessionRequest, session)
+
+    async def stop_session(self, session: str) -> Session:
+        return await self._session("StopSession", api.StopSessionRequest, session)
+
+    async def resume_session(self, session: str) -> Session:
+        return await self._session("ResumeSession", api.ResumeSessionRequest, session)
+
+    async def reset_session(self, session: str) -> Session:
+        return await self._session("ResetSession", api.ResetSessionRequest, session)
+
+    async def delete_session(self, session: str) -> None:
+        request = api.DeleteSessionRequest(session=limits.session_name(session))
+        await self.call("DeleteSession", request)
+
+    async def status(self) -> api.GetStatusResponse:
+        reply: api.GetStatusResponse = await self.call("GetStatus", api.GetStatusRequest())
+        return reply
+
+    async def call(self, method: str, request: Any, *, seconds: float = CALL_SECONDS) -> Any:
+        """Call any unary method of `OperatorService`, once."""
+        rpc = getattr(self._stub, method)
+        try:
+            reply = await rpc(request, metadata=self._metadata, timeout=seconds)
+        except grpc.aio.AioRpcError as error:
+            raise translate(error, self._unreachable) from None
+        self._reached = True
+        return reply
+
+    async def _input(self, method: str, request: Any, seconds: float = CALL_SECONDS) -> Input:
+        found: Input = (await self.call(method, request, seconds=seconds)).input
+        return found
+
+    async def _session(self, method: str, request: Callable[..., Any], name: str) -> Session:
+        reply = await self.call(method, request(session=limits.session_name(name)))
+        found: Session = reply.session
+        return found
+
+    async def _pages(self, method: str, request: Any) -> AsyncIterator[Any]:
+        while True:
+            page = await self.call(method, request)
+            yield page
+            if not page.next_page_token:
+                return
+            request.page_token = page.next_page_token
+
+    async def _persist(
+        self, method: str, request: api.SubmitRequest | api.GetInputRequest
+    ) -> Input:
+        outage = _Outage(self._patience)
+        seconds = LONG_CALL_SECONDS if request.wait else CALL_SECONDS
+        while True:
+            try:
+                return await self._input(method, request, seconds)
+            except WakefulError as error:
+                await outage.bear(error, self._reached, renew=request.wait)
+
+
+class _Outage:
+    """Decides whether a call that failed is worth repeating."""
+
+    # A call that lasted this long was being served, so its failure starts a new outage.
+    _HEALTHY_SECONDS = CALL_SECONDS
+
+    def __init__(self, patience: float) -> None:
+        self._patience = patience
+        self._tried = time.monotonic()
+        self._since: float | None = None
+
+    def end(self) -> None:
+        self._since = None
+
+    async def bear(self, error: WakefulError, reached: bool, *, renew: bool) -> None:
+        now = time.monotonic()
+        if self._since is None or now - self._tried > self._HEALTHY_SECONDS:
+            self._since = now
+        passing = reached and isinstance(error, UnavailableError)
+        expired = renew and isinstance(error, DeadlineError)
+        if not expired and not (passing and now - self._since < self._patience):
+            raise error from None
+        await asyncio.sleep(_RETRY_SECONDS)
+        self._tried = time.monotonic()

@@ -1,0 +1,84 @@
+"""Events as they are stored, and the hash chain over them."""
+
+import hashlib
+import time
+from typing import Any
+
+from wakeful_protos.journal.v1.event_pb2 import Event, StateChange
+from wakeful_protos.journal.v1.input_pb2 import InputState
+
+State = InputState.ValueType
+
+QUEUED = InputState.INPUT_STATE_QUEUED
+RUNNING = InputState.INPUT_STATE_RUNNING
+HELD = InputState.INPUT_STATE_HELD
+REPLIED = InputState.INPUT_STATE_REPLIED
+NO_REPLY = InputState.INPUT_STATE_NO_REPLY
+FAILED = InputState.INPUT_STATE_FAILED
+
+STATE_NAMES = {
+    value: name.removeprefix("INPUT_STATE_").lower() for name, value in InputState.items()
+}
+STATES = {name: value for value, name in STATE_NAMES.items()}
+
+# A held input with one of these reasons waits for `continue`.
+BUDGET_HOLDS = ("step_budget", "time_budget", "spend_budget")
+# And with one of these, for a worker that has what was missing.
+SETUP_HOLDS = ("no_model", "no_sandbox")
+STOPPED_HOLD = "session_stopped"
+
+
+def is_settled(state: State) -> bool:
+    """Whether the input is held or has ended."""
+    return state not in (QUEUED, RUNNING)
+
+
+def kind_of(event: Event) -> str:
+    return event.WhichOneof("body") or ""
+
+
+def now_micros() -> int:
+    return time.time_ns() // 1000
+
+
+def stamp(event: Event, micros: int) -> Event:
+    event.time.seconds, event.time.nanos = micros // 10**6, micros % 10**6 * 1000
+    return event
+
+
+def micros_of(event: Event) -> int:
+    return event.time.seconds * 10**6 + event.time.nanos // 1000
+
+
+def encode(event: Event) -> tuple[bytes, bytes]:
+    """Its payload, on which decisions may depend, and its diagnostics, on which none does."""
+    payload = Event()
+    payload.CopyFrom(event)
+    for field in ("seq", "hash", "diagnostics"):
+        payload.ClearField(field)
+    return payload.SerializeToString(), event.diagnostics.SerializeToString()
+
+
+def decode(seq: int, payload: bytes, diagnostics: bytes, head: bytes) -> Event:
+    event = Event.FromString(payload)
+    event.seq, event.hash = seq, head.hex()
+    if diagnostics:
+        event.diagnostics.ParseFromString(diagnostics)
+    return event
+
+
+def link(head: bytes, seq: int, payload_hash: bytes, diagnostics_hash: bytes) -> bytes:
+    """The chain's next head. The database builds the chain; this is for checking it."""
+    return hashlib.sha256(head + seq.to_bytes(4) + payload_hash + diagnostics_hash).digest()
+
+
+def as_row(event: Event) -> tuple[Any, ...]:
+    """The event as a `new_event` in SQL."""
+    kind = kind_of(event)
+    answers = [(a.input_id, a.attempt) for a in event.spoke.answers] if kind == "spoke" else []
+    return kind, *encode(event), [_change_row(change) for change in event.changes], answers
+
+
+def _change_row(c: StateChange) -> tuple[Any, ...]:
+    state = STATE_NAMES[c.state]
+    return c.input_id, c.attempt, state, c.reason, c.detail.encode(), c.retryable, c.unsent.encode()

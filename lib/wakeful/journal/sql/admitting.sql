@@ -1,0 +1,43 @@
+-- name: admit
+SELECT * FROM admit_inputs($1, $2, $3);
+
+-- name: lock_session
+SELECT id, stopped FROM sessions WHERE name = $1 FOR UPDATE;
+
+-- name: lock_session_of_input
+SELECT id, stopped FROM sessions WHERE id = (SELECT session_id FROM inputs WHERE id = $1)
+FOR UPDATE;
+
+-- name: latest_attempt
+SELECT a.number, a.state::text, a.reason, admitted.payload, EXISTS (
+    SELECT FROM events e
+    WHERE e.session_id = a.session_id AND e.seq BETWEEN a.started_seq AND a.changed_seq
+        AND e.kind = 'cell_started') AS ran_cell
+FROM inputs i
+JOIN attempts a ON a.input_id = i.id AND a.number = i.attempts
+JOIN events admitted ON admitted.session_id = i.session_id AND admitted.seq = i.seq
+WHERE i.id = $1;
+
+-- name: attempts_in_state
+SELECT a.input_id, a.number
+FROM attempts a JOIN inputs i ON i.id = a.input_id
+WHERE is_open(a.state) AND a.session_id = $1 AND a.state = $2 AND a.reason = $3
+ORDER BY i.seq;
+
+-- name: append
+SELECT append_events(s, ARRAY[$2::new_event]), pg_notify('wakeful_work', s.id::text)
+FROM sessions s WHERE id = $1;
+
+-- name: count_attempt
+UPDATE inputs SET attempts = attempts + 1 WHERE id = $1;
+
+-- name: set_stopped
+UPDATE sessions SET stopped = $2 WHERE id = $1;
+
+-- name: delete
+WITH no_inputs AS (DELETE FROM inputs WHERE session_id = $1 RETURNING id),
+    no_attempts AS (DELETE FROM attempts WHERE input_id IN (SELECT id FROM no_inputs)),
+    no_events AS (DELETE FROM events WHERE session_id = $1)
+UPDATE sessions old SET name = NULL, epoch = epoch + 1 WHERE id = $1
+RETURNING pg_notify('wakeful_work', id::text),
+    pg_notify('wakeful_events', '!' || (SELECT name FROM sessions WHERE id = $1));

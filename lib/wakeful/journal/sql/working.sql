@@ -1,0 +1,54 @@
+-- name: renew
+WITH long_gone AS (
+    DELETE FROM workers WHERE id IN (
+        SELECT id FROM workers WHERE lease_until < now() - interval '1 day' AND id <> $1
+        FOR UPDATE SKIP LOCKED))
+INSERT INTO workers VALUES ($1, now() + make_interval(secs => $2))
+ON CONFLICT (id) DO UPDATE SET lease_until = excluded.lease_until;
+
+-- name: resign
+DELETE FROM workers WHERE id = $1;
+
+-- name: sweep
+-- Claims what has work and no live owner, and returns every session of this worker that has work.
+WITH wanting AS (
+    SELECT ARRAY(
+        SELECT session_id FROM attempts WHERE is_open(state) AND state IN ('queued', 'running')
+        UNION
+        SELECT session_id FROM attempts
+        WHERE is_open(state) AND state = 'held' AND reason = ANY ($2::text[])
+        UNION
+        SELECT id FROM sessions WHERE name IS NULL) AS ids
+), living AS (
+    SELECT ARRAY(SELECT id FROM workers WHERE lease_until > now()) AS ids
+), ownerless AS (
+    SELECT s.id FROM sessions s
+    WHERE s.id = ANY ((SELECT ids FROM wanting)::bigint[])
+        AND $1 = ANY ((SELECT ids FROM living)::uuid[])
+        AND (s.worker_id IS NULL OR s.worker_id <> ALL ((SELECT ids FROM living)::uuid[]))
+    ORDER BY s.id LIMIT $3
+    FOR UPDATE SKIP LOCKED
+), claimed AS (
+    UPDATE sessions s SET worker_id = $1, epoch = epoch + 1
+    WHERE s.id = ANY (ARRAY(SELECT id FROM ownerless))
+    RETURNING s.id, s.name, s.workspace, s.epoch, s.last_seq
+)
+SELECT * FROM claimed
+UNION ALL
+SELECT id, name, workspace, epoch, last_seq FROM sessions
+WHERE id = ANY ((SELECT ids FROM wanting)::bigint[]) AND worker_id = $1;
+
+-- name: release
+UPDATE sessions SET worker_id = NULL
+WHERE id IN (
+    SELECT id FROM sessions WHERE id = ANY ($2::bigint[]) AND worker_id = $1
+    ORDER BY id FOR UPDATE);
+
+-- name: forget
+DELETE FROM sessions WHERE id = $1 AND name IS NULL;
+
+-- name: append
+SELECT append_as_workers($1);
+
+-- name: store_setup
+INSERT INTO setups VALUES ($1, $2) ON CONFLICT DO NOTHING;

@@ -1,0 +1,124 @@
+"""A worker's writes: its lease, its claims, and appends fenced by both."""
+
+import asyncio
+import hashlib
+import uuid
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from wakeful.batching import Batcher
+from wakeful.database import Database
+from wakeful.errors import UnavailableError
+from wakeful.journal import queries
+from wakeful.journal.events import as_row, encode
+from wakeful.journal.reading import Reader
+from wakeful_protos.journal.v1.event_pb2 import Event
+from wakeful_protos.journal.v1.message_pb2 import Setup
+
+_SQL = queries("working")
+
+CLAIMS_PER_SWEEP = 200
+_OUTAGE_PAUSE_SECONDS = 0.2
+
+T = TypeVar("T")
+
+
+class LeaseLostError(Exception):
+    """The session now belongs to another worker, or was deleted."""
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    session_id: int
+    # None if the session was deleted, and only its kernel and workspace are left to remove.
+    name: str | None
+    workspace: str
+    epoch: int
+    last_seq: int
+
+
+def id_of(setup: Setup) -> str:
+    return hashlib.sha256(setup.SerializeToString()).hexdigest()
+
+
+async def patiently(call: Callable[[], Awaitable[T]]) -> T:
+    """Wait out a database outage. A turn has nowhere else to put its work."""
+    while True:
+        try:
+            return await call()
+        except UnavailableError:
+            await asyncio.sleep(_OUTAGE_PAUSE_SECONDS)
+
+
+class Lease:
+    """One worker's hold on its sessions, timed by the database's clock."""
+
+    def __init__(self, database: Database, seconds: float) -> None:
+        self.seconds = seconds
+        self.reader = Reader(database)
+        self._id = uuid.uuid4()
+        self._database = database
+        self.append = Batcher(self._append_batch)
+
+    async def renew(self) -> None:
+        await self._database.fetch(_SQL.renew, self._id, self.seconds)
+
+    async def resign(self) -> None:
+        """Let other workers claim this one's sessions at once."""
+        await self._database.fetch(_SQL.resign, self._id)
+
+    async def sweep(self, freeable: Sequence[str]) -> list[Claim]:
+        """This worker's sessions that have work, counting inputs held for a `freeable` reason."""
+        rows = await self._database.fetch(_SQL.sweep, self._id, freeable, CLAIMS_PER_SWEEP)
+        return [Claim(*row) for row in rows]
+
+    async def release(self, session_ids: Sequence[int]) -> None:
+        await self._database.fetch(_SQL.release, self._id, session_ids)
+
+    async def forget(self, session_id: int) -> None:
+        """Remove the last trace of a deleted session."""
+        await self._database.fetch(_SQL.forget, session_id)
+
+    async def store_setup(self, setup: Setup) -> None:
+        await self._database.fetch(_SQL.store_setup, id_of(setup), setup.SerializeToString())
+
+    async def _append_batch(self, appends: list[tuple[Any, ...]]) -> list[bool]:
+        order = sorted(range(len(appends)), key=lambda index: appends[index][0])
+        rows = await self._database.fetch(_SQL.append, [appends[index] for index in order])
+        accepted = {order[position - 1] for (position,) in rows}
+        return [index in accepted for index in range(len(appends))]
+
+
+class ClaimedJournal:
+    """One session's journal, for the worker that claimed it. Raises `LeaseLostError`."""
+
+    def __init__(self, lease: Lease, claim: Claim) -> None:
+        self._lease = lease
+        self._claim = claim
+
+    async def fold_start(self) -> int:
+        return await patiently(lambda: self._lease.reader.fold_start(self._claim.session_id))
+
+    async def read(self, after_seq: int) -> list[Event]:
+        """All the events after `after_seq`."""
+        events: list[Event] = []
+        while True:
+            page = await patiently(
+                lambda: self._lease.reader.events(self._claim.session_id, after_seq + len(events))
+            )
+            if page.epoch != self._claim.epoch:
+                raise LeaseLostError
+            events += page.events
+            if after_seq + len(events) >= page.last_seq:
+                return events
+
+    async def append(self, after_seq: int, events: Sequence[Event]) -> list[Event]:
+        """Commit the events and return nothing, or return the events that got there first."""
+        rows = [as_row(event) for event in events]
+        append = (self._claim.session_id, self._claim.epoch, after_seq, rows)
+        if await patiently(lambda: self._lease.append(append)):
+            return []
+        found = await self.read(after_seq)
+        # A try that was cut off by an outage may have committed after all.
+        return [] if encode(found[0]) == encode(events[0]) else found

@@ -1,0 +1,44 @@
+"""What a message may be. Clients and admission check with the same code."""
+
+import re
+
+from wakeful.errors import InvalidError
+from wakeful.text import first_line
+
+DEFAULT_SESSION = "main"
+OPERATOR = "operator"
+
+MAX_TEXT_BYTES = 1 << 20
+MAX_REQUEST_ID_LENGTH = 200
+MAX_OPEN_INPUTS = 20_000
+MAX_OPEN_BYTES = 64 << 20
+
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._:-]{0,63}")
+
+
+def check_name(what: str, name: str) -> str:
+    if not _NAME.fullmatch(name):
+        raise InvalidError(
+            f"{first_line(name, 80)!r} is not a valid {what}: use up to 64 letters, digits and "
+            "._:- and start with a letter or digit."
+        )
+    return name
+
+
+def session_name(name: str) -> str:
+    return check_name("session name", name or DEFAULT_SESSION)
+
+
+def check_request_id(request_id: str) -> None:
+    if not 0 < len(request_id) <= MAX_REQUEST_ID_LENGTH or not request_id.isprintable():
+        raise InvalidError(f"A request id is 1 to {MAX_REQUEST_ID_LENGTH} printable characters.")
+
+
+def check_text(text: str) -> int:
+    """Returns its size in bytes."""
+    if not text or text.isspace():
+        raise InvalidError("The message is empty.")
+    size = len(text.encode())
+    if size > MAX_TEXT_BYTES:
+        raise InvalidError(f"The message has {size:,} bytes, and the limit is 1 MiB.")
+    return size

@@ -1,0 +1,92 @@
+"""A servicer's methods, bound to the service that the protos describe.
+
+A servicer has one method for each RPC, taking the request and the `Caller`. It knows nothing of
+the transport, so gRPC and HTTP serve the same object.
+"""
+
+import logging
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import aclosing
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import grpc
+from google.protobuf.descriptor import ServiceDescriptor
+from google.protobuf.message import Message
+from google.protobuf.message_factory import GetMessageClass
+
+from wakeful.errors import WakefulError
+from wakeful.rpc.channel import OWN_ERROR
+
+log = logging.getLogger(__name__)
+
+Context = grpc.aio.ServicerContext[Any, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    name: str
+    traceparent: str = ""
+
+
+# Takes a call's headers, with lower-case names, and raises if they prove no identity.
+Authenticate = Callable[[Mapping[str, Any]], Caller]
+
+
+@dataclass(frozen=True)
+class Method:
+    request: type[Message]
+    streams: bool
+    call: Callable[[Any, Caller], Any]
+
+
+def methods_of(service: ServiceDescriptor, servicer: object) -> dict[str, Method]:
+    return {
+        method.name: Method(
+            GetMessageClass(method.input_type),
+            method.server_streaming,
+            getattr(servicer, method.name),
+        )
+        for method in service.methods
+    }
+
+
+def as_wakeful_error(error: Exception) -> WakefulError:
+    """A bug's text may hold anything, so it goes to the redacted log and not to the caller."""
+    if isinstance(error, WakefulError):
+        return error
+    log.error("A call failed", exc_info=error)
+    return WakefulError(f"Wakeful failed with {type(error).__name__}. Its log has the details.")
+
+
+def grpc_handler(method: Method, authenticate: Authenticate) -> "grpc.RpcMethodHandler[Any, Any]":
+    async def unary(request: Message, context: Context) -> Any:
+        try:
+            return await method.call(request, authenticate(_headers(context)))
+        except Exception as error:
+            await _abort(context, error)
+
+    async def stream(request: Message, context: Context) -> AsyncIterator[Message]:
+        try:
+            async with aclosing(method.call(request, authenticate(_headers(context)))) as replies:
+                async for reply in replies:
+                    yield reply
+        except Exception as error:
+            await _abort(context, error)
+
+    if method.streams:
+        return grpc.unary_stream_rpc_method_handler(stream, method.request.FromString, _encode)
+    return grpc.unary_unary_rpc_method_handler(unary, method.request.FromString, _encode)
+
+
+def _encode(reply: Message) -> bytes:
+    return reply.SerializeToString()
+
+
+def _headers(context: Context) -> dict[str, Any]:
+    return dict(tuple(context.invocation_metadata() or ()))
+
+
+async def _abort(context: Context, error: Exception) -> NoReturn:
+    known = as_wakeful_error(error)
+    await context.abort(grpc.StatusCode[known.code], str(known), (OWN_ERROR,))
