@@ -1,0 +1,148 @@
+"""One answer, put together from a response's body."""
+
+from typing import Any
+
+import orjson
+
+from wakeful_protos.journal.v1.event_pb2 import ModelResponded
+from wakeful_protos.journal.v1.message_pb2 import ROLE_ASSISTANT, Message, Usage
+from wakeful_protos.turns.v1.turns_pb2 import PROGRESS_KIND_PROSE
+from wakeful_turns.model import failures
+from wakeful_turns.model.calls import Calls
+from wakeful_turns.model.reasoning import Reasoning
+from wakeful_turns.model.scrubbing import Field, OnFragment, Scrubber
+from wakeful_turns.model.wire import LimitError, Payloads, as_object, as_objects, as_text, parse
+
+MAX_CHARACTERS = 4_000_000
+# A larger count is a server's bug. Believing it would spend the turn's whole budget.
+_MOST_TOKENS = 100_000_000
+_CUT_SHORT = frozenset({"length", "max_tokens", "model_length"})
+
+
+class Answer:
+    """Its methods raise `Failure` or `LimitError` once it is clear that there is no answer."""
+
+    def __init__(self, scrub: Scrubber, on_fragment: OnFragment | None) -> None:
+        self.response_id = ""
+        self.response_model = ""
+        # How much the model has written. Keep-alives and empty deltas add nothing.
+        self.characters = 0
+        # Whether the model has finished, and whether the server has, with the usage.
+        self.finished = False
+        self.done = False
+        self._scrub = scrub
+        self._payloads = Payloads()
+        self._prose = Field(PROGRESS_KIND_PROSE, scrub, on_fragment)
+        self._reasoning = Reasoning(scrub, on_fragment)
+        self._calls = Calls(scrub, on_fragment)
+        self._cut_short = False
+        self._usage: dict[str, Any] = {}
+        self._timings: dict[str, Any] = {}
+
+    def feed(self, data: bytes) -> None:
+        for payload in self._payloads.feed(data):
+            self._read(payload)
+
+    def end(self) -> None:
+        """The body has ended as the server meant it to."""
+        if self._payloads.is_foreign and not (self.characters or self.finished):
+            raise failures.not_a_model(self._payloads.start)
+        if not self.done:
+            for payload in self._payloads.end():
+                self._read(payload)
+
+    def _read(self, payload: bytes) -> None:
+        if self.done or payload == b"[DONE]":
+            self.done = True
+            return
+        try:
+            value = parse(payload)
+        except ValueError:
+            # Skipping it could drop a piece from the middle of a cell's code.
+            raise failures.broken("sent an answer that is not valid JSON", payload) from None
+        chunks = as_objects(value)
+        for chunk in chunks:
+            self._read_chunk(chunk, payload)
+        if self._payloads.is_document and not any("choices" in chunk for chunk in chunks):
+            raise failures.not_a_model(payload)
+
+    def _read_chunk(self, chunk: dict[str, Any], payload: bytes) -> None:
+        self.response_id = self.response_id or as_text(chunk.get("id"))
+        self.response_model = self.response_model or as_text(chunk.get("model"))
+        if "usage" in chunk or "timings" in chunk:
+            self._usage = as_object(chunk.get("usage")) or self._usage
+            self._timings = as_object(chunk.get("timings")) or self._timings
+        if chunk.get("error") or chunk.get("object") == "error":
+            raise failures.reported(chunk, payload)
+        for choice in as_objects(chunk.get("choices")):
+            if choice.get("error"):
+                raise failures.reported(choice, payload)
+            if not choice.get("index"):
+                self._read_choice(choice, payload)
+
+    def _read_choice(self, choice: dict[str, Any], payload: bytes) -> None:
+        finish_reason = as_text(choice.get("finish_reason")).lower()
+        if self._payloads.is_document and (message := as_object(choice.get("message"))):
+            calls = enumerate(as_objects(message.get("tool_calls")))
+            self._read_delta(message | {"tool_calls": [call | {"index": n} for n, call in calls]})
+            self.finished = True
+        else:
+            self._read_delta(as_object(choice.get("delta")))
+        if finish_reason:
+            if failure := failures.of_finish_reason(finish_reason, payload):
+                raise failure
+            self.finished = True
+            self._cut_short |= finish_reason in _CUT_SHORT
+
+    def _read_delta(self, delta: dict[str, Any]) -> None:
+        self.characters += self._reasoning.add(delta)
+        if prose := _prose(delta.get("content") or delta.get("refusal")):
+            self._prose.add(prose)
+            self.characters += len(prose)
+        if calls := delta.get("tool_calls"):
+            self.characters += sum(map(self._calls.add, as_objects(calls)))
+        if self.characters > MAX_CHARACTERS:
+            raise LimitError(f"an answer of over {MAX_CHARACTERS:,} characters")
+
+    def responded(self, provider: str) -> ModelResponded:
+        if not self.finished:
+            raise failures.broken("ended its answer before the model had finished")
+        extras = self._reasoning.finish()
+        text = self._scrub.text(self._prose.finish())
+        calls = [] if self._cut_short else self._calls.finish()
+        message = Message(role=ROLE_ASSISTANT, text=text, calls=calls)
+        if extras:
+            message.extras_json = orjson.dumps(extras).decode()
+        if extras or any(call.extras_json for call in calls):
+            message.provider = provider
+        return ModelResponded(message=message, usage=self.usage(), cut_short=self._cut_short)
+
+    def usage(self) -> Usage:
+        usage = self._usage
+        input_tokens = _tokens(usage, "prompt_tokens")
+        output_tokens = _tokens(usage, "completion_tokens")
+        if input_tokens:
+            # Some servers count reasoning in the total alone.
+            output_tokens = max(output_tokens, _tokens(usage, "total_tokens") - input_tokens)
+        cached_tokens = (
+            _tokens(usage.get("prompt_tokens_details"), "cached_tokens")
+            or _tokens(usage, "prompt_cache_hit_tokens")
+            or _tokens(self._timings, "cache_n")
+        )
+        return Usage(
+            input_tokens=input_tokens,
+            output_tokens=output_tokens,
+            cached_tokens=min(cached_tokens, input_tokens),
+            reasoning_tokens=_tokens(usage.get("completion_tokens_details"), "reasoning_tokens"),
+        )
+
+
+def _prose(content: object) -> str:
+    if isinstance(content, list):
+        return "".join(as_text(part.get("text")) for part in as_objects(content))
+    return as_text(content)
+
+
+def _tokens(counts: object, key: str) -> int:
+    count = as_object(counts).get(key)
+    return int(count) if isinstance(count, int | float) and 0 < count <= _MOST_TOKENS else 0

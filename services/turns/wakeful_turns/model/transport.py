@@ -1,0 +1,82 @@
+"""HTTP connections to the model's server."""
+
+import ipaddress
+from functools import cached_property
+from types import SimpleNamespace
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+
+from wakeful.settings import ModelSettings
+from wakeful_turns.model import failures
+
+_CONNECT_SECONDS = 15
+_DROPPED = (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError, ConnectionResetError)
+
+
+class Transport:
+    def __init__(self, route: ModelSettings) -> None:
+        self._url = f"{route.base_url}/chat/completions"
+        self._proxy = _proxy_for(route.base_url)
+        # Given with each request, because a session's own headers go to the proxy as well.
+        self._headers = {
+            "Content-Type": "application/json",
+            "Accept-Encoding": "identity",
+            "User-Agent": "wakeful",
+        }
+        if key := route.api_key.get_secret_value():
+            self._headers["Authorization"] = f"Bearer {key}"
+
+    @cached_property
+    def _session(self) -> aiohttp.ClientSession:
+        reuse = aiohttp.TraceConfig()
+        reuse.on_connection_reuseconn.append(_note_reuse)
+        return aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(connect=_CONNECT_SECONDS),
+            trace_configs=[reuse],
+        )
+
+    async def post(self, body: bytes, *, may_resend: bool = True) -> aiohttp.ClientResponse:
+        """Returns once the headers are in. Raises `Failure` if they never come."""
+        connection = {"reused": False}
+        try:
+            return await self._session.post(
+                self._url,
+                data=body,
+                headers=self._headers,
+                proxy=self._proxy,
+                allow_redirects=False,
+                trace_request_ctx=connection,
+            )
+        except (aiohttp.ClientError, OSError) as error:
+            # A server may close an idle connection just as it is used again.
+            if not (may_resend and connection["reused"] and isinstance(error, _DROPPED)):
+                raise failures.unreachable(error, proxied=bool(self._proxy)) from None
+        return await self.post(body, may_resend=False)
+
+    async def close(self) -> None:
+        await self._session.close()
+
+
+async def _note_reuse(_session: object, trace: SimpleNamespace, _parameters: object) -> None:
+    trace.trace_request_ctx["reused"] = True
+
+
+def _proxy_for(url: str) -> str | None:
+    """aiohttp can do this too, but in a thread for each request."""
+    parts = urlsplit(url)
+    proxies = getproxies()
+    proxy = proxies.get(parts.scheme) or proxies.get("all")
+    if not proxy or _is_loopback(parts.hostname or "") or proxy_bypass(parts.netloc):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
