@@ -1,0 +1,41 @@
+VENV := .venv
+BIN := $(VENV)/bin
+
+.PHONY: run test lint generate bench constraints
+
+run: $(VENV)/.run
+	@exec $(BIN)/wakeful up
+
+test: $(VENV)/.dev
+	$(BIN)/pytest -n 2 $(ARGS)
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+	$(BIN)/buf lint
+	PATH="$(CURDIR)/$(BIN):$$PATH" sh scripts/check-generated.sh
+
+generate: $(VENV)/.dev
+	PATH="$(CURDIR)/$(BIN):$$PATH" sh scripts/generate.sh lib
+
+bench: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.throughput $(ARGS)
+
+# Pins what pyproject.toml names. ARGS=--upgrade also moves the pins that are there.
+constraints: $(VENV)/.dev
+	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet --output-file constraints.txt $(ARGS)
+
+$(BIN)/pip:
+	@sh scripts/create-venv.sh $(VENV) "$(PYTHON)"
+
+$(VENV)/.run: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing Wakeful into $(VENV)."
+	@$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e .
+	@touch $@
+
+$(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	@touch $@ $(VENV)/.run

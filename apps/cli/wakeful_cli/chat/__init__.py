@@ -1,0 +1,1 @@
+"""The conversation that `wakeful chat` holds on a terminal."""

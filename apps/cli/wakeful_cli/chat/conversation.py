@@ -1,0 +1,169 @@
+"""A prompt that is always open, under a transcript that follows the session's journal."""
+
+import asyncio
+import uuid
+from contextlib import suppress
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.formatted_text import StyleAndTextTuples
+from prompt_toolkit.patch_stdout import patch_stdout
+from rich.console import Console
+
+from wakeful import Client, limits
+from wakeful.errors import NotFoundError, RefusedError, WakefulError
+from wakeful_cli import inputs, outcome, terminal
+from wakeful_cli.chat.activity import Activity
+from wakeful_cli.chat.transcript import Transcript
+from wakeful_cli.invocation import command
+from wakeful_protos.gateway.v1.operator_pb2 import ListInputsRequest, ListInputsResponse
+from wakeful_protos.journal.v1 import input_pb2
+from wakeful_protos.journal.v1.event_pb2 import Event, StateChange
+from wakeful_protos.journal.v1.input_pb2 import Input
+
+_RECALLED = 100  # Inputs that the up arrow reaches.
+_SHOWN = 3  # Inputs shown on opening.
+_KEYS = "Typing during a turn steers it. Ctrl-C cancels the turn, and Ctrl-D leaves."
+
+
+async def converse(client: Client, session: str) -> None:
+    with patch_stdout(raw=True):
+        await _Conversation(client, session).hold()
+
+
+class _Conversation:
+    def __init__(self, client: Client, session: str) -> None:
+        self._client = client
+        self._session = session
+        self._console = Console()
+        self._transcript = Transcript(self._console)
+        self._activity = Activity()
+        self._prompt: PromptSession[str] = PromptSession(
+            self._prompt_text, erase_when_done=True, refresh_interval=0.1
+        )
+        self._shown_speech: set[int] = set()
+        self._remediable = ""  # The input that /retry and /continue act on.
+        # A message stays in the prompt until it is admitted, and is resent under the same id.
+        self._unadmitted = ""
+        self._request_id = ""
+
+    async def hold(self) -> None:
+        self._transcript.note(f"Session {self._session}. {_KEYS}")
+        last_seq = await self._recall()
+        tasks = [asyncio.create_task(self._follow(last_seq)), asyncio.create_task(self._listen())]
+        ended, others = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        for task in others:
+            task.cancel()
+        await asyncio.wait(tasks)
+        ended.pop().result()
+        if self._activity.under_way:
+            self._transcript.note("The turn carries on without you.")
+
+    async def _recall(self) -> int:
+        """Show how the conversation stands. Returns the event to follow it from."""
+        session = limits.session_name(self._session)
+        request = ListInputsRequest(session=session, page_size=_RECALLED, newest_first=True)
+        page = ListInputsResponse()
+        with suppress(NotFoundError):
+            page = await self._client.call("ListInputs", request)
+        for each in reversed(page.inputs):
+            if each.source == limits.OPERATOR:
+                self._prompt.history.append_string(each.text)
+            if each.state in outcome.UNDER_WAY:
+                self._activity.under_way.add(each.id)
+        for each in reversed(page.inputs[:_SHOWN]):
+            self._transcript.message(each.text, each.source)
+            for speech in each.speech:
+                self._show_speech(speech.seq, speech.text)
+            self._show_outcome(each, each.id)
+        return page.last_seq
+
+    async def _follow(self, after_seq: int) -> None:
+        async for item in self._client.watch(self._session, after_seq=after_seq):
+            if isinstance(item, Event):
+                self._activity.apply(item)
+                self._show(item)
+            else:
+                self._activity.advance(item)
+
+    def _show(self, event: Event) -> None:
+        match event.WhichOneof("body"):
+            case "input_admitted":
+                self._transcript.message(event.input_admitted.text, event.input_admitted.source)
+            case "spoke":
+                self._show_speech(event.seq, event.spoke.text)
+            case "session_reset":
+                self._transcript.note("The session was reset, so the model starts afresh.")
+        for change in event.changes:
+            self._show_outcome(change, change.input_id)
+
+    def _show_speech(self, seq: int, text: str) -> None:
+        if seq not in self._shown_speech:  # Inputs that shared a turn share its speech.
+            self._shown_speech.add(seq)
+            self._transcript.speech(text)
+
+    def _show_outcome(self, of: Input | StateChange, input_id: str) -> None:
+        replied = of.state == input_pb2.INPUT_STATE_REPLIED
+        if of.state in outcome.UNDER_WAY or (replied and not of.unsent):
+            return
+        text = outcome.explain(of)
+        match outcome.remedy(of, input_id, self._session):
+            case ["retry" | "continue" as verb, _]:
+                self._remediable = input_id
+                text += f"\nType /{verb} to {verb}."
+            case [_, *_] as remedy:
+                text += f"\nNext: {command(*remedy)}"
+        self._transcript.trouble(text)
+
+    def _prompt_text(self) -> StyleAndTextTuples:
+        line = self._activity.line(self._console.width)
+        return [("fg:ansibrightblack", line and f"{line}\n"), ("bold fg:ansicyan", "> ")]
+
+    async def _listen(self) -> None:
+        while True:
+            try:
+                await self._take_line()
+            except EOFError:
+                return
+            except WakefulError as error:
+                self._transcript.trouble(str(error))
+
+    async def _take_line(self) -> None:
+        try:
+            await self._obey(await self._prompt.prompt_async(default=self._unadmitted))
+        except KeyboardInterrupt:
+            self._unadmitted = ""
+            await self._cancel()
+
+    async def _obey(self, line: str) -> None:
+        match line.strip():
+            case "":
+                self._unadmitted = ""
+            case "/quit" | "/exit":
+                raise EOFError
+            case "/retry" | "/continue" if not self._remediable:
+                self._transcript.note("No input is waiting for that.")
+            case "/retry":
+                await self._retry(self._remediable)
+            case "/continue":
+                await self._client.continue_input(self._remediable)
+            case _:
+                await self._submit(line)
+
+    async def _submit(self, text: str) -> None:
+        if text != self._unadmitted:
+            self._unadmitted, self._request_id = text, str(uuid.uuid4())
+        await self._client.submit(text, session=self._session, request_id=self._request_id)
+        self._unadmitted = ""
+
+    async def _retry(self, input_id: str) -> None:
+        if await inputs.retry_if_free(self._client, input_id) is None:
+            question = f"{inputs.RETRY_CONSEQUENCE} Retry? [y/N] "
+            if terminal.agrees(await PromptSession[str](question).prompt_async()):
+                await self._client.retry(input_id, confirm=True)
+
+    async def _cancel(self) -> None:
+        if not self._activity.under_way:
+            self._transcript.note("Nothing is running. Ctrl-D leaves.")
+        for input_id in list(self._activity.under_way):
+            with suppress(RefusedError):  # It has just ended by itself.
+                await self._client.cancel(input_id)

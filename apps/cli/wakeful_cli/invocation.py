@@ -1,0 +1,23 @@
+"""Command lines to suggest, which work as printed."""
+
+import os
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+from wakeful.home import Home
+
+
+def command(*arguments: str) -> str:
+    """`wakeful` with these arguments, for this installation, from any folder and any shell."""
+    line = shlex.join([_program(), *arguments])
+    if os.environ.get("WAKEFUL_HOME"):
+        return f"WAKEFUL_HOME={shlex.quote(str(Home.find().path))} {line}"
+    return line
+
+
+def _program() -> str:
+    ours = Path(sys.argv[0]).absolute()
+    found = shutil.which("wakeful")
+    return "wakeful" if found and Path(found).resolve() == ours.resolve() else str(ours)

@@ -1,0 +1,51 @@
+"""Turns SIGTERM and Ctrl-C into an orderly stop."""
+
+import asyncio
+import os
+import signal
+import sys
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
+
+import uvloop
+
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
+
+
+def run_until_stopped(
+    services: Iterable[AbstractAsyncContextManager[object]], announce: Callable[[], Awaitable[None]]
+) -> None:
+    """Start the services in order, announce them, and at a signal drain them in reverse."""
+    try:
+        with suppress(asyncio.CancelledError):
+            uvloop.run(_run(services, announce))
+    finally:
+        for number in _STOP_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)  # The process is already on its way out.
+
+
+async def _run(
+    services: Iterable[AbstractAsyncContextManager[object]], announce: Callable[[], Awaitable[None]]
+) -> None:
+    stopping = asyncio.Event()
+    starting = asyncio.current_task()
+
+    def stop(number: signal.Signals) -> None:
+        if stopping.is_set():
+            if number == signal.SIGINT:
+                os._exit(130)  # No worse than a crash, which the next start recovers from.
+            return
+        stopping.set()
+        if starting:
+            starting.cancel()
+        elif number == signal.SIGINT:
+            print("\nLetting running steps finish. Ctrl-C again stops at once.", file=sys.stderr)
+
+    for number in _STOP_SIGNALS:
+        asyncio.get_running_loop().add_signal_handler(number, stop, number)
+    async with AsyncExitStack() as started:
+        for service in services:
+            await started.enter_async_context(service)
+        await announce()
+        starting = None
+        await stopping.wait()

@@ -1,0 +1,28 @@
+"""The `status` command."""
+
+from wakeful import Client
+from wakeful_cli import terminal
+from wakeful_protos.gateway.v1.operator_pb2 import GetStatusResponse
+from wakeful_protos.replica.v1.replica_pb2 import Replica
+
+
+async def show(client: Client, as_json: bool) -> int:
+    status = await client.status()
+    if as_json:
+        terminal.json(status)
+    else:
+        _print(status)
+    return 1 if status.faults else 0
+
+
+def _print(status: GetStatusResponse) -> None:
+    heading = ("SERVICE", "PID", "VERSION", "STARTED", "CONFIG")
+    terminal.table([heading, *map(_row, status.replicas)])
+    terminal.out(f"\nHTTP    {status.http_url}\ngRPC    {status.grpc_address}")
+    terminal.out(f"Inputs  {status.queued} queued, {status.running} running, {status.held} held")
+    for fault in status.faults:
+        terminal.out(f"Fault   {fault}")
+
+
+def _row(of: Replica) -> tuple[object, ...]:
+    return of.service, of.pid, of.version, terminal.local_time(of.start_time), of.config_fingerprint
