@@ -36,10 +36,7 @@ class Kernel:
         # A real __main__, so that pickle and dataclasses find what cells define.
         main = sys.modules["__main__"] = ModuleType("__main__")
         self._interpreter = Interpreter(vars(main))
-        # Unbuffered, so that a cell's text keeps its place among its subprocesses'.
-        self._output = sys.stdout = sys.stderr = io.TextIOWrapper(
-            io.FileIO(1, "w", closefd=False), "utf-8", "replace", write_through=True
-        )
+        self._output = _open_output()
 
     def serve(self, descriptor: int) -> NoReturn:
         _settle_in_workspace()
@@ -60,6 +57,8 @@ class Kernel:
     def _run(self, cell: Cell) -> str:
         """Return the name of the exception that ended the cell, if one did."""
         current_cell.set(cell)
+        if self._output.closed:
+            self._output = _open_output()
         try:
             try:
                 self._evaluate(cell)
@@ -94,6 +93,13 @@ class Kernel:
         # The cell may have closed its own output.
         with contextlib.suppress(OSError, ValueError):
             self._output.write(text)
+
+
+def _open_output() -> io.TextIOWrapper:
+    """Unbuffered, so that a cell's text keeps its place among its subprocesses'."""
+    raw = io.FileIO(1, "w", closefd=False)
+    output = sys.stdout = sys.stderr = io.TextIOWrapper(raw, "utf-8", "replace", write_through=True)
+    return output
 
 
 def _require_working_memory() -> None:

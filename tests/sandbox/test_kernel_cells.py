@@ -22,6 +22,11 @@ async def test_output_keeps_its_order_across_streams_and_subprocesses(session):
     assert output == "abcde"
 
 
+async def test_closing_stdout_does_not_silence_later_cells(session):
+    await session.run("import sys; sys.stdout.close()")
+    assert await session.output("print('heard')") == "heard"
+
+
 async def test_an_error_shows_the_cells_own_lines_and_keeps_variables(session):
     await session.run("def half(n):\n    return n / 0")
     result = await session.run("kept = await local.send('hi')\nhalf(1)")

@@ -123,6 +123,8 @@ async def test_no_file_outside_can_be_changed(open_session, abi, plant, tmp_path
         "os.utime('link', (1, 1))",
         "os.utime(fd, (1, 1))",
         "os.chown(path, -1, os.getgid())",
+        "os.chown('link', -1, os.getgid())",
+        "os.fchown(fd, -1, os.getgid())",
         "os.setxattr(path, 'user.a', b'b')",
         "fcntl.ioctl(fd, 0x40086602, fcntl.ioctl(fd, 0x80086601, bytes(8)))",  # FS_IOC_SETFLAGS
     ]

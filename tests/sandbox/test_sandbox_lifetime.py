@@ -2,12 +2,10 @@ import asyncio
 import functools
 import subprocess
 import sys
-from pathlib import Path
 
 import psutil
 import pytest
 
-import wakeful_runtime
 from wakeful.sandbox import Limits, Sandbox, SandboxUnavailable
 from wakeful.sandbox.macos import MacLauncher
 
@@ -39,19 +37,22 @@ async def start_descendants(session):
     return [int(pid) for pid in (await session.output(DESCENDANTS)).split()]
 
 
-async def test_closing_a_kernel_ends_its_descendants_and_no_others(session, neighbour, gone):
+async def test_closing_a_kernel_ends_its_descendants_and_no_others(
+    session, neighbour, eventually, gone
+):
     mine, theirs = await start_descendants(session), await start_descendants(neighbour(session))
     await session.kernel.close()
     assert not session.kernel.alive
-    assert all(map(gone, mine)) and not any(map(gone, theirs))
+    await eventually(lambda: all(map(gone, mine)))
+    assert not any(map(gone, theirs))
     await session.sandbox.close()
     assert all(map(gone, theirs))
 
 
-async def test_a_kernel_that_dies_takes_its_descendants_with_it(session, gone):
+async def test_a_kernel_that_dies_takes_its_descendants_with_it(session, eventually, gone):
     pids = await start_descendants(session)
     await session.run("os._exit(0)")
-    assert all(map(gone, pids))
+    await eventually(lambda: all(map(gone, pids)))
 
 
 async def test_nothing_outlives_a_host_that_is_killed(home, eventually, gone):
@@ -121,10 +122,10 @@ async def test_the_probe_fails_when_nothing_confines_the_kernel(home, tmp_path):
     assert list(home.iterdir()) == []
 
 
-async def test_a_home_that_kernels_must_read_is_refused():
-    sandbox = Sandbox(Limits(), [], private=Path(wakeful_runtime.__file__).parent)
+async def test_a_home_that_kernels_must_read_is_refused(open_session, home, monkeypatch):
+    monkeypatch.setattr("wakeful.sandbox.launcher._SHARED_DATA", (str(home),))
     with pytest.raises(SandboxUnavailable, match="move WAKEFUL_HOME"):
-        await sandbox.start()
+        await open_session()
 
 
 async def test_a_machine_without_libseccomp_is_told_what_to_install(

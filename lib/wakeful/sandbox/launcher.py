@@ -61,6 +61,7 @@ def environment() -> dict[str, str]:
         "TERM": "dumb",
         "GIT_CONFIG_NOSYSTEM": "1",
         "GIT_ATTR_NOSYSTEM": "1",
+        "TAR_OPTIONS": "--no-same-owner",
         # Each arena and each worker thread reserves address space, which is what is limited.
         "MALLOC_ARENA_MAX": "1",
         "OPENBLAS_NUM_THREADS": "1",

@@ -76,7 +76,7 @@ class Broker:
             fcntl.ioctl(listener, _SEND, _RESPONSE.pack(call_id, 0, -error, flags))
 
     def _decide(self, call: _Call, name: str, arguments: list[int]) -> int:
-        first, second, third, fourth, *_ = arguments
+        first, second, third, fourth, fifth, _ = arguments
         match name:
             case "chmod":
                 _chmod(call, _AT_FDCWD, first, second)
@@ -84,6 +84,13 @@ class Broker:
                 _chmod(call, _int(first), None, second)
             case "fchmodat":
                 _chmod(call, _int(first), second, third)
+            case "chown" | "lchown":
+                _chown(call, _AT_FDCWD, first, (second, third), follow=name == "chown")
+            case "fchown":
+                _chown(call, _int(first), None, (second, third))
+            case "fchownat":
+                follow = not fifth & _AT_SYMLINK_NOFOLLOW
+                _chown(call, _int(first), second, (third, fourth), follow=follow)
             case "utimensat":
                 times = call.read(third, _TWO_TIMESPECS).ljust(_TWO_TIMESPECS) if third else None
                 follow = not fourth & _AT_SYMLINK_NOFOLLOW
@@ -127,6 +134,13 @@ def _chmod(call: _Call, folder: int, address: int | None, mode: int) -> None:
     with _file(call, folder, address) as file:
         # The watchdog must be able to list every folder.
         file.chmod(mode & _PERMISSIONS | (_OWNER_LISTS if file.is_dir() else 0))
+
+
+def _chown(
+    call: _Call, folder: int, address: int | None, owner: tuple[int, int], *, follow: bool = True
+) -> None:
+    with _file(call, folder, address, follow=follow) as file:
+        os.chown(file, *map(_int, owner))
 
 
 @contextlib.contextmanager

@@ -41,14 +41,14 @@ _ALLOWED = """
     sendto recvfrom sendmsg recvmsg shutdown getsockname getpeername getsockopt
 """
 _REFUSED = {
-    errno.EPERM: "socket connect bind listen setsockopt chown fchown lchown fchownat setpriority",
+    errno.EPERM: "socket connect bind listen setsockopt setpriority",
     # fallocate would take a disk's worth of space between two looks of the watchdog.
     errno.EOPNOTSUPP: """
         fallocate getxattr lgetxattr fgetxattr listxattr llistxattr flistxattr setxattr lsetxattr
         fsetxattr removexattr lremovexattr fremovexattr
     """,
 }
-_ALWAYS_BROKERED = "chmod fchmod fchmodat utimensat setsid"
+_ALWAYS_BROKERED = "chmod fchmod fchmodat chown fchown lchown fchownat utimensat setsid"
 SIGNAL_CALLS = "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo"
 
 _INT = 0xFFFFFFFF
