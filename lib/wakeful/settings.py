@@ -88,6 +88,7 @@ class TurnsSettings(Section):
     max_messages: Count = 30
     cell_seconds: Seconds = 120
     idle_seconds: Seconds = 900
+    max_active: Count = 2000
     max_idle_kernels: Count = 200
     lease_seconds: Annotated[Seconds, Field(ge=0.5)] = 10
     drain_seconds: Seconds = 20
@@ -180,7 +181,9 @@ class Settings(BaseSettings):
     def described(self) -> dict[str, str]:
         """Every setting by its dotted key, with a short hash in place of each secret."""
         return {
-            f"{name}.{key}": _describe(value) for name, section in self for key, value in section
+            f"{name}.{key}": _describe(value)
+            for name in type(self).model_fields
+            for key, value in getattr(self, name)
         }
 
     def fingerprint(self) -> str:

@@ -2,12 +2,12 @@
 
 import hashlib
 import time
-from typing import Any
+from typing import Any, TypeAlias
 
 from wakeful_protos.journal.v1.event_pb2 import Event, StateChange
 from wakeful_protos.journal.v1.input_pb2 import InputState
 
-State = InputState.ValueType
+State: TypeAlias = InputState.ValueType
 
 QUEUED = InputState.INPUT_STATE_QUEUED
 RUNNING = InputState.INPUT_STATE_RUNNING
@@ -27,10 +27,27 @@ BUDGET_HOLDS = ("step_budget", "time_budget", "spend_budget")
 SETUP_HOLDS = ("no_model", "no_sandbox")
 STOPPED_HOLD = "session_stopped"
 
+# These can come between any two of a worker's commits. A worker writes every other kind.
+BY_ADMISSION = frozenset(
+    {
+        "input_admitted",
+        "input_cancelled",
+        "input_continued",
+        "session_stopped",
+        "session_resumed",
+        "session_reset",
+    }
+)
+
 
 def is_settled(state: State) -> bool:
     """Whether the input is held or has ended."""
     return state not in (QUEUED, RUNNING)
+
+
+def describe(state: State, reason: str) -> str:
+    """Such as `replied` or `held(no_model)`."""
+    return STATE_NAMES[state] + (f"({reason})" if reason else "")
 
 
 def kind_of(event: Event) -> str:

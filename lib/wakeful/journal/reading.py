@@ -134,7 +134,7 @@ class Reader:
 
     async def open_counts(self) -> dict[str, int]:
         """How many inputs are queued, running and held."""
-        return {state: count for state, count in await self._database.fetch(_SQL.open_counts)}
+        return dict(await self._database.fetch(_SQL.open_counts))
 
 
 def parse_token(token: str, *highest: int) -> list[int]:

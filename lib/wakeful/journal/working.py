@@ -5,7 +5,7 @@ import hashlib
 import uuid
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, TypeVar, TypeVarTuple
 
 from wakeful.batching import Batcher
 from wakeful.database import Database
@@ -22,6 +22,7 @@ CLAIMS_PER_SWEEP = 200
 _OUTAGE_PAUSE_SECONDS = 0.2
 
 T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
 
 
 class LeaseLostError(Exception):
@@ -42,11 +43,11 @@ def id_of(setup: Setup) -> str:
     return hashlib.sha256(setup.SerializeToString()).hexdigest()
 
 
-async def patiently(call: Callable[[], Awaitable[T]]) -> T:
+async def patiently(call: Callable[[*Ts], Awaitable[T]], *arguments: *Ts) -> T:
     """Wait out a database outage. A turn has nowhere else to put its work."""
     while True:
         try:
-            return await call()
+            return await call(*arguments)
         except UnavailableError:
             await asyncio.sleep(_OUTAGE_PAUSE_SECONDS)
 
@@ -98,15 +99,14 @@ class ClaimedJournal:
         self._claim = claim
 
     async def fold_start(self) -> int:
-        return await patiently(lambda: self._lease.reader.fold_start(self._claim.session_id))
+        return await patiently(self._lease.reader.fold_start, self._claim.session_id)
 
     async def read(self, after_seq: int) -> list[Event]:
         """All the events after `after_seq`."""
         events: list[Event] = []
         while True:
-            page = await patiently(
-                lambda: self._lease.reader.events(self._claim.session_id, after_seq + len(events))
-            )
+            cursor = after_seq + len(events)
+            page = await patiently(self._lease.reader.events, self._claim.session_id, cursor)
             if page.epoch != self._claim.epoch:
                 raise LeaseLostError
             events += page.events
@@ -117,7 +117,7 @@ class ClaimedJournal:
         """Commit the events and return nothing, or return the events that got there first."""
         rows = [as_row(event) for event in events]
         append = (self._claim.session_id, self._claim.epoch, after_seq, rows)
-        if await patiently(lambda: self._lease.append(append)):
+        if await patiently(self._lease.append, append):
             return []
         found = await self.read(after_seq)
         # A try that was cut off by an outage may have committed after all.

@@ -79,15 +79,21 @@ CREATE TABLE attempts (
 
 CREATE INDEX open_attempts ON attempts (state, reason, session_id) WHERE is_open(state);
 
+CREATE TYPE speech_details AS (seq integer, payload bytea);
+
+CREATE TYPE attempt_details AS (
+    number integer, state text, reason text, detail bytea, retryable boolean, unsent bytea,
+    changed_seq integer, speech speech_details[]);
+
 CREATE VIEW input_details AS
 SELECT i.id, i.session_id, s.name AS session, i.request_id, i.seq, admitted.payload,
     ARRAY(
         SELECT (a.number, a.state::text, a.reason, a.detail, a.retryable, a.unsent, a.changed_seq,
             ARRAY(
-                SELECT (spoke.seq, spoke.payload)
+                SELECT (spoke.seq, spoke.payload)::speech_details
                 FROM events spoke
                 WHERE spoke.session_id = a.session_id AND spoke.seq = ANY (a.speech)
-                ORDER BY spoke.seq))
+                ORDER BY spoke.seq))::attempt_details
         FROM attempts a
         WHERE a.input_id = i.id
         ORDER BY a.number) AS attempts

@@ -79,7 +79,7 @@ async def serving(
         generic = grpc.method_handlers_generic_handler(descriptor.full_name, handlers)
         server.add_generic_rpc_handlers([generic])
 
-    checks = health.aio.HealthServicer()  # type: ignore[attr-defined]
+    checks = health.aio.HealthServicer()
     health_pb2_grpc.add_HealthServicer_to_server(checks, server)
     await checks.set(service.full_name, health_pb2.HealthCheckResponse.SERVING)
     listed = [service.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME]

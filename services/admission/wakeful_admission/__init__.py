@@ -1,0 +1,1 @@
+"""Takes each input exactly once, and journals what the operator decides."""

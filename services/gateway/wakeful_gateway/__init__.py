@@ -1,0 +1,1 @@
+"""The only public door: authentication, the API over gRPC and HTTP, and the event stream."""

@@ -1,0 +1,1 @@
+"""Claims sessions and runs their turns."""

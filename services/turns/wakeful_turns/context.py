@@ -11,6 +11,12 @@ BYTES_PER_TOKEN = 3
 _TOKENS_PER_MESSAGE = 8
 
 
+def estimate_tokens(content: str | bytes) -> int:
+    """For one message."""
+    size = len(content.encode() if isinstance(content, str) else content)
+    return size // BYTES_PER_TOKEN + _TOKENS_PER_MESSAGE
+
+
 class Entry:
     """One message, with what every later request would otherwise work out again."""
 
@@ -20,7 +26,7 @@ class Entry:
         data = message.SerializeToString()
         self.message = message
         self.input_id = input_id
-        self.tokens = len(data) // BYTES_PER_TOKEN + _TOKENS_PER_MESSAGE
+        self.tokens = estimate_tokens(data)
         self.digest = hashlib.sha256(data).digest()
         # The model client's cache: a provider, and this message in its format.
         self.encoded: tuple[str, bytes] | None = None

@@ -214,7 +214,7 @@ class OperatorServiceServicer:
 
     def ResetSession(self, request, context):
         """Gives the model a fresh context and kernel. History and workspace stay, and running
-        inputs start over.
+        inputs are cancelled.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

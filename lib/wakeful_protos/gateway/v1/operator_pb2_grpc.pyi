@@ -72,7 +72,7 @@ class OperatorServiceStub:
     """Runs the inputs that a stop held."""
     ResetSession: _grpc.UnaryUnaryMultiCallable[_operator_pb2.ResetSessionRequest, _operator_pb2.ResetSessionResponse]
     """Gives the model a fresh context and kernel. History and workspace stay, and running
-    inputs start over.
+    inputs are cancelled.
     """
     DeleteSession: _grpc.UnaryUnaryMultiCallable[_operator_pb2.DeleteSessionRequest, _operator_pb2.DeleteSessionResponse]
     """Deletes a session's inputs, journal, kernel and workspace, for good."""
@@ -123,7 +123,7 @@ class OperatorServiceAsyncStub(OperatorServiceStub):
     """Runs the inputs that a stop held."""
     ResetSession: _aio.UnaryUnaryMultiCallable[_operator_pb2.ResetSessionRequest, _operator_pb2.ResetSessionResponse]  # type: ignore[assignment]
     """Gives the model a fresh context and kernel. History and workspace stay, and running
-    inputs start over.
+    inputs are cancelled.
     """
     DeleteSession: _aio.UnaryUnaryMultiCallable[_operator_pb2.DeleteSessionRequest, _operator_pb2.DeleteSessionResponse]  # type: ignore[assignment]
     """Deletes a session's inputs, journal, kernel and workspace, for good."""
@@ -249,7 +249,7 @@ class OperatorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_operator_pb2.ResetSessionResponse, _abc.Awaitable[_operator_pb2.ResetSessionResponse]]:
         """Gives the model a fresh context and kernel. History and workspace stay, and running
-        inputs start over.
+        inputs are cancelled.
         """
 
     @_abc_1.abstractmethod

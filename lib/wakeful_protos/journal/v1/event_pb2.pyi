@@ -171,7 +171,7 @@ class Event(_message.Message):
     DIAGNOSTICS_FIELD_NUMBER: _builtins.int
     INPUT_ADMITTED_FIELD_NUMBER: _builtins.int
     INPUT_CANCELLED_FIELD_NUMBER: _builtins.int
-    INPUTS_FREED_FIELD_NUMBER: _builtins.int
+    INPUT_CONTINUED_FIELD_NUMBER: _builtins.int
     SESSION_STOPPED_FIELD_NUMBER: _builtins.int
     SESSION_RESUMED_FIELD_NUMBER: _builtins.int
     SESSION_RESET_FIELD_NUMBER: _builtins.int
@@ -181,6 +181,7 @@ class Event(_message.Message):
     TURN_ENDED_FIELD_NUMBER: _builtins.int
     NOTED_FIELD_NUMBER: _builtins.int
     INPUTS_HELD_FIELD_NUMBER: _builtins.int
+    HOLDS_LIFTED_FIELD_NUMBER: _builtins.int
     COMPACTED_FIELD_NUMBER: _builtins.int
     MODEL_RESPONDED_FIELD_NUMBER: _builtins.int
     SPOKE_FIELD_NUMBER: _builtins.int
@@ -209,7 +210,7 @@ class Event(_message.Message):
     @_builtins.property
     def input_cancelled(self) -> Global___InputCancelled: ...
     @_builtins.property
-    def inputs_freed(self) -> Global___InputsFreed: ...
+    def input_continued(self) -> Global___InputContinued: ...
     @_builtins.property
     def session_stopped(self) -> Global___SessionStopped: ...
     @_builtins.property
@@ -230,6 +231,8 @@ class Event(_message.Message):
     def noted(self) -> Global___Noted: ...
     @_builtins.property
     def inputs_held(self) -> Global___InputsHeld: ...
+    @_builtins.property
+    def holds_lifted(self) -> Global___HoldsLifted: ...
     @_builtins.property
     def compacted(self) -> Global___Compacted: ...
     @_builtins.property
@@ -262,7 +265,7 @@ class Event(_message.Message):
         diagnostics: Global___Diagnostics | None = ...,
         input_admitted: Global___InputAdmitted | None = ...,
         input_cancelled: Global___InputCancelled | None = ...,
-        inputs_freed: Global___InputsFreed | None = ...,
+        input_continued: Global___InputContinued | None = ...,
         session_stopped: Global___SessionStopped | None = ...,
         session_resumed: Global___SessionResumed | None = ...,
         session_reset: Global___SessionReset | None = ...,
@@ -272,6 +275,7 @@ class Event(_message.Message):
         turn_ended: Global___TurnEnded | None = ...,
         noted: Global___Noted | None = ...,
         inputs_held: Global___InputsHeld | None = ...,
+        holds_lifted: Global___HoldsLifted | None = ...,
         compacted: Global___Compacted | None = ...,
         model_responded: Global___ModelResponded | None = ...,
         spoke: Global___Spoke | None = ...,
@@ -282,11 +286,11 @@ class Event(_message.Message):
         handed_over: Global___HandedOver | None = ...,
         recovered: Global___Recovered | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["body", b"body", "cell_finished", b"cell_finished", "cell_started", b"cell_started", "compacted", b"compacted", "diagnostics", b"diagnostics", "handed_over", b"handed_over", "input_admitted", b"input_admitted", "input_cancelled", b"input_cancelled", "inputs_freed", b"inputs_freed", "inputs_held", b"inputs_held", "inputs_shown", b"inputs_shown", "kernel_closed", b"kernel_closed", "model_failed", b"model_failed", "model_requested", b"model_requested", "model_responded", b"model_responded", "noted", b"noted", "recovered", b"recovered", "session_reset", b"session_reset", "session_resumed", b"session_resumed", "session_stopped", b"session_stopped", "setup_changed", b"setup_changed", "spoke", b"spoke", "time", b"time", "turn_ended", b"turn_ended"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["body", b"body", "cell_finished", b"cell_finished", "cell_started", b"cell_started", "compacted", b"compacted", "diagnostics", b"diagnostics", "handed_over", b"handed_over", "holds_lifted", b"holds_lifted", "input_admitted", b"input_admitted", "input_cancelled", b"input_cancelled", "input_continued", b"input_continued", "inputs_held", b"inputs_held", "inputs_shown", b"inputs_shown", "kernel_closed", b"kernel_closed", "model_failed", b"model_failed", "model_requested", b"model_requested", "model_responded", b"model_responded", "noted", b"noted", "recovered", b"recovered", "session_reset", b"session_reset", "session_resumed", b"session_resumed", "session_stopped", b"session_stopped", "setup_changed", b"setup_changed", "spoke", b"spoke", "time", b"time", "turn_ended", b"turn_ended"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["body", b"body", "cell_finished", b"cell_finished", "cell_started", b"cell_started", "changes", b"changes", "compacted", b"compacted", "diagnostics", b"diagnostics", "handed_over", b"handed_over", "hash", b"hash", "input_admitted", b"input_admitted", "input_cancelled", b"input_cancelled", "inputs_freed", b"inputs_freed", "inputs_held", b"inputs_held", "inputs_shown", b"inputs_shown", "kernel_closed", b"kernel_closed", "model_failed", b"model_failed", "model_requested", b"model_requested", "model_responded", b"model_responded", "noted", b"noted", "recovered", b"recovered", "seq", b"seq", "session_reset", b"session_reset", "session_resumed", b"session_resumed", "session_stopped", b"session_stopped", "setup_changed", b"setup_changed", "spoke", b"spoke", "time", b"time", "turn_ended", b"turn_ended"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["body", b"body", "cell_finished", b"cell_finished", "cell_started", b"cell_started", "changes", b"changes", "compacted", b"compacted", "diagnostics", b"diagnostics", "handed_over", b"handed_over", "hash", b"hash", "holds_lifted", b"holds_lifted", "input_admitted", b"input_admitted", "input_cancelled", b"input_cancelled", "input_continued", b"input_continued", "inputs_held", b"inputs_held", "inputs_shown", b"inputs_shown", "kernel_closed", b"kernel_closed", "model_failed", b"model_failed", "model_requested", b"model_requested", "model_responded", b"model_responded", "noted", b"noted", "recovered", b"recovered", "seq", b"seq", "session_reset", b"session_reset", "session_resumed", b"session_resumed", "session_stopped", b"session_stopped", "setup_changed", b"setup_changed", "spoke", b"spoke", "time", b"time", "turn_ended", b"turn_ended"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_body: _TypeAlias = _typing.Literal["input_admitted", "input_cancelled", "inputs_freed", "session_stopped", "session_resumed", "session_reset", "inputs_shown", "model_requested", "cell_started", "turn_ended", "noted", "inputs_held", "compacted", "model_responded", "spoke", "cell_finished", "model_failed", "setup_changed", "kernel_closed", "handed_over", "recovered"]  # noqa: Y015
+    _WhichOneofReturnType_body: _TypeAlias = _typing.Literal["input_admitted", "input_cancelled", "input_continued", "session_stopped", "session_resumed", "session_reset", "inputs_shown", "model_requested", "cell_started", "turn_ended", "noted", "inputs_held", "holds_lifted", "compacted", "model_responded", "spoke", "cell_finished", "model_failed", "setup_changed", "kernel_closed", "handed_over", "recovered"]  # noqa: Y015
     _WhichOneofArgType_body: _TypeAlias = _typing.Literal["body", b"body"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_body) -> _WhichOneofReturnType_body | None: ...
 
@@ -428,8 +432,8 @@ class InputCancelled(_message.Message):
 Global___InputCancelled: _TypeAlias = InputCancelled  # noqa: Y015
 
 @_typing.final
-class InputsFreed(_message.Message):
-    """The held inputs in `changes` are queued again."""
+class InputContinued(_message.Message):
+    """The operator gave the input in `changes` new budgets."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -442,7 +446,24 @@ class InputsFreed(_message.Message):
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___InputsFreed: _TypeAlias = InputsFreed  # noqa: Y015
+Global___InputContinued: _TypeAlias = InputContinued  # noqa: Y015
+
+@_typing.final
+class HoldsLifted(_message.Message):
+    """The worker has what the inputs in `changes` were held for, so they are queued again."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___HoldsLifted: _TypeAlias = HoldsLifted  # noqa: Y015
 
 @_typing.final
 class InputsHeld(_message.Message):
@@ -497,7 +518,9 @@ Global___SessionResumed: _TypeAlias = SessionResumed  # noqa: Y015
 
 @_typing.final
 class SessionReset(_message.Message):
-    """The model's context and the kernel start afresh. History, workspace and taint stay."""
+    """The model's context and the kernel start afresh, and the running inputs in `changes` are
+    cancelled. History, workspace and taint stay.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -761,6 +784,7 @@ class CellFinished(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     ERROR_TYPE_FIELD_NUMBER: _builtins.int
     WAITS_FIELD_NUMBER: _builtins.int
+    KERNEL_LOST_FIELD_NUMBER: _builtins.int
     status: Global___CellStatus.ValueType
     text: _builtins.str
     """What the model reads."""
@@ -768,6 +792,8 @@ class CellFinished(_message.Message):
     """The class of the exception that it raised."""
     waits: _builtins.bool
     """It called `runtime.wait()` and ended well, so the turn ends."""
+    kernel_lost: _builtins.bool
+    """The kernel ended with it, and `text` says so."""
     def __init__(
         self,
         *,
@@ -775,10 +801,11 @@ class CellFinished(_message.Message):
         text: _builtins.str = ...,
         error_type: _builtins.str = ...,
         waits: _builtins.bool = ...,
+        kernel_lost: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["error_type", b"error_type", "status", b"status", "text", b"text", "waits", b"waits"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["error_type", b"error_type", "kernel_lost", b"kernel_lost", "status", b"status", "text", b"text", "waits", b"waits"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1009,6 +1036,7 @@ class OpenInput(_message.Message):
     answered: _builtins.bool
     """Whether speech followed that."""
     hold_reason: _builtins.str
+    """Why it is held, if it is."""
     @_builtins.property
     def admitted(self) -> Global___InputAdmitted: ...
     def __init__(
@@ -1110,6 +1138,7 @@ class Turn(_message.Message):
     FAILURE_FIELD_NUMBER: _builtins.int
     FAILURES_FIELD_NUMBER: _builtins.int
     FAILURE_MICROS_FIELD_NUMBER: _builtins.int
+    ACTIVE_MICROS_FIELD_NUMBER: _builtins.int
     start_micros: _builtins.int
     """When it began, moved on by any time without a worker."""
     phase: Global___Phase.ValueType
@@ -1133,6 +1162,8 @@ class Turn(_message.Message):
     """Whether the model has yet to be told that its answer was cut short."""
     failures: _builtins.int
     failure_micros: _builtins.int
+    active_micros: _builtins.int
+    """When a worker last wrote to it."""
     @_builtins.property
     def inputs(self) -> _containers.RepeatedCompositeFieldContainer[Global___OpenInput]:
         """Filled in a checkpoint only."""
@@ -1143,7 +1174,7 @@ class Turn(_message.Message):
 
     @_builtins.property
     def noted(self) -> _containers.RepeatedScalarFieldContainer[Global___NoteKind.ValueType]:
-        """The notes that it has had, each once."""
+        """The notes that it has had, of the kinds that come once a turn."""
 
     @_builtins.property
     def failed_cells(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -1177,10 +1208,11 @@ class Turn(_message.Message):
         failure: Global___ModelFailed | None = ...,
         failures: _builtins.int = ...,
         failure_micros: _builtins.int = ...,
+        active_micros: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["calls", b"calls", "cell_speech", b"cell_speech", "cut_short", b"cut_short", "ending", b"ending", "failed_cells", b"failed_cells", "failure", b"failure", "failure_micros", b"failure_micros", "failures", b"failures", "input_tokens", b"input_tokens", "inputs", b"inputs", "interrupted", b"interrupted", "last_step", b"last_step", "messages", b"messages", "noted", b"noted", "phase", b"phase", "prose", b"prose", "response_seq", b"response_seq", "results", b"results", "start_micros", b"start_micros", "steps", b"steps", "tokens", b"tokens"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["active_micros", b"active_micros", "calls", b"calls", "cell_speech", b"cell_speech", "cut_short", b"cut_short", "ending", b"ending", "failed_cells", b"failed_cells", "failure", b"failure", "failure_micros", b"failure_micros", "failures", b"failures", "input_tokens", b"input_tokens", "inputs", b"inputs", "interrupted", b"interrupted", "last_step", b"last_step", "messages", b"messages", "noted", b"noted", "phase", b"phase", "prose", b"prose", "response_seq", b"response_seq", "results", b"results", "start_micros", b"start_micros", "steps", b"steps", "tokens", b"tokens"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -24,21 +24,25 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#wakeful_protos/turns/v1/turns.proto\x12\x17wakeful_protos.turns.v1\" \n\rFollowRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\"E\n\x0e\x46ollowResponse\x12\x33\n\x08progress\x18\x01 \x01(\x0b\x32!.wakeful_protos.turns.v1.Progress\"b\n\x08Progress\x12\x13\n\x0brequest_seq\x18\x01 \x01(\x05\x12\x33\n\x04kind\x18\x02 \x01(\x0e\x32%.wakeful_protos.turns.v1.ProgressKind\x12\x0c\n\x04text\x18\x03 \x01(\t*{\n\x0cProgressKind\x12\x1d\n\x19PROGRESS_KIND_UNSPECIFIED\x10\x00\x12\x1b\n\x17PROGRESS_KIND_REASONING\x10\x01\x12\x17\n\x13PROGRESS_KIND_PROSE\x10\x02\x12\x16\n\x12PROGRESS_KIND_CALL\x10\x03\x32k\n\x0cTurnsService\x12[\n\x06\x46ollow\x12&.wakeful_protos.turns.v1.FollowRequest\x1a\'.wakeful_protos.turns.v1.FollowResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#wakeful_protos/turns/v1/turns.proto\x12\x17wakeful_protos.turns.v1\"\x0e\n\x0cPauseRequest\"\x0f\n\rPauseResponse\" \n\rFollowRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\"E\n\x0e\x46ollowResponse\x12\x33\n\x08progress\x18\x01 \x01(\x0b\x32!.wakeful_protos.turns.v1.Progress\"b\n\x08Progress\x12\x13\n\x0brequest_seq\x18\x01 \x01(\x05\x12\x33\n\x04kind\x18\x02 \x01(\x0e\x32%.wakeful_protos.turns.v1.ProgressKind\x12\x0c\n\x04text\x18\x03 \x01(\t*{\n\x0cProgressKind\x12\x1d\n\x19PROGRESS_KIND_UNSPECIFIED\x10\x00\x12\x1b\n\x17PROGRESS_KIND_REASONING\x10\x01\x12\x17\n\x13PROGRESS_KIND_PROSE\x10\x02\x12\x16\n\x12PROGRESS_KIND_CALL\x10\x03\x32\xc5\x01\n\x0cTurnsService\x12[\n\x06\x46ollow\x12&.wakeful_protos.turns.v1.FollowRequest\x1a\'.wakeful_protos.turns.v1.FollowResponse0\x01\x12X\n\x05Pause\x12%.wakeful_protos.turns.v1.PauseRequest\x1a&.wakeful_protos.turns.v1.PauseResponse0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'wakeful_protos.turns.v1.turns_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_PROGRESSKIND']._serialized_start=269
-  _globals['_PROGRESSKIND']._serialized_end=392
-  _globals['_FOLLOWREQUEST']._serialized_start=64
-  _globals['_FOLLOWREQUEST']._serialized_end=96
-  _globals['_FOLLOWRESPONSE']._serialized_start=98
-  _globals['_FOLLOWRESPONSE']._serialized_end=167
-  _globals['_PROGRESS']._serialized_start=169
-  _globals['_PROGRESS']._serialized_end=267
-  _globals['_TURNSSERVICE']._serialized_start=394
-  _globals['_TURNSSERVICE']._serialized_end=501
+  _globals['_PROGRESSKIND']._serialized_start=302
+  _globals['_PROGRESSKIND']._serialized_end=425
+  _globals['_PAUSEREQUEST']._serialized_start=64
+  _globals['_PAUSEREQUEST']._serialized_end=78
+  _globals['_PAUSERESPONSE']._serialized_start=80
+  _globals['_PAUSERESPONSE']._serialized_end=95
+  _globals['_FOLLOWREQUEST']._serialized_start=97
+  _globals['_FOLLOWREQUEST']._serialized_end=129
+  _globals['_FOLLOWRESPONSE']._serialized_start=131
+  _globals['_FOLLOWRESPONSE']._serialized_end=200
+  _globals['_PROGRESS']._serialized_start=202
+  _globals['_PROGRESS']._serialized_end=300
+  _globals['_TURNSSERVICE']._serialized_start=428
+  _globals['_TURNSSERVICE']._serialized_end=625
 # @@protoc_insertion_point(module_scope)

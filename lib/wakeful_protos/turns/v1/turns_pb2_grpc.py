@@ -40,6 +40,11 @@ class TurnsServiceStub:
                 request_serializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.FollowRequest.SerializeToString,
                 response_deserializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.FollowResponse.FromString,
                 _registered_method=True)
+        self.Pause = channel.unary_stream(
+                '/wakeful_protos.turns.v1.TurnsService/Pause',
+                request_serializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.PauseRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.PauseResponse.FromString,
+                _registered_method=True)
 
 
 class TurnsServiceServicer:
@@ -53,6 +58,14 @@ class TurnsServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Pause(self, request, context):
+        """Lets running steps finish and starts no more, for as long as the call stays open.
+        Replies once, when every session has reached a step boundary.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_TurnsServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -60,6 +73,11 @@ def add_TurnsServiceServicer_to_server(servicer, server):
                     servicer.Follow,
                     request_deserializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.FollowRequest.FromString,
                     response_serializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.FollowResponse.SerializeToString,
+            ),
+            'Pause': grpc.unary_stream_rpc_method_handler(
+                    servicer.Pause,
+                    request_deserializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.PauseRequest.FromString,
+                    response_serializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.PauseResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -90,6 +108,33 @@ class TurnsService:
             '/wakeful_protos.turns.v1.TurnsService/Follow',
             wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.FollowRequest.SerializeToString,
             wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.FollowResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Pause(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/wakeful_protos.turns.v1.TurnsService/Pause',
+            wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.PauseRequest.SerializeToString,
+            wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.PauseResponse.FromString,
             options,
             channel_credentials,
             insecure,

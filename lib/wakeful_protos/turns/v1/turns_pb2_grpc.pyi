@@ -35,6 +35,10 @@ class TurnsServiceStub:
     def __new__(cls, channel: _aio.Channel) -> TurnsServiceAsyncStub: ...
     Follow: _grpc.UnaryStreamMultiCallable[_turns_pb2.FollowRequest, _turns_pb2.FollowResponse]
     """Streams what this replica's turn in a session is doing. A slow reader misses fragments."""
+    Pause: _grpc.UnaryStreamMultiCallable[_turns_pb2.PauseRequest, _turns_pb2.PauseResponse]
+    """Lets running steps finish and starts no more, for as long as the call stays open.
+    Replies once, when every session has reached a step boundary.
+    """
 
 @_typing.type_check_only
 class TurnsServiceAsyncStub(TurnsServiceStub):
@@ -43,6 +47,10 @@ class TurnsServiceAsyncStub(TurnsServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     Follow: _aio.UnaryStreamMultiCallable[_turns_pb2.FollowRequest, _turns_pb2.FollowResponse]  # type: ignore[assignment]
     """Streams what this replica's turn in a session is doing. A slow reader misses fragments."""
+    Pause: _aio.UnaryStreamMultiCallable[_turns_pb2.PauseRequest, _turns_pb2.PauseResponse]  # type: ignore[assignment]
+    """Lets running steps finish and starts no more, for as long as the call stays open.
+    Replies once, when every session has reached a step boundary.
+    """
 
 class TurnsServiceServicer(metaclass=_abc_1.ABCMeta):
     """Claims sessions and runs their turns. It finds its work in the journal, not through calls."""
@@ -54,5 +62,15 @@ class TurnsServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_turns_pb2.FollowResponse], _abc.AsyncIterator[_turns_pb2.FollowResponse]]:
         """Streams what this replica's turn in a session is doing. A slow reader misses fragments."""
+
+    @_abc_1.abstractmethod
+    def Pause(
+        self,
+        request: _turns_pb2.PauseRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_turns_pb2.PauseResponse], _abc.AsyncIterator[_turns_pb2.PauseResponse]]:
+        """Lets running steps finish and starts no more, for as long as the call stays open.
+        Replies once, when every session has reached a step boundary.
+        """
 
 def add_TurnsServiceServicer_to_server(servicer: TurnsServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -1,0 +1,59 @@
+"""The gateway's calls to admission."""
+
+import asyncio
+import random
+from typing import Any
+
+import grpc
+
+from wakeful.batching import Batcher
+from wakeful.errors import DeadlineError, UnavailableError, WakefulError
+from wakeful.rpc.channel import translate
+from wakeful.rpc.replicas import Replicas
+from wakeful_protos.admission.v1.admission_pb2 import AdmitRequest, Submission, Verdict
+from wakeful_protos.admission.v1.admission_pb2_grpc import AdmissionServiceStub
+
+_CALL_SECONDS = 20
+# Enough tries to ride out the restart of admission or the database.
+_ADMIT_TRIES = 20
+_RETRY_SECONDS = 0.25
+
+
+class Admission:
+    def __init__(self, replicas: Replicas) -> None:
+        self._replicas = replicas
+        self._stub: AdmissionServiceStub | None = None
+        self._batch = Batcher(self._admit_all)
+
+    async def admit(self, submission: Submission) -> Verdict:
+        """Submissions that arrive together share a call, and so a commit."""
+        for _ in range(_ADMIT_TRIES - 1):
+            try:
+                return await self._admit(submission)
+            except UnavailableError:
+                await asyncio.sleep(_RETRY_SECONDS)
+        return await self._admit(submission)
+
+    async def _admit(self, submission: Submission) -> Verdict:
+        verdict = await self._batch(submission)
+        if verdict.refusal:
+            raise WakefulError.from_code(verdict.refusal_code, verdict.refusal)
+        return verdict
+
+    async def _admit_all(self, submissions: list[Submission]) -> list[Verdict]:
+        return list((await self.call("Admit", AdmitRequest(submissions=submissions))).verdicts)
+
+    async def call(self, method: str, request: Any) -> Any:
+        if self._stub is None:
+            if not (channels := self._replicas.live()):
+                raise UnavailableError(self._replicas.down)
+            self._stub = AdmissionServiceStub(random.choice(channels))
+        try:
+            return await getattr(self._stub, method)(request, timeout=_CALL_SECONDS)
+        except grpc.aio.AioRpcError as error:
+            failure = translate(error, self._replicas.down)
+        if isinstance(failure, DeadlineError):
+            failure = UnavailableError(f"Admission did not answer in {_CALL_SECONDS} s.")
+        if isinstance(failure, UnavailableError):
+            self._stub = None
+        raise failure

@@ -1,0 +1,76 @@
+"""The gateway service, put together."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+
+from aiohttp import web
+
+from wakeful.database import Database, connected
+from wakeful.errors import UnavailableError
+from wakeful.journal import EVENTS_CHANNEL
+from wakeful.journal.reading import Reader
+from wakeful.rpc.methods import methods_of
+from wakeful.rpc.replicas import Replicas
+from wakeful.rpc.server import new_server, serving
+from wakeful.settings import Settings
+from wakeful.tasks import in_background
+from wakeful.telemetry import tracing
+from wakeful_gateway import ports
+from wakeful_gateway.admission import Admission
+from wakeful_gateway.auth import TokenCheck
+from wakeful_gateway.hints import Hints
+from wakeful_gateway.http_api import MAX_BODY_BYTES, HttpApi, error_response
+from wakeful_gateway.inputs import Inputs
+from wakeful_gateway.servicer import SERVICE, OperatorServicer
+from wakeful_gateway.status import Status
+from wakeful_gateway.watch import Watches
+
+
+@asynccontextmanager
+async def running(settings: Settings) -> AsyncIterator[None]:
+    gateway, check = settings.gateway, TokenCheck(settings.token)
+    async with AsyncExitStack() as stack:
+        listener = stack.enter_context(ports.bind(gateway, "http_port"))
+        tracer = await stack.enter_async_context(tracing("gateway"))
+        database = await stack.enter_async_context(connected(settings))
+        reader, hints = Reader(database), Hints()
+        await stack.enter_async_context(
+            in_background(database.listen(EVENTS_CHANNEL, hints.deliver))
+        )
+
+        peers = {name: Replicas(settings.home, name) for name in ("gateway", "admission", "turns")}
+        for replicas in peers.values():
+            stack.push_async_callback(replicas.close)
+        admission = Admission(peers["admission"])
+        status = Status(reader, list(peers.values()), settings.token)
+        servicer = OperatorServicer(
+            admission,
+            Inputs(admission, reader, hints, tracer),
+            reader,
+            status,
+            Watches(reader, hints, peers["turns"]),
+        )
+
+        server = new_server(MAX_BODY_BYTES)
+        status.grpc_address = gateway.address(ports.add_grpc_port(server, gateway))
+        status.http_url = f"http://{gateway.address(listener.getsockname()[1])}"
+        await stack.enter_async_context(
+            serving("gateway", settings, SERVICE, servicer, server=server, authenticate=check)
+        )
+        app = _app(HttpApi(methods_of(SERVICE, servicer), check), database)
+        await stack.enter_async_context(ports.serving_http(app, listener))
+        yield
+
+
+def _app(api: HttpApi, database: Database) -> web.Application:
+    async def health(request: web.Request) -> web.Response:
+        try:
+            await database.fetch("SELECT")
+        except UnavailableError:
+            return error_response(UnavailableError("The database is unavailable."))
+        return web.Response(text="ok\n")
+
+    app = web.Application(client_max_size=MAX_BODY_BYTES)
+    app.router.add_get("/healthz", health)
+    app.router.add_post("/api/{method}", api.handle)
+    return app

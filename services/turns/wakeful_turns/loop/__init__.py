@@ -1,0 +1,7 @@
+"""The turn loop: `fold` events into a `state`, `decide` the next action, and `run` it.
+
+Only `run` is asynchronous, and it reaches the world only through its drivers.
+"""
+
+# Raise this when the same journal would lead to a different decision.
+VERSION = 1

@@ -1,0 +1,101 @@
+"""Decisions about tool calls: which run, what they may say, and how each is closed."""
+
+import json
+from dataclasses import dataclass
+
+from wakeful.sandbox import CallRefused
+from wakeful.text import first_line
+from wakeful_protos.journal.v1 import event_pb2 as pb
+from wakeful_protos.journal.v1.event_pb2 import AttemptId, Event, Turn
+from wakeful_protos.journal.v1.message_pb2 import ToolCall
+from wakeful_turns.loop.fold import arguments_hash
+from wakeful_turns.loop.notes import listed
+from wakeful_turns.loop.rules import Rules
+from wakeful_turns.loop.state import State
+
+TOOL = "python"
+
+_MOST_OUTPUT_TOKENS = 6000
+_LEAST_OUTPUT_TOKENS = 50
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    key: str
+    call_id: str
+    code: str
+    # How much of its output the model may read.
+    output_tokens: int
+    # A kernel from before this event may not run it.
+    reset_seq: int
+
+
+def finished(status: pb.CellStatus.ValueType, text: str, *, kernel_lost: bool = False) -> Event:
+    return Event(cell_finished=pb.CellFinished(status=status, text=text, kernel_lost=kernel_lost))
+
+
+def advance(state: State, turn: Turn, rules: Rules, call: ToolCall) -> Event | Cell:
+    """The next move for the oldest open call."""
+    if turn.phase == pb.PHASE_LOST_CELL or turn.ending == pb.ENDING_WAIT:
+        return _closed(turn, rules)
+    code = _code(call, rules)
+    if isinstance(code, Event):
+        return code
+    key = f"{turn.response_seq}.{turn.results}"
+    if turn.phase == pb.PHASE_CELL:
+        share = min(_MOST_OUTPUT_TOKENS, rules.room // 4 // turn.calls)
+        return Cell(key, call.id, code, max(share, _LEAST_OUTPUT_TOKENS), state.standing.reset_seq)
+    started = pb.CellStarted(
+        key=key, tool=call.name, arguments_hash=arguments_hash(call), taint=state.standing.taint
+    )
+    return Event(cell_started=started)
+
+
+def abandon(state: State, turn: Turn, rules: Rules) -> Event | None:
+    """Close the oldest open call of a turn that is cut off. Providers refuse unanswered ones."""
+    return _closed(turn, rules) if state.open_call() else None
+
+
+def speech(state: State, rules: Rules, text: str) -> Event:
+    """Raises `CallRefused` if the running cell may not say this."""
+    turn = state.turn
+    if turn is None or turn.interrupted or turn.phase != pb.PHASE_CELL:
+        raise CallRefused("The turn has ended, so nothing was sent.")
+    if turn.messages >= rules.budgets.messages + len(state.running):
+        raise CallRefused(f"This turn has sent {turn.messages} messages, and may send no more.")
+    answers = [
+        AttemptId(input_id=input_id, attempt=item.admitted.attempt)
+        for input_id, item in state.running.items()
+    ]
+    return Event(spoke=pb.Spoke(text=text, answers=answers))
+
+
+def _closed(turn: Turn, rules: Rules) -> Event:
+    if turn.phase not in (pb.PHASE_CELL, pb.PHASE_LOST_CELL):
+        return finished(pb.CELL_STATUS_SKIPPED, rules.text("result.skipped"))
+    said = rules.text("result.nothing_sent")
+    if turn.cell_speech:
+        said = rules.text("result.already_sent", messages=listed(list(turn.cell_speech), rules))
+    if turn.phase == pb.PHASE_CELL:
+        return finished(pb.CELL_STATUS_INTERRUPTED, rules.text("result.interrupted", speech=said))
+    return finished(pb.CELL_STATUS_LOST, rules.text("result.lost", speech=said), kernel_lost=True)
+
+
+def _code(call: ToolCall, rules: Rules) -> str | Event:
+    """The call's code, or the result that tells the model what was wrong with it."""
+    if call.name != TOOL:
+        text = rules.text("result.unknown_tool", name=first_line(call.name, 80))
+        return finished(pb.CELL_STATUS_BAD_CALL, text)
+    try:
+        # Models often leave newlines in a string unescaped, and what they meant is plain.
+        arguments = _LENIENT.decode(call.arguments)
+    except (ValueError, RecursionError):
+        arguments = None
+    match arguments:
+        case {"code": str(code)}:
+            return code
+    text = rules.text("result.bad_arguments", arguments=first_line(call.arguments))
+    return finished(pb.CELL_STATUS_BAD_CALL, text)
+
+
+_LENIENT = json.JSONDecoder(strict=False)

@@ -1,0 +1,172 @@
+"""The next thing to do: a pure function of the state, the rules and the time."""
+
+import hashlib
+from collections import Counter
+from dataclasses import dataclass
+
+from wakeful.journal.events import FAILED, HELD, SETUP_HOLDS
+from wakeful_protos.journal.v1 import event_pb2 as pb
+from wakeful_protos.journal.v1.event_pb2 import Event, Turn
+from wakeful_turns.context import Prompt
+from wakeful_turns.loop import cells, notes, outcomes, retries
+from wakeful_turns.loop.cells import Cell
+from wakeful_turns.loop.compaction import compact
+from wakeful_turns.loop.rules import Rules
+from wakeful_turns.loop.showing import show_inputs
+from wakeful_turns.loop.state import State
+
+MOST_CRASHES = 5
+REPEATS_BEFORE_NOTE = 2
+REPEATS_BEFORE_STOP = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    prompt: Prompt
+    # The event that holds its receipt.
+    seq: int
+
+
+@dataclass(frozen=True, slots=True)
+class Sleep:
+    until_micros: int
+
+
+Action = Request | Cell | Sleep
+# An event to record, an action to perform, or nothing until the journal grows.
+Decision = Event | Action | None
+
+
+def has_work(state: State, rules: Rules) -> bool:
+    return bool(state.turn is not None or state.queued or _lifted_hold(state, rules))
+
+
+def decide(state: State, rules: Rules, now: int) -> Decision:
+    turn = state.turn
+    if state.standing.handed_over:
+        return None
+    if turn is None:
+        return _between_turns(state, rules)
+    if cut_off := _cut_off(state, turn, rules):
+        return cells.abandon(state, turn, rules) or cut_off
+    if turn.phase == pb.PHASE_MODEL:
+        return Request(Prompt(rules.setup, state.context), state.seq)
+    if call := state.open_call():
+        return cells.advance(state, turn, rules, call)
+    return _end_of_turn(state, turn, rules, now) or _next_step(state, turn, rules, now)
+
+
+def accept(state: State, rules: Rules, result: Event) -> Event | None:
+    """An action's result as it is to be recorded, or nothing if its turn was ended meanwhile."""
+    if state.turn is None or state.turn.interrupted:
+        return None
+    if state.turn.phase == pb.PHASE_MODEL:
+        del result.changes[:]
+        result.changes.extend(retries.progress(state, state.turn, rules, result))
+    return result
+
+
+def starts_step(decision: Decision) -> bool:
+    """Whether a worker that is leaving should stop short of this."""
+    if isinstance(decision, Event):
+        return decision.HasField("model_requested") or decision.HasField("inputs_shown")
+    return isinstance(decision, Sleep)
+
+
+def _lifted_hold(state: State, rules: Rules) -> str | None:
+    lifted = (r for r in SETUP_HOLDS if r in state.held and r != rules.setup.hold_reason)
+    return next(lifted, None)
+
+
+def _between_turns(state: State, rules: Rules) -> Event | None:
+    if reason := _lifted_hold(state, rules):
+        return outcomes.lift_hold(state, reason)
+    if not state.queued:
+        return None
+    if hold := outcomes.obstacle(state, rules):
+        return outcomes.hold_queued(state, *hold)
+    if state.standing.crashes >= MOST_CRASHES:
+        return outcomes.crash_loop(state)
+    return notes.news(state, rules) or show_inputs(state, rules)
+
+
+def _cut_off(state: State, turn: Turn, rules: Rules) -> Event | None:
+    """The end of a turn that may not go on, wherever it has got to."""
+    if hold := outcomes.obstacle(state, rules):
+        return outcomes.end_all(state, turn, HELD, *hold)
+    if turn.interrupted:
+        return outcomes.requeue(state)
+    if state.standing.crashes >= MOST_CRASHES:
+        return outcomes.crash_loop(state)
+    return None
+
+
+def _end_of_turn(state: State, turn: Turn, rules: Rules, now: int) -> Event | None:
+    """What follows a finished step, if not simply another."""
+    owes_reminder = turn.ending == pb.ENDING_PROSE and notes.owes_reminder(state, turn)
+    if turn.ending and not owes_reminder:
+        return outcomes.finish(state, turn)
+    if _repeats(turn) >= REPEATS_BEFORE_STOP:
+        detail = f"The model ran the same failing cell {_repeats(turn)} times, so it was stopped."
+        return outcomes.end_all(state, turn, FAILED, "repeating", detail)
+    if turn.last_step and turn.steps >= turn.last_step:
+        return outcomes.out_of_budget(state, turn, rules, now)
+    return notes.reminder(turn, rules) if owes_reminder else None
+
+
+def _next_step(state: State, turn: Turn, rules: Rules, now: int) -> Event | Sleep:
+    if turn.HasField("failure"):
+        failure = turn.failure
+        if failure.reason == retries.TOO_LONG and turn.failures < rules.budgets.model_tries:
+            shorter = compact(state, rules, keep=state.context_tokens // 2)
+            return shorter or outcomes.end_all(state, turn, FAILED, failure.reason, failure.detail)
+        delay = retries.delay_micros(failure, turn.failures, rules)
+        if delay is None:
+            return outcomes.end_all(state, turn, FAILED, failure.reason, failure.detail)
+        if now < turn.failure_micros + delay:
+            return Sleep(turn.failure_micros + delay)
+    return (
+        notes.news(state, rules)
+        or _note_on_conduct(turn, rules)
+        or notes.on_budget(turn, rules, now)
+        or (None if turn.last_step else show_inputs(state, rules))
+        or _make_room(state, turn, rules)
+        or _receipt(state, turn, rules)
+    )
+
+
+def _repeats(turn: Turn) -> int:
+    return max(Counter(turn.failed_cells).values()) if turn.failed_cells else 0
+
+
+def _note_on_conduct(turn: Turn, rules: Rules) -> Event | None:
+    if turn.cut_short:
+        return notes.note(pb.NOTE_KIND_CUT_SHORT, rules.text("note.cut_short"))
+    if _repeats(turn) >= REPEATS_BEFORE_NOTE and pb.NOTE_KIND_REPEATING not in turn.noted:
+        text = rules.text("note.repeating", count=_repeats(turn))
+        return notes.note(pb.NOTE_KIND_REPEATING, text)
+    return None
+
+
+def _make_room(state: State, turn: Turn, rules: Rules) -> Event | None:
+    if state.context_tokens <= rules.room:
+        return None
+    # Dropping half at once keeps the prefix stable for long, so that provider caches hit.
+    if compacted := compact(state, rules, keep=rules.room // 2):
+        return compacted
+    detail = "The turn's messages do not fit in one request. Raise model.context_tokens."
+    return outcomes.end_all(state, turn, FAILED, retries.TOO_LONG, detail)
+
+
+def _receipt(state: State, turn: Turn, rules: Rules) -> Event:
+    receipt = pb.ModelRequested(
+        step=turn.steps + 1,
+        fingerprint=fingerprint(state, rules),
+        messages=len(state.context),
+        estimated_tokens=rules.fixed_tokens + state.context_tokens,
+    )
+    return Event(model_requested=receipt)
+
+
+def fingerprint(state: State, rules: Rules) -> str:
+    return hashlib.sha256(rules.fixed_digest + state.context_digest).hexdigest()[:32]

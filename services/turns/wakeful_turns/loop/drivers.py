@@ -1,0 +1,60 @@
+"""The loop's only ways to reach the world. Live turns and replay differ in nothing else."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from wakeful_protos.journal.v1.event_pb2 import Event
+from wakeful_turns.loop.cells import Cell
+from wakeful_turns.loop.decide import Request
+from wakeful_turns.loop.rules import Rules
+from wakeful_turns.loop.state import State
+
+# Commits speech, or raises `CallRefused`.
+Speak = Callable[[str], Awaitable[None]]
+
+
+class Journal(Protocol):
+    async def read(self, after_seq: int) -> list[Event]:
+        """What admission has written since."""
+
+    async def append(self, after_seq: int, events: Sequence[Event]) -> list[Event]:
+        """Commit the events and return nothing, or return the events that got there first."""
+
+
+class Clock(Protocol):
+    def now(self, seq: int) -> int:
+        """The time for event `seq`, in microseconds since 1970."""
+
+    async def sleep(self, until_micros: int) -> None: ...
+
+
+class Model(Protocol):
+    async def answer(self, request: Request) -> Event | None:
+        """A `model_responded` or `model_failed` event; None if it never got to be one."""
+
+
+class Kernel(Protocol):
+    async def run(self, cell: Cell, speak: Speak) -> Event | None:
+        """A `cell_finished` event; None if it never got to be one."""
+
+
+class Host(Protocol):
+    """The worker that runs the loop."""
+
+    def rules(self, state: State) -> Rules: ...
+
+    def observe(self, state: State, now: int) -> Event | None:
+        """What is true of the worker and not yet in the journal, such as a restart."""
+
+    def committed(self, events: Sequence[Event], before: State, after: State) -> None:
+        """Hear of the loop's own events, once they are durable."""
+
+
+@dataclass(frozen=True)
+class Drivers:
+    journal: Journal
+    clock: Clock
+    model: Model
+    kernel: Kernel
+    host: Host

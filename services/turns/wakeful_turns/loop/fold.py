@@ -1,0 +1,273 @@
+"""How each event changes the state. Events carry their own text, so this needs no templates."""
+
+import hashlib
+from collections.abc import Callable
+
+from wakeful.journal.events import BY_ADMISSION, HELD, QUEUED, RUNNING, kind_of, micros_of
+from wakeful.text import first_line
+from wakeful_protos.journal.v1 import event_pb2 as pb
+from wakeful_protos.journal.v1.event_pb2 import Event, OpenInput, StateChange, Turn
+from wakeful_protos.journal.v1.message_pb2 import ROLE_TOOL, ROLE_USER, Message, ToolCall
+from wakeful_turns.context import Entry
+from wakeful_turns.loop.state import State, clone
+
+
+class IllegalEventError(Exception):
+    """The event cannot follow the ones before it."""
+
+
+def fold(state: State, event: Event) -> None:
+    """Advance `state` by the next event."""
+    state.seq += 1
+    kind = kind_of(event)
+    if kind not in _FOLDS:
+        raise IllegalEventError(f"event {state.seq} is of a kind that this Wakeful does not know")
+    _FOLDS[kind](state, event)
+    if state.turn is not None and kind not in BY_ADMISSION:
+        state.turn.active_micros = micros_of(event)
+    requeued = [_move(state, change) for change in event.changes]
+    if any(requeued):
+        state.queued = dict(sorted(state.queued.items(), key=lambda pair: pair[1].admit_micros))
+
+
+def arguments_hash(call: ToolCall) -> str:
+    return hashlib.sha256(call.arguments.encode()).hexdigest()[:16]
+
+
+def _move(state: State, change: StateChange) -> bool:
+    """Put an input where its new state belongs. Returns whether it went back to the queue."""
+    input_id = change.input_id
+    stays_in = {QUEUED: state.queued, RUNNING: state.running}.get(change.state, {})
+    if input_id in stays_in:
+        return False
+    item = _take(state, input_id)
+    if change.state == HELD:
+        state.held.setdefault(change.reason, {})[input_id] = held = clone(item)
+        held.hold_reason = change.reason
+    elif change.state in (QUEUED, RUNNING):
+        stays_in[input_id] = item
+    return change.state == QUEUED
+
+
+def _take(state: State, input_id: str) -> OpenInput:
+    item = _open_input(state, input_id)
+    if state.queued.pop(input_id, None) is None and state.running.pop(input_id, None) is None:
+        del state.held[item.hold_reason][input_id]
+        if not state.held[item.hold_reason]:
+            del state.held[item.hold_reason]
+    return item
+
+
+def _open_input(state: State, input_id: str) -> OpenInput:
+    item = state.find(input_id)
+    if item is None:
+        raise IllegalEventError(f"event {state.seq} names input {input_id}, which is not open")
+    return item
+
+
+def _turn(state: State) -> Turn:
+    if state.turn is None:
+        raise IllegalEventError(f"event {state.seq} belongs in a turn, and none is running")
+    return state.turn
+
+
+def _only_changes(state: State, event: Event) -> None:
+    """All that the event does is in its `changes`."""
+
+
+def _input_admitted(state: State, event: Event) -> None:
+    admitted = event.input_admitted
+    state.queued[admitted.input_id] = OpenInput(admitted=admitted, admit_micros=micros_of(event))
+
+
+def _input_cancelled(state: State, event: Event) -> None:
+    for change in event.changes:
+        item = _open_input(state, change.input_id)
+        if item.shown:
+            state.standing.cancelled.append(first_line(item.admitted.text))
+        if change.input_id in state.running:
+            _turn(state).interrupted = True
+
+
+def _session_stopped(state: State, event: Event) -> None:
+    state.standing.stopped = True
+    if state.turn is not None:
+        state.turn.interrupted = True
+
+
+def _session_resumed(state: State, event: Event) -> None:
+    state.standing.stopped = False
+
+
+def _session_reset(state: State, event: Event) -> None:
+    state.replace_context([])
+    state.turn = None
+    state.standing.reset_seq = state.seq
+    for name in ("has_variables", "variables_gone", "cancelled", "crashes"):
+        state.standing.ClearField(name)
+
+
+def _inputs_shown(state: State, event: Event) -> None:
+    if state.turn is None:
+        state.turn = Turn(start_micros=micros_of(event))
+    # What was said before is no answer to these.
+    state.turn.ClearField("cell_speech")
+    for shown, change in zip(event.inputs_shown.inputs, event.changes, strict=True):
+        item = state.queued[change.input_id] = clone(state.queued[change.input_id])
+        item.shown = True
+        text = f"{shown.heading}\n{shown.shortened or item.admitted.text}"
+        state.add(entry := Entry(Message(role=ROLE_USER, text=text), change.input_id))
+        state.turn.input_tokens += entry.tokens
+        if item.admitted.taint and item.admitted.taint not in state.standing.taint:
+            state.standing.taint.append(item.admitted.taint)
+
+
+def _model_requested(state: State, event: Event) -> None:
+    _turn(state).phase = pb.PHASE_MODEL
+
+
+def _model_responded(state: State, event: Event) -> None:
+    turn, response = _turn(state), event.model_responded
+    usage, message = response.usage, response.message
+    state.add(Entry(message))
+    used = usage.input_tokens - usage.cached_tokens + usage.output_tokens
+    turn.tokens += used if usage.input_tokens else state.context_tokens
+    turn.steps += 1
+    turn.phase = pb.PHASE_UNSPECIFIED
+    turn.response_seq, turn.calls, turn.results = state.seq, len(message.calls), 0
+    turn.cut_short = response.cut_short
+    turn.failures = 0
+    turn.ClearField("failure")
+    if not message.calls and not response.cut_short:
+        turn.ending = pb.ENDING_PROSE
+    if prose := message.text.strip():
+        _keep_prose(state, turn, prose)
+
+
+def _keep_prose(state: State, turn: Turn, prose: str) -> None:
+    """Remember plain text that may have been meant as the answer."""
+    reminded = pb.NOTE_KIND_REMINDER in turn.noted
+    if turn.ending != pb.ENDING_PROSE:
+        if not reminded and not all(item.answered for item in state.running.values()):
+            turn.prose = prose
+    elif not turn.cell_speech and not (reminded and prose in turn.prose):
+        turn.prose = f"{turn.prose}\n\n{prose}".strip() if reminded else prose
+
+
+def _model_failed(state: State, event: Event) -> None:
+    turn = _turn(state)
+    turn.phase = pb.PHASE_UNSPECIFIED
+    turn.failure.CopyFrom(event.model_failed)
+    turn.failures += 1
+    turn.failure_micros = micros_of(event)
+
+
+def _cell_started(state: State, event: Event) -> None:
+    turn = _turn(state)
+    turn.phase = pb.PHASE_CELL
+    turn.ClearField("cell_speech")
+    state.standing.has_variables = True
+
+
+def _spoke(state: State, event: Event) -> None:
+    turn = _turn(state)
+    turn.messages += 1
+    turn.prose = ""
+    turn.cell_speech.append(first_line(event.spoke.text))
+    for input_id, item in state.running.items():
+        if not item.answered:
+            state.running[input_id] = answered = clone(item)
+            answered.answered = True
+
+
+def _cell_finished(state: State, event: Event) -> None:
+    turn, finished, call = _turn(state), event.cell_finished, state.open_call()
+    if call is None:
+        raise IllegalEventError(f"event {state.seq} is a result, and no call is open")
+    state.add(Entry(Message(role=ROLE_TOOL, call_id=call.id, text=finished.text)))
+    turn.results += 1
+    turn.phase = pb.PHASE_UNSPECIFIED
+    if finished.waits:
+        turn.ending = pb.ENDING_WAIT
+    if finished.kernel_lost:
+        state.standing.has_variables = state.standing.variables_gone = False
+    if finished.status == pb.CELL_STATUS_OK:
+        turn.ClearField("failed_cells")
+    elif finished.status not in _NOT_THE_CELLS_FAULT:
+        turn.failed_cells.append(arguments_hash(call))
+
+
+def _noted(state: State, event: Event) -> None:
+    kind = event.noted.kind
+    state.add(Entry(Message(role=ROLE_USER, text=event.noted.text)))
+    if kind == pb.NOTE_KIND_VARIABLES_GONE:
+        state.standing.variables_gone = False
+    elif kind == pb.NOTE_KIND_CANCELLED:
+        state.standing.ClearField("cancelled")
+    elif kind == pb.NOTE_KIND_CUT_SHORT:
+        _turn(state).cut_short = False
+    else:
+        turn = _turn(state)
+        turn.noted.append(kind)
+        turn.ending = pb.ENDING_UNSPECIFIED
+        if kind == pb.NOTE_KIND_LAST_STEP:
+            turn.last_step = turn.steps + 1
+
+
+def _turn_ended(state: State, event: Event) -> None:
+    state.turn = None
+    state.standing.crashes = 0
+
+
+def _compacted(state: State, event: Event) -> None:
+    state.restore(event.compacted.checkpoint)
+
+
+def _setup_changed(state: State, event: Event) -> None:
+    state.standing.setup_id = event.setup_changed.setup_id
+
+
+def _kernel_closed(state: State, event: Event) -> None:
+    state.standing.has_variables = False
+    state.standing.variables_gone = True
+
+
+def _handed_over(state: State, event: Event) -> None:
+    state.standing.handed_over = True
+
+
+def _recovered(state: State, event: Event) -> None:
+    state.standing.crashes += not state.standing.handed_over
+    state.standing.handed_over = False
+    if (turn := state.turn) is not None:
+        turn.start_micros += micros_of(event) - turn.active_micros
+        lost_cell = turn.phase in (pb.PHASE_CELL, pb.PHASE_LOST_CELL)
+        turn.phase = pb.PHASE_LOST_CELL if lost_cell else pb.PHASE_UNSPECIFIED
+
+
+_NOT_THE_CELLS_FAULT = (pb.CELL_STATUS_LOST, pb.CELL_STATUS_INTERRUPTED, pb.CELL_STATUS_SKIPPED)
+
+_FOLDS: dict[str, Callable[[State, Event], None]] = {
+    "input_admitted": _input_admitted,
+    "input_cancelled": _input_cancelled,
+    "input_continued": _only_changes,
+    "session_stopped": _session_stopped,
+    "session_resumed": _session_resumed,
+    "session_reset": _session_reset,
+    "inputs_shown": _inputs_shown,
+    "inputs_held": _only_changes,
+    "holds_lifted": _only_changes,
+    "model_requested": _model_requested,
+    "model_responded": _model_responded,
+    "model_failed": _model_failed,
+    "cell_started": _cell_started,
+    "spoke": _spoke,
+    "cell_finished": _cell_finished,
+    "noted": _noted,
+    "turn_ended": _turn_ended,
+    "compacted": _compacted,
+    "setup_changed": _setup_changed,
+    "kernel_closed": _kernel_closed,
+    "handed_over": _handed_over,
+    "recovered": _recovered,
+}

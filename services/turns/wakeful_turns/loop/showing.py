@@ -1,0 +1,47 @@
+"""Which queued inputs the model sees next, and how they read."""
+
+import time
+
+from wakeful.journal.events import RUNNING
+from wakeful_protos.journal.v1.event_pb2 import Event, OpenInput, Shown
+from wakeful_turns.context import estimate_tokens
+from wakeful_turns.loop.outcomes import change
+from wakeful_turns.loop.rules import Rules
+from wakeful_turns.loop.state import State
+
+MOST_INPUTS = 50
+
+
+def show_inputs(state: State, rules: Rules) -> Event | None:
+    """Compaction never drops a turn's inputs, so they get at most half the room.
+
+    The rest wait for the next turn.
+    """
+    if not state.queued:
+        return None
+    event = Event()
+    tokens = 0 if state.turn is None else state.turn.input_tokens
+    for count, item in enumerate(state.queued.values(), len(state.running)):
+        shown = _shown(item, rules)
+        tokens += estimate_tokens(f"{shown.heading}\n{shown.shortened or item.admitted.text}")
+        if count and (count >= MOST_INPUTS or tokens > rules.room // 2):
+            break
+        event.inputs_shown.inputs.append(shown)
+        event.changes.append(change(item, RUNNING))
+    return event if event.changes else None
+
+
+def _shown(item: OpenInput, rules: Rules) -> Shown:
+    admitted = item.admitted
+    remark = ""
+    if item.shown or admitted.attempt > 1:
+        remark = rules.text("heading.again" if item.shown else "heading.retry")
+    heading = rules.text(
+        "heading.untrusted" if admitted.taint else "heading.operator",
+        source=admitted.source,
+        time=time.strftime("%a %Y-%m-%d %H:%M UTC", time.gmtime(item.admit_micros // 10**6)),
+        remark=remark,
+    )
+    text = admitted.text
+    short = rules.shorten(text, rules.room * 2 // 5, "shortened.input", input_id=admitted.input_id)
+    return Shown(heading=heading, shortened="" if short is text else short)

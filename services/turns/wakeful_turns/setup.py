@@ -1,0 +1,62 @@
+"""This worker's `Setup`: its prompts and settings, as the journal records them."""
+
+import json
+import tomllib
+from importlib.resources import files
+
+from wakeful.settings import Settings
+from wakeful_protos.journal.v1.message_pb2 import Budgets, Setup, Template
+from wakeful_turns import loop
+from wakeful_turns.loop.cells import TOOL
+from wakeful_turns.model import provider_of, request_parameters
+
+_PROMPTS = files("wakeful_turns") / "prompts"
+
+TOOLS = [
+    {
+        "name": TOOL,
+        "description": "Run a cell of Python in your kernel.",
+        "parameters": {
+            "type": "object",
+            "properties": {"code": {"type": "string"}},
+            "required": ["code"],
+        },
+    }
+]
+
+_NO_MODEL = (
+    "No model is configured. Set model.base_url and model.name, and start Wakeful again; "
+    "this then runs by itself."
+)
+
+
+def build_setup(settings: Settings, sandbox_fault: str = "") -> Setup:
+    route, turns = settings.model, settings.turns
+    system_prompt = (_PROMPTS / "system.md").read_text(encoding="utf-8")
+    texts = tomllib.loads((_PROMPTS / "texts.toml").read_text(encoding="utf-8"))
+    setup = Setup(
+        loop_version=loop.VERSION,
+        system_prompt=system_prompt.format(cell_seconds=turns.cell_seconds),
+        templates=[
+            Template(name=f"{group}.{name}", text=text)
+            for group, members in texts.items()
+            for name, text in members.items()
+        ],
+        tools_json=json.dumps(TOOLS),
+        budgets=Budgets(
+            context_tokens=route.context_tokens,
+            steps=turns.max_steps,
+            seconds=turns.max_seconds,
+            tokens=turns.max_tokens,
+            messages=turns.max_messages,
+            model_tries=route.tries,
+        ),
+    )
+    if not route.configured:
+        setup.hold_reason, setup.hold_detail = "no_model", _NO_MODEL
+        return setup
+    setup.provider = provider_of(route)
+    setup.parameters_json = settings.redact(json.dumps(request_parameters(route)))
+    if sandbox_fault:
+        setup.hold_reason, setup.hold_detail = "no_sandbox", sandbox_fault
+    return setup

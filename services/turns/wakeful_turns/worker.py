@@ -1,0 +1,182 @@
+"""Finds sessions that have work, and keeps them for as long as their kernels are worth keeping."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from wakeful.errors import UnavailableError
+from wakeful.journal.events import SETUP_HOLDS
+from wakeful.journal.working import CLAIMS_PER_SWEEP, Claim, LeaseLostError, patiently
+from wakeful.tasks import signalled
+from wakeful_turns.session import ClaimedSession, Workshop
+from wakeful_turns.workspaces import remove_workspace
+
+log = logging.getLogger("wakeful.turns")
+
+_SWEEP_SECONDS = 1
+_CLOSE_SECONDS = 5
+
+
+class Worker:
+    def __init__(self, shop: Workshop) -> None:
+        self._shop = shop
+        self._lease = shop.lease
+        self._sessions: dict[int, tuple[ClaimedSession, asyncio.Task[None]]] = {}
+        # When each idle session became so, oldest first.
+        self._idle: dict[int, float] = {}
+        # Sessions that last ended in a bug, which counts as a crash.
+        self._faulted: set[int] = set()
+        self._removing: set[int] = set()
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._sweep_soon = asyncio.Event()
+        self._all_idle = asyncio.Event()
+        self._all_idle.set()
+
+    def hint(self, session_id: str) -> None:
+        if known := self._sessions.get(int(session_id)):
+            known[0].hint()
+        else:
+            self._sweep_soon.set()
+
+    async def keep_lease(self) -> None:
+        while True:
+            await asyncio.sleep(self._lease.seconds / 4)
+            await patiently(self._lease.renew)
+
+    async def keep_sweeping(self) -> None:
+        """Claims and releases happen only here, so they never overtake each other."""
+        while True:
+            try:
+                await self._release_idle()
+                if not self._shop.pauses:
+                    await self._sweep()
+            except UnavailableError as error:
+                log.warning("%s", error)
+            except Exception:
+                log.exception("A sweep failed")
+            await signalled(self._sweep_soon, _SWEEP_SECONDS)
+
+    @asynccontextmanager
+    async def paused(self) -> AsyncIterator[None]:
+        """Enters once every session has reached a step boundary."""
+        self._shop.pauses += 1
+        try:
+            await self._all_idle.wait()
+            yield
+        finally:
+            self._shop.pauses -= 1
+            self._sweep_soon.set()
+            for session, _ in self._sessions.values():
+                session.wake()
+
+    async def drain(self) -> None:
+        """Let running steps finish, up to a limit, and give every session up."""
+        self._shop.pauses += 1
+        await signalled(self._all_idle, self._shop.settings.turns.drain_seconds)
+        for task in self._tasks:
+            task.cancel()
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=_CLOSE_SECONDS)
+
+    async def _sweep(self) -> None:
+        freeable = [hold for hold in SETUP_HOLDS if hold != self._shop.rules.setup.hold_reason]
+        claims = await self._lease.sweep(freeable)
+        new = sum(self._take(claim) for claim in claims)
+        if new >= CLAIMS_PER_SWEEP:
+            self._sweep_soon.set()
+
+    def _take(self, claim: Claim) -> bool:
+        """Returns whether the session is new here."""
+        known = self._sessions.get(claim.session_id)
+        if known and known[0].claim.epoch == claim.epoch:
+            if claim.last_seq > known[0].seq:
+                known[0].hint()
+            return False
+        if claim.session_id in self._removing:
+            return False
+        previous = self._drop(claim.session_id)
+        if claim.name is None:
+            self._removing.add(claim.session_id)
+            task = asyncio.create_task(self._remove(claim, previous))
+        else:
+            faulted = claim.session_id in self._faulted
+            self._faulted.discard(claim.session_id)
+            session = ClaimedSession(self._shop, claim, after_fault=faulted, on_idle=self._set_idle)
+            task = asyncio.create_task(self._serve(session))
+            self._sessions[claim.session_id] = session, task
+            self._all_idle.clear()
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return True
+
+    async def _serve(self, session: ClaimedSession) -> None:
+        session_id = session.claim.session_id
+        try:
+            await session.serve()
+        except* LeaseLostError:
+            self._sweep_soon.set()
+        except* Exception:
+            log.exception("Session %s failed, and will be recovered", session.claim.name)
+            self._faulted.add(session_id)
+        if self._is_current(session):
+            self._forget(session_id)
+
+    async def _remove(self, claim: Claim, previous: asyncio.Task[None] | None) -> None:
+        """Finish a delete. The row goes last, so a crash leaves the job to the next sweep."""
+        try:
+            if previous:
+                await asyncio.wait([previous])
+            folder = self._shop.settings.home.workspaces / claim.workspace
+            await asyncio.to_thread(remove_workspace, folder)
+            with suppress(UnavailableError):
+                await self._lease.forget(claim.session_id)
+        except OSError as error:
+            log.warning("Cannot remove a deleted session's workspace: %s", error)
+        finally:
+            self._removing.discard(claim.session_id)
+
+    async def _release_idle(self) -> None:
+        turns = self._shop.settings.turns
+        too_old = time.monotonic() - turns.idle_seconds
+        surplus = len(self._idle) - turns.max_idle_kernels
+        leaving: list[int] = []
+        for session_id, since in self._idle.items():
+            if since > too_old and len(leaving) >= surplus:
+                break
+            leaving.append(session_id)
+        for session_id in leaving:
+            self._drop(session_id)
+        if leaving:
+            await self._lease.release(leaving)
+
+    def _set_idle(self, session: ClaimedSession, idle: bool) -> None:
+        if self._is_current(session):
+            self._idle.pop(session.claim.session_id, None)
+            if idle:
+                self._idle[session.claim.session_id] = time.monotonic()
+            self._update_all_idle()
+
+    def _is_current(self, session: ClaimedSession) -> bool:
+        known = self._sessions.get(session.claim.session_id)
+        return known is not None and known[0] is session
+
+    def _drop(self, session_id: int) -> asyncio.Task[None] | None:
+        """Start closing a session, and return the task that is doing so."""
+        task = self._forget(session_id)
+        if task:
+            task.cancel()
+        return task
+
+    def _forget(self, session_id: int) -> asyncio.Task[None] | None:
+        known = self._sessions.pop(session_id, None)
+        self._idle.pop(session_id, None)
+        self._update_all_idle()
+        return known[1] if known else None
+
+    def _update_all_idle(self) -> None:
+        if len(self._idle) == len(self._sessions):
+            self._all_idle.set()
+        else:
+            self._all_idle.clear()
