@@ -22,6 +22,7 @@ from wakeful_protos.journal.v1.input_pb2 import Input
 
 _RECALLED = 100  # Inputs that the up arrow reaches.
 _SHOWN = 3  # Inputs shown on opening.
+_QUIET_SECONDS = 2
 _KEYS = "Typing during a turn steers it. Ctrl-C cancels the turn, and Ctrl-D leaves."
 
 
@@ -152,7 +153,13 @@ class _Conversation:
     async def _submit(self, text: str) -> None:
         if text != self._unadmitted:
             self._unadmitted, self._request_id = text, str(uuid.uuid4())
-        await self._client.submit(text, session=self._session, request_id=self._request_id)
+        slow = asyncio.get_running_loop().call_later(
+            _QUIET_SECONDS, self._transcript.note, f"Waiting for Wakeful to admit: {text}"
+        )
+        try:
+            await self._client.submit(text, session=self._session, request_id=self._request_id)
+        finally:
+            slow.cancel()
         self._unadmitted = ""
 
     async def _retry(self, input_id: str) -> None:

@@ -1,0 +1,145 @@
+import asyncio
+import io
+import os
+import subprocess
+from contextlib import contextmanager, suppress
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from rich.console import Console
+
+from tests.fakes.provider import Raw, delta
+from tests.processes import eventually
+from wakeful_cli.chat.transcript import Transcript
+
+
+class Screen:
+    """The far side of a pseudo-terminal."""
+
+    def __init__(self, descriptor, process):
+        self._descriptor = descriptor
+        self._process = process
+        self._unread = b""
+
+    def collect(self):
+        with suppress(OSError):
+            self._unread += os.read(self._descriptor, 65536)
+
+    def type(self, keys):
+        os.write(self._descriptor, keys.encode())
+
+    async def shows(self, text):
+        """Waits for `text` to follow whatever was waited for last."""
+        try:
+            await eventually(lambda: text.encode() in self._unread)
+        except TimeoutError:
+            pytest.fail(f"{text!r} is not in {self._unread[-2000:]!r}")
+        self._unread = self._unread.partition(text.encode())[2]
+
+    async def exit_code(self):
+        await eventually(lambda: self._process.poll() is not None)
+        return self._process.returncode
+
+
+@contextmanager
+def on_terminal(wakeful, *arguments):
+    ours, theirs = os.openpty()
+    size = {"TERM": "xterm", "COLUMNS": "200", "PROMPT_TOOLKIT_NO_CPR": "1"}
+    process = subprocess.Popen(
+        [wakeful.program, *arguments],
+        env={**wakeful.environment(), **size},
+        stdin=theirs,
+        stdout=theirs,
+        stderr=theirs,
+        start_new_session=True,
+    )
+    screen = Screen(ours, process)
+    asyncio.get_running_loop().add_reader(ours, screen.collect)
+    try:
+        yield screen
+    finally:
+        asyncio.get_running_loop().remove_reader(ours)
+        process.kill()
+        process.wait()
+        os.close(ours)
+        os.close(theirs)
+
+
+async def test_each_piped_line_is_a_message(wakeful):
+    await wakeful.up()
+    result = await wakeful.run("chat", stdin=b"@say one\n\n@break\r\n@say two")
+    assert (result.code, result.out) == (1, "one\ntwo\n")
+    assert "failed(" in result.err
+
+
+async def test_a_conversation_recalls_cancels_and_retries(wakeful, provider):
+    await wakeful.up()
+    await wakeful.run("send", "@say earlier")
+    with on_terminal(wakeful, "chat") as screen:
+        await screen.shows("earlier")
+        await screen.shows("\x1b[?2004h")  # The prompt has taken the terminal over.
+        screen.type("@slow\r")
+        await provider.wait_for_requests(2)
+        await screen.shows("waiting for the model")
+        screen.type("\x03")
+        await screen.shows("failed(cancelled)")
+
+        screen.type("@break\r")
+        await screen.shows("/retry")
+        provider.script.mended = True
+        screen.type("/retry\r")
+        await screen.shows("mended")
+
+        screen.type("\x04")
+        assert await screen.exit_code() == 0
+
+
+async def test_progress_is_live_and_typing_meanwhile_is_admitted(wakeful, provider):
+    async def thinking():
+        while True:
+            yield delta(reasoning="pondering ")
+            await asyncio.sleep(0.05)
+
+    provider.script = lambda request: Raw(thinking())
+    await wakeful.up()
+    with on_terminal(wakeful, "chat") as screen:
+        await screen.shows("\x1b[?2004h")
+        screen.type("first\r")
+        await screen.shows("pondering")
+        screen.type("second\r")
+        await screen.shows("> second")
+    inputs = (await wakeful.run("inputs", "--json")).json["inputs"]
+    assert [each["text"] for each in inputs] == ["first", "second"]
+
+
+@pytest.mark.parametrize(("answer", "sessions"), [("y", 0), ("", 1)])
+async def test_only_a_yes_at_the_question_deletes(wakeful, answer, sessions):
+    await wakeful.up()
+    await wakeful.run("send", "@say hello")
+    with on_terminal(wakeful, "session", "delete", "main") as screen:
+        await screen.shows("[y/N]")
+        screen.type(f"{answer}\n")
+        await screen.exit_code()
+    assert len((await wakeful.run("session", "list", "--json")).json["sessions"]) == sessions
+
+
+def rendered(speech):
+    output = io.StringIO()
+    Transcript(Console(file=output, width=80)).speech(speech)
+    return output.getvalue()
+
+
+def test_markdown_hides_no_part_of_the_speech():
+    shown = rendered("**a** <b>c</b> [red]d[/red] [e](http://f.test)\n\n<div>\n\n[g]: h")
+    for part in ("a <b>c</b>", "[red]d[/red]", "http://f.test", "<div>", "[g]: h"):
+        assert part in shown
+
+
+PIECES = ["\x1b[2J", "\x9b", "\r", "\x07", "&#27;", "&#13;", "&#x202e;", "```", "`", "[", "](", ")"]
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from([*PIECES, "\n", "a", "# ", "> ", "|", "- "])).map("".join))
+def test_no_speech_reaches_the_terminal_as_a_control(speech):
+    assert rendered(speech).replace("\n", "").isprintable()
