@@ -4,6 +4,7 @@ import asyncio
 import time
 import uuid
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import grpc
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 CALL_SECONDS = 30
 # Waits and watches have deadlines too, and are renewed when one passes.
 LONG_CALL_SECONDS = 600
+EXPORT_SECONDS = 6 * 3600
 _RETRY_SECONDS = 0.2
 
 
@@ -180,6 +182,29 @@ class Client:
     async def status(self) -> api.GetStatusResponse:
         reply: api.GetStatusResponse = await self.call("GetStatus", api.GetStatusRequest())
         return reply
+
+    async def export(self, session: str, *, compact: bool = False) -> AsyncIterator[bytes]:
+        """The parts of a session's trace file."""
+        request = api.ExportRequest(session=limits.session_name(session), compact=compact)
+        stream = self._stub.Export(request, metadata=self._metadata, timeout=EXPORT_SECONDS)
+        try:
+            async for part in stream:
+                yield part.data
+        except grpc.aio.AioRpcError as error:
+            raise translate(error, self._unreachable) from None
+        finally:
+            stream.cancel()
+
+    async def fork(
+        self, session: str, at_seq: int, *, new_session: str = "", model: str = ""
+    ) -> Session:
+        request = partial(
+            api.ForkRequest,
+            at_seq=at_seq,
+            new_session=well_formed(new_session),
+            model=well_formed(model),
+        )
+        return await self._session("Fork", request, session)
 
     async def call(self, method: str, request: Any, *, seconds: float = CALL_SECONDS) -> Any:
         """Call any unary method of `OperatorService`, once."""

@@ -80,6 +80,15 @@ class ModelSettings(Section):
     def configured(self) -> bool:
         return bool(self.base_url and self.name)
 
+    def rerouted(self, base_url: str, name: str, api_key: str) -> "ModelSettings":
+        """These settings with another route. Raises `InvalidError`."""
+        route = {"base_url": base_url, "name": name, "api_key": api_key}
+        try:
+            return ModelSettings.model_validate(dict(self) | route)
+        except ValidationError as error:
+            wrong = error.errors()[0]
+            raise InvalidError(f"model.{wrong['loc'][0]} is wrong: {_problem(wrong)}.") from None
+
 
 class TurnsSettings(Section):
     max_steps: Count = 50
@@ -104,6 +113,8 @@ class GatewaySettings(Section):
     host: str = "127.0.0.1"
     http_port: Port = 7470
     grpc_port: Port = 7471
+    # Where browsers reach the console, if that is through a proxy.
+    public_url: HttpUrl = ""
     token: Credential = SecretStr("")
 
     def address(self, port: int) -> str:
@@ -238,5 +249,8 @@ def _explain(error: ErrorDetails, home: Home) -> str:
     place = _variable(key) if _variable(key) in os.environ else home.config
     if error["type"] == "extra_forbidden":
         return f"{place}: {key} is not a setting.{_did_you_mean(key, _keys())}"
-    problem = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-    return f"{place}: {key} is wrong: {problem}."
+    return f"{place}: {key} is wrong: {_problem(error)}."
+
+
+def _problem(error: ErrorDetails) -> str:
+    return error["msg"].removeprefix("Value error, ").replace("Input should", "it should")

@@ -5,7 +5,7 @@ the transport, so gRPC and HTTP serve the same object.
 """
 
 import logging
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
 from typing import Any, NoReturn
@@ -40,7 +40,8 @@ class Method:
     call: Callable[[Any, Caller], Any]
 
 
-def methods_of(service: ServiceDescriptor, servicer: object) -> dict[str, Method]:
+def methods_of(service: ServiceDescriptor, servicers: Sequence[object]) -> dict[str, Method]:
+    """A large service is served by several servicers, each with some of its methods."""
     return {
         method.name: Method(
             GetMessageClass(method.input_type),
@@ -48,6 +49,8 @@ def methods_of(service: ServiceDescriptor, servicer: object) -> dict[str, Method
             getattr(servicer, method.name),
         )
         for method in service.methods
+        for servicer in servicers
+        if hasattr(servicer, method.name)
     }
 
 

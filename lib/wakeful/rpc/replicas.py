@@ -1,9 +1,14 @@
 """Channels to the replicas of another service."""
 
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import grpc
 
+from wakeful.errors import UnavailableError
 from wakeful.home import Home
-from wakeful.rpc.channel import open_channel
+from wakeful.rpc.channel import open_channel, translate
 from wakeful.rpc.sockets import live_addresses
 
 
@@ -19,6 +24,19 @@ class Replicas:
             if address not in self._channels:
                 self._channels[address] = open_channel(address)
         return [self._channels[address] for address in addresses]
+
+    def any(self) -> grpc.aio.Channel:
+        if channels := self.live():
+            return random.choice(channels)
+        raise UnavailableError(self.down)
+
+    @contextmanager
+    def calling(self) -> Iterator[grpc.aio.Channel]:
+        """One replica, for a call whose failure becomes a `WakefulError`."""
+        try:
+            yield self.any()
+        except grpc.aio.AioRpcError as error:
+            raise translate(error, self.down) from None
 
     @property
     def down(self) -> str:

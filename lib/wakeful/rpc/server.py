@@ -2,7 +2,7 @@
 
 import importlib.metadata
 import os
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -62,7 +62,7 @@ async def serving(
     name: str,
     settings: Settings,
     service: ServiceDescriptor,
-    servicer: object,
+    servicers: Sequence[object],
     *,
     server: grpc.aio.Server | None = None,
     authenticate: Authenticate = same_user,
@@ -70,8 +70,8 @@ async def serving(
 ) -> AsyncIterator[None]:
     """Serve on this replica's socket, and on any port that `server` already has."""
     server = server or new_server()
-    servicers = {service: servicer, _REPLICA_SERVICE: _ReplicaServicer(name, settings, faults)}
-    for descriptor, served in servicers.items():
+    replica = _ReplicaServicer(name, settings, faults)
+    for descriptor, served in ((service, servicers), (_REPLICA_SERVICE, [replica])):
         handlers = {
             method_name: grpc_handler(method, authenticate)
             for method_name, method in methods_of(descriptor, served).items()

@@ -53,5 +53,5 @@ class AdmissionServicer:
 async def running(settings: Settings) -> AsyncIterator[None]:
     async with tracing("admission") as tracer, connected(settings) as database:
         servicer = AdmissionServicer(database, Door(database, tracer, settings.redact))
-        async with serving("admission", settings, _SERVICE, servicer):
+        async with serving("admission", settings, _SERVICE, [servicer]):
             yield

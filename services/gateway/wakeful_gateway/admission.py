@@ -1,7 +1,6 @@
 """The gateway's calls to admission."""
 
 import asyncio
-import random
 from typing import Any
 
 import grpc
@@ -44,10 +43,7 @@ class Admission:
         return list((await self.call("Admit", AdmitRequest(submissions=submissions))).verdicts)
 
     async def call(self, method: str, request: Any) -> Any:
-        if self._stub is None:
-            if not (channels := self._replicas.live()):
-                raise UnavailableError(self._replicas.down)
-            self._stub = AdmissionServiceStub(random.choice(channels))
+        self._stub = self._stub or AdmissionServiceStub(self._replicas.any())
         try:
             return await getattr(self._stub, method)(request, timeout=_CALL_SECONDS)
         except grpc.aio.AioRpcError as error:

@@ -18,7 +18,9 @@ from wakeful.telemetry import tracing
 from wakeful_gateway import ports
 from wakeful_gateway.admission import Admission
 from wakeful_gateway.auth import TokenCheck
+from wakeful_gateway.configuring import ConfiguringServicer
 from wakeful_gateway.hints import Hints
+from wakeful_gateway.history import HistoryServicer
 from wakeful_gateway.http_api import MAX_BODY_BYTES, HttpApi, error_response
 from wakeful_gateway.inputs import Inputs
 from wakeful_gateway.servicer import SERVICE, OperatorServicer
@@ -43,21 +45,21 @@ async def running(settings: Settings) -> AsyncIterator[None]:
             stack.push_async_callback(replicas.close)
         admission = Admission(peers["admission"])
         status = Status(reader, list(peers.values()), settings.token)
-        servicer = OperatorServicer(
-            admission,
-            Inputs(admission, reader, hints, tracer),
-            reader,
-            status,
-            Watches(reader, hints, peers["turns"]),
-        )
+        inputs = Inputs(admission, reader, hints, tracer)
+        watches = Watches(reader, hints, peers["turns"])
+        servicers = [
+            OperatorServicer(admission, inputs, reader, status, watches),
+            ConfiguringServicer(settings, peers["turns"]),
+            HistoryServicer(reader, peers["turns"]),
+        ]
 
         server = new_server(MAX_BODY_BYTES)
         status.grpc_address = gateway.address(ports.add_grpc_port(server, gateway))
         status.http_url = f"http://{gateway.address(listener.getsockname()[1])}"
         await stack.enter_async_context(
-            serving("gateway", settings, SERVICE, servicer, server=server, authenticate=check)
+            serving("gateway", settings, SERVICE, servicers, server=server, authenticate=check)
         )
-        app = _app(HttpApi(methods_of(SERVICE, servicer), check), database)
+        app = _app(HttpApi(methods_of(SERVICE, servicers), check), database)
         await stack.enter_async_context(ports.serving_http(app, listener))
         yield
 

@@ -12,7 +12,7 @@ from wakeful.journal.working import Lease
 from wakeful.rpc.methods import Caller
 from wakeful.rpc.server import serving
 from wakeful.sandbox import Limits, Sandbox, SandboxUnavailable
-from wakeful.settings import Settings
+from wakeful.settings import ModelSettings, Settings
 from wakeful.tasks import in_background
 from wakeful.telemetry import tracing
 from wakeful_protos.turns.v1 import turns_pb2 as api
@@ -20,6 +20,7 @@ from wakeful_turns.calls import CALLS
 from wakeful_turns.loop.rules import Rules
 from wakeful_turns.model import ChatModel
 from wakeful_turns.progress import Followers
+from wakeful_turns.route_check import route_fault
 from wakeful_turns.session import Workshop
 from wakeful_turns.setup import build_setup
 from wakeful_turns.worker import Worker
@@ -30,7 +31,8 @@ _SERVICE = api.DESCRIPTOR.services_by_name["TurnsService"]
 
 
 class TurnsServicer:
-    def __init__(self, worker: Worker, followers: Followers) -> None:
+    def __init__(self, worker: Worker, followers: Followers, route: ModelSettings) -> None:
+        self._route = route
         self._worker = worker
         self._followers = followers
 
@@ -47,6 +49,14 @@ class TurnsServicer:
         async with self._worker.paused():
             yield api.PauseResponse()
             await asyncio.Event().wait()
+
+    async def TestRoute(
+        self, request: api.TestRouteRequest, caller: Caller
+    ) -> api.TestRouteResponse:
+        route = self._route
+        if request.base_url:
+            route = route.rerouted(request.base_url, request.model, request.api_key)
+        return api.TestRouteResponse(fault=await route_fault(route))
 
 
 @asynccontextmanager
@@ -72,10 +82,10 @@ async def running(settings: Settings) -> AsyncIterator[None]:
         )
 
         faults = [fault for fault in dict.fromkeys([setup.hold_detail, sandbox_fault]) if fault]
-        servicer = TurnsServicer(worker, followers)
+        servicer = TurnsServicer(worker, followers, settings.model)
         hints = database.listen(WORK_CHANNEL, worker.hint)
         await stack.enter_async_context(
-            serving("turns", settings, _SERVICE, servicer, faults=lambda: faults)
+            serving("turns", settings, _SERVICE, [servicer], faults=lambda: faults)
         )
         await stack.enter_async_context(
             in_background(hints, worker.keep_lease(), worker.keep_sweeping())

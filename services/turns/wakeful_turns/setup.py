@@ -24,10 +24,7 @@ TOOLS = [
     }
 ]
 
-_NO_MODEL = (
-    "No model is configured. Set model.base_url and model.name, and start Wakeful again; "
-    "this then runs by itself."
-)
+NO_MODEL = "No model is configured. Run `wakeful setup`, or set model.base_url and model.name."
 
 
 def build_setup(settings: Settings, sandbox_fault: str = "") -> Setup:
@@ -53,7 +50,7 @@ def build_setup(settings: Settings, sandbox_fault: str = "") -> Setup:
         ),
     )
     if not route.configured:
-        setup.hold_reason, setup.hold_detail = "no_model", _NO_MODEL
+        setup.hold_reason, setup.hold_detail = "no_model", NO_MODEL
         return setup
     setup.provider = provider_of(route)
     setup.parameters_json = settings.redact(json.dumps(request_parameters(route)))

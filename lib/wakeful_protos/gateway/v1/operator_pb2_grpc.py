@@ -114,6 +114,46 @@ class OperatorServiceStub:
                 request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.GetStatusRequest.SerializeToString,
                 response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.GetStatusResponse.FromString,
                 _registered_method=True)
+        self.CreateSignInLink = channel.unary_unary(
+                '/wakeful_protos.gateway.v1.OperatorService/CreateSignInLink',
+                request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.CreateSignInLinkRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.CreateSignInLinkResponse.FromString,
+                _registered_method=True)
+        self.ListPresets = channel.unary_unary(
+                '/wakeful_protos.gateway.v1.OperatorService/ListPresets',
+                request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ListPresetsRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ListPresetsResponse.FromString,
+                _registered_method=True)
+        self.ConfigureModel = channel.unary_unary(
+                '/wakeful_protos.gateway.v1.OperatorService/ConfigureModel',
+                request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ConfigureModelRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ConfigureModelResponse.FromString,
+                _registered_method=True)
+        self.TestModel = channel.unary_unary(
+                '/wakeful_protos.gateway.v1.OperatorService/TestModel',
+                request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.TestModelRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.TestModelResponse.FromString,
+                _registered_method=True)
+        self.Restart = channel.unary_unary(
+                '/wakeful_protos.gateway.v1.OperatorService/Restart',
+                request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.RestartRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.RestartResponse.FromString,
+                _registered_method=True)
+        self.Export = channel.unary_stream(
+                '/wakeful_protos.gateway.v1.OperatorService/Export',
+                request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ExportRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ExportResponse.FromString,
+                _registered_method=True)
+        self.GetModelRequest = channel.unary_unary(
+                '/wakeful_protos.gateway.v1.OperatorService/GetModelRequest',
+                request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.GetModelRequestRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.GetModelRequestResponse.FromString,
+                _registered_method=True)
+        self.Fork = channel.unary_unary(
+                '/wakeful_protos.gateway.v1.OperatorService/Fork',
+                request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ForkRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ForkResponse.FromString,
+                _registered_method=True)
 
 
 class OperatorServiceServicer:
@@ -234,6 +274,65 @@ class OperatorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def CreateSignInLink(self, request, context):
+        """Makes a link that signs one browser in to the console, once.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListPresets(self, request, context):
+        """Lists the known model providers, and says which have a key in the gateway's environment.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ConfigureModel(self, request, context):
+        """Tests a model route with a real tool call, saves it, and restarts with it, which frees the
+        inputs held for a model. A route that fails the test is FAILED_PRECONDITION, and not saved.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def TestModel(self, request, context):
+        """Tests the route that the running turns service uses, with a real tool call.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Restart(self, request, context):
+        """Lets running steps finish, then starts the services again with the config on disk. Replies
+        once the restart has begun. A broken config is refused, and nothing stops.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Export(self, request, context):
+        """Streams a session as a signed trace, which `wakeful replay` can run anywhere.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetModelRequest(self, request, context):
+        """Rebuilds from the journal the exact request that the model got at one step.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Fork(self, request, context):
+        """Starts a new session from a point in another, with its context, taint and privacy, and an
+        empty workspace. Inputs that were queued or running there go on. No cell runs again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_OperatorServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -311,6 +410,46 @@ def add_OperatorServiceServicer_to_server(servicer, server):
                     servicer.GetStatus,
                     request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.GetStatusRequest.FromString,
                     response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.GetStatusResponse.SerializeToString,
+            ),
+            'CreateSignInLink': grpc.unary_unary_rpc_method_handler(
+                    servicer.CreateSignInLink,
+                    request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.CreateSignInLinkRequest.FromString,
+                    response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.CreateSignInLinkResponse.SerializeToString,
+            ),
+            'ListPresets': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListPresets,
+                    request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ListPresetsRequest.FromString,
+                    response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ListPresetsResponse.SerializeToString,
+            ),
+            'ConfigureModel': grpc.unary_unary_rpc_method_handler(
+                    servicer.ConfigureModel,
+                    request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ConfigureModelRequest.FromString,
+                    response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ConfigureModelResponse.SerializeToString,
+            ),
+            'TestModel': grpc.unary_unary_rpc_method_handler(
+                    servicer.TestModel,
+                    request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.TestModelRequest.FromString,
+                    response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.TestModelResponse.SerializeToString,
+            ),
+            'Restart': grpc.unary_unary_rpc_method_handler(
+                    servicer.Restart,
+                    request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.RestartRequest.FromString,
+                    response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.RestartResponse.SerializeToString,
+            ),
+            'Export': grpc.unary_stream_rpc_method_handler(
+                    servicer.Export,
+                    request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ExportRequest.FromString,
+                    response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ExportResponse.SerializeToString,
+            ),
+            'GetModelRequest': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetModelRequest,
+                    request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.GetModelRequestRequest.FromString,
+                    response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.GetModelRequestResponse.SerializeToString,
+            ),
+            'Fork': grpc.unary_unary_rpc_method_handler(
+                    servicer.Fork,
+                    request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ForkRequest.FromString,
+                    response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ForkResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -723,6 +862,222 @@ class OperatorService:
             '/wakeful_protos.gateway.v1.OperatorService/GetStatus',
             wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.GetStatusRequest.SerializeToString,
             wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.GetStatusResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CreateSignInLink(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.gateway.v1.OperatorService/CreateSignInLink',
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.CreateSignInLinkRequest.SerializeToString,
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.CreateSignInLinkResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListPresets(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.gateway.v1.OperatorService/ListPresets',
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ListPresetsRequest.SerializeToString,
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ListPresetsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ConfigureModel(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.gateway.v1.OperatorService/ConfigureModel',
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ConfigureModelRequest.SerializeToString,
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ConfigureModelResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def TestModel(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.gateway.v1.OperatorService/TestModel',
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.TestModelRequest.SerializeToString,
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.TestModelResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Restart(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.gateway.v1.OperatorService/Restart',
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.RestartRequest.SerializeToString,
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.RestartResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Export(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/wakeful_protos.gateway.v1.OperatorService/Export',
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ExportRequest.SerializeToString,
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ExportResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetModelRequest(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.gateway.v1.OperatorService/GetModelRequest',
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.GetModelRequestRequest.SerializeToString,
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.GetModelRequestResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Fork(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.gateway.v1.OperatorService/Fork',
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ForkRequest.SerializeToString,
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ForkResponse.FromString,
             options,
             channel_credentials,
             insecure,

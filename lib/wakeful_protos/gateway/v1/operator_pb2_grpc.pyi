@@ -78,6 +78,28 @@ class OperatorServiceStub:
     """Deletes a session's inputs, journal, kernel and workspace, for good."""
     GetStatus: _grpc.UnaryUnaryMultiCallable[_operator_pb2.GetStatusRequest, _operator_pb2.GetStatusResponse]
     """Reports on every running service."""
+    CreateSignInLink: _grpc.UnaryUnaryMultiCallable[_operator_pb2.CreateSignInLinkRequest, _operator_pb2.CreateSignInLinkResponse]
+    """Makes a link that signs one browser in to the console, once."""
+    ListPresets: _grpc.UnaryUnaryMultiCallable[_operator_pb2.ListPresetsRequest, _operator_pb2.ListPresetsResponse]
+    """Lists the known model providers, and says which have a key in the gateway's environment."""
+    ConfigureModel: _grpc.UnaryUnaryMultiCallable[_operator_pb2.ConfigureModelRequest, _operator_pb2.ConfigureModelResponse]
+    """Tests a model route with a real tool call, saves it, and restarts with it, which frees the
+    inputs held for a model. A route that fails the test is FAILED_PRECONDITION, and not saved.
+    """
+    TestModel: _grpc.UnaryUnaryMultiCallable[_operator_pb2.TestModelRequest, _operator_pb2.TestModelResponse]
+    """Tests the route that the running turns service uses, with a real tool call."""
+    Restart: _grpc.UnaryUnaryMultiCallable[_operator_pb2.RestartRequest, _operator_pb2.RestartResponse]
+    """Lets running steps finish, then starts the services again with the config on disk. Replies
+    once the restart has begun. A broken config is refused, and nothing stops.
+    """
+    Export: _grpc.UnaryStreamMultiCallable[_operator_pb2.ExportRequest, _operator_pb2.ExportResponse]
+    """Streams a session as a signed trace, which `wakeful replay` can run anywhere."""
+    GetModelRequest: _grpc.UnaryUnaryMultiCallable[_operator_pb2.GetModelRequestRequest, _operator_pb2.GetModelRequestResponse]
+    """Rebuilds from the journal the exact request that the model got at one step."""
+    Fork: _grpc.UnaryUnaryMultiCallable[_operator_pb2.ForkRequest, _operator_pb2.ForkResponse]
+    """Starts a new session from a point in another, with its context, taint and privacy, and an
+    empty workspace. Inputs that were queued or running there go on. No cell runs again.
+    """
 
 @_typing.type_check_only
 class OperatorServiceAsyncStub(OperatorServiceStub):
@@ -129,6 +151,28 @@ class OperatorServiceAsyncStub(OperatorServiceStub):
     """Deletes a session's inputs, journal, kernel and workspace, for good."""
     GetStatus: _aio.UnaryUnaryMultiCallable[_operator_pb2.GetStatusRequest, _operator_pb2.GetStatusResponse]  # type: ignore[assignment]
     """Reports on every running service."""
+    CreateSignInLink: _aio.UnaryUnaryMultiCallable[_operator_pb2.CreateSignInLinkRequest, _operator_pb2.CreateSignInLinkResponse]  # type: ignore[assignment]
+    """Makes a link that signs one browser in to the console, once."""
+    ListPresets: _aio.UnaryUnaryMultiCallable[_operator_pb2.ListPresetsRequest, _operator_pb2.ListPresetsResponse]  # type: ignore[assignment]
+    """Lists the known model providers, and says which have a key in the gateway's environment."""
+    ConfigureModel: _aio.UnaryUnaryMultiCallable[_operator_pb2.ConfigureModelRequest, _operator_pb2.ConfigureModelResponse]  # type: ignore[assignment]
+    """Tests a model route with a real tool call, saves it, and restarts with it, which frees the
+    inputs held for a model. A route that fails the test is FAILED_PRECONDITION, and not saved.
+    """
+    TestModel: _aio.UnaryUnaryMultiCallable[_operator_pb2.TestModelRequest, _operator_pb2.TestModelResponse]  # type: ignore[assignment]
+    """Tests the route that the running turns service uses, with a real tool call."""
+    Restart: _aio.UnaryUnaryMultiCallable[_operator_pb2.RestartRequest, _operator_pb2.RestartResponse]  # type: ignore[assignment]
+    """Lets running steps finish, then starts the services again with the config on disk. Replies
+    once the restart has begun. A broken config is refused, and nothing stops.
+    """
+    Export: _aio.UnaryStreamMultiCallable[_operator_pb2.ExportRequest, _operator_pb2.ExportResponse]  # type: ignore[assignment]
+    """Streams a session as a signed trace, which `wakeful replay` can run anywhere."""
+    GetModelRequest: _aio.UnaryUnaryMultiCallable[_operator_pb2.GetModelRequestRequest, _operator_pb2.GetModelRequestResponse]  # type: ignore[assignment]
+    """Rebuilds from the journal the exact request that the model got at one step."""
+    Fork: _aio.UnaryUnaryMultiCallable[_operator_pb2.ForkRequest, _operator_pb2.ForkResponse]  # type: ignore[assignment]
+    """Starts a new session from a point in another, with its context, taint and privacy, and an
+    empty workspace. Inputs that were queued or running there go on. No cell runs again.
+    """
 
 class OperatorServiceServicer(metaclass=_abc_1.ABCMeta):
     """Wakeful's public API.
@@ -267,5 +311,75 @@ class OperatorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_operator_pb2.GetStatusResponse, _abc.Awaitable[_operator_pb2.GetStatusResponse]]:
         """Reports on every running service."""
+
+    @_abc_1.abstractmethod
+    def CreateSignInLink(
+        self,
+        request: _operator_pb2.CreateSignInLinkRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_pb2.CreateSignInLinkResponse, _abc.Awaitable[_operator_pb2.CreateSignInLinkResponse]]:
+        """Makes a link that signs one browser in to the console, once."""
+
+    @_abc_1.abstractmethod
+    def ListPresets(
+        self,
+        request: _operator_pb2.ListPresetsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_pb2.ListPresetsResponse, _abc.Awaitable[_operator_pb2.ListPresetsResponse]]:
+        """Lists the known model providers, and says which have a key in the gateway's environment."""
+
+    @_abc_1.abstractmethod
+    def ConfigureModel(
+        self,
+        request: _operator_pb2.ConfigureModelRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_pb2.ConfigureModelResponse, _abc.Awaitable[_operator_pb2.ConfigureModelResponse]]:
+        """Tests a model route with a real tool call, saves it, and restarts with it, which frees the
+        inputs held for a model. A route that fails the test is FAILED_PRECONDITION, and not saved.
+        """
+
+    @_abc_1.abstractmethod
+    def TestModel(
+        self,
+        request: _operator_pb2.TestModelRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_pb2.TestModelResponse, _abc.Awaitable[_operator_pb2.TestModelResponse]]:
+        """Tests the route that the running turns service uses, with a real tool call."""
+
+    @_abc_1.abstractmethod
+    def Restart(
+        self,
+        request: _operator_pb2.RestartRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_pb2.RestartResponse, _abc.Awaitable[_operator_pb2.RestartResponse]]:
+        """Lets running steps finish, then starts the services again with the config on disk. Replies
+        once the restart has begun. A broken config is refused, and nothing stops.
+        """
+
+    @_abc_1.abstractmethod
+    def Export(
+        self,
+        request: _operator_pb2.ExportRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_operator_pb2.ExportResponse], _abc.AsyncIterator[_operator_pb2.ExportResponse]]:
+        """Streams a session as a signed trace, which `wakeful replay` can run anywhere."""
+
+    @_abc_1.abstractmethod
+    def GetModelRequest(
+        self,
+        request: _operator_pb2.GetModelRequestRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_pb2.GetModelRequestResponse, _abc.Awaitable[_operator_pb2.GetModelRequestResponse]]:
+        """Rebuilds from the journal the exact request that the model got at one step."""
+
+    @_abc_1.abstractmethod
+    def Fork(
+        self,
+        request: _operator_pb2.ForkRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_pb2.ForkResponse, _abc.Awaitable[_operator_pb2.ForkResponse]]:
+        """Starts a new session from a point in another, with its context, taint and privacy, and an
+        empty workspace. Inputs that were queued or running there go on. No cell runs again.
+        """
 
 def add_OperatorServiceServicer_to_server(servicer: OperatorServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -175,6 +175,7 @@ class Event(_message.Message):
     SESSION_STOPPED_FIELD_NUMBER: _builtins.int
     SESSION_RESUMED_FIELD_NUMBER: _builtins.int
     SESSION_RESET_FIELD_NUMBER: _builtins.int
+    FORKED_FIELD_NUMBER: _builtins.int
     INPUTS_SHOWN_FIELD_NUMBER: _builtins.int
     MODEL_REQUESTED_FIELD_NUMBER: _builtins.int
     CELL_STARTED_FIELD_NUMBER: _builtins.int
@@ -217,6 +218,10 @@ class Event(_message.Message):
     def session_resumed(self) -> Global___SessionResumed: ...
     @_builtins.property
     def session_reset(self) -> Global___SessionReset: ...
+    @_builtins.property
+    def forked(self) -> Global___Forked:
+        """Written once, when a fork is created."""
+
     @_builtins.property
     def inputs_shown(self) -> Global___InputsShown:
         """Decided by the turn loop."""
@@ -269,6 +274,7 @@ class Event(_message.Message):
         session_stopped: Global___SessionStopped | None = ...,
         session_resumed: Global___SessionResumed | None = ...,
         session_reset: Global___SessionReset | None = ...,
+        forked: Global___Forked | None = ...,
         inputs_shown: Global___InputsShown | None = ...,
         model_requested: Global___ModelRequested | None = ...,
         cell_started: Global___CellStarted | None = ...,
@@ -286,11 +292,11 @@ class Event(_message.Message):
         handed_over: Global___HandedOver | None = ...,
         recovered: Global___Recovered | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["body", b"body", "cell_finished", b"cell_finished", "cell_started", b"cell_started", "compacted", b"compacted", "diagnostics", b"diagnostics", "handed_over", b"handed_over", "holds_lifted", b"holds_lifted", "input_admitted", b"input_admitted", "input_cancelled", b"input_cancelled", "input_continued", b"input_continued", "inputs_held", b"inputs_held", "inputs_shown", b"inputs_shown", "kernel_closed", b"kernel_closed", "model_failed", b"model_failed", "model_requested", b"model_requested", "model_responded", b"model_responded", "noted", b"noted", "recovered", b"recovered", "session_reset", b"session_reset", "session_resumed", b"session_resumed", "session_stopped", b"session_stopped", "setup_changed", b"setup_changed", "spoke", b"spoke", "time", b"time", "turn_ended", b"turn_ended"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["body", b"body", "cell_finished", b"cell_finished", "cell_started", b"cell_started", "compacted", b"compacted", "diagnostics", b"diagnostics", "forked", b"forked", "handed_over", b"handed_over", "holds_lifted", b"holds_lifted", "input_admitted", b"input_admitted", "input_cancelled", b"input_cancelled", "input_continued", b"input_continued", "inputs_held", b"inputs_held", "inputs_shown", b"inputs_shown", "kernel_closed", b"kernel_closed", "model_failed", b"model_failed", "model_requested", b"model_requested", "model_responded", b"model_responded", "noted", b"noted", "recovered", b"recovered", "session_reset", b"session_reset", "session_resumed", b"session_resumed", "session_stopped", b"session_stopped", "setup_changed", b"setup_changed", "spoke", b"spoke", "time", b"time", "turn_ended", b"turn_ended"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["body", b"body", "cell_finished", b"cell_finished", "cell_started", b"cell_started", "changes", b"changes", "compacted", b"compacted", "diagnostics", b"diagnostics", "handed_over", b"handed_over", "hash", b"hash", "holds_lifted", b"holds_lifted", "input_admitted", b"input_admitted", "input_cancelled", b"input_cancelled", "input_continued", b"input_continued", "inputs_held", b"inputs_held", "inputs_shown", b"inputs_shown", "kernel_closed", b"kernel_closed", "model_failed", b"model_failed", "model_requested", b"model_requested", "model_responded", b"model_responded", "noted", b"noted", "recovered", b"recovered", "seq", b"seq", "session_reset", b"session_reset", "session_resumed", b"session_resumed", "session_stopped", b"session_stopped", "setup_changed", b"setup_changed", "spoke", b"spoke", "time", b"time", "turn_ended", b"turn_ended"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["body", b"body", "cell_finished", b"cell_finished", "cell_started", b"cell_started", "changes", b"changes", "compacted", b"compacted", "diagnostics", b"diagnostics", "forked", b"forked", "handed_over", b"handed_over", "hash", b"hash", "holds_lifted", b"holds_lifted", "input_admitted", b"input_admitted", "input_cancelled", b"input_cancelled", "input_continued", b"input_continued", "inputs_held", b"inputs_held", "inputs_shown", b"inputs_shown", "kernel_closed", b"kernel_closed", "model_failed", b"model_failed", "model_requested", b"model_requested", "model_responded", b"model_responded", "noted", b"noted", "recovered", b"recovered", "seq", b"seq", "session_reset", b"session_reset", "session_resumed", b"session_resumed", "session_stopped", b"session_stopped", "setup_changed", b"setup_changed", "spoke", b"spoke", "time", b"time", "turn_ended", b"turn_ended"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_body: _TypeAlias = _typing.Literal["input_admitted", "input_cancelled", "input_continued", "session_stopped", "session_resumed", "session_reset", "inputs_shown", "model_requested", "cell_started", "turn_ended", "noted", "inputs_held", "holds_lifted", "compacted", "model_responded", "spoke", "cell_finished", "model_failed", "setup_changed", "kernel_closed", "handed_over", "recovered"]  # noqa: Y015
+    _WhichOneofReturnType_body: _TypeAlias = _typing.Literal["input_admitted", "input_cancelled", "input_continued", "session_stopped", "session_resumed", "session_reset", "forked", "inputs_shown", "model_requested", "cell_started", "turn_ended", "noted", "inputs_held", "holds_lifted", "compacted", "model_responded", "spoke", "cell_finished", "model_failed", "setup_changed", "kernel_closed", "handed_over", "recovered"]  # noqa: Y015
     _WhichOneofArgType_body: _TypeAlias = _typing.Literal["body", b"body"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_body) -> _WhichOneofReturnType_body | None: ...
 
@@ -880,6 +886,40 @@ class Compacted(_message.Message):
 Global___Compacted: _TypeAlias = Compacted  # noqa: Y015
 
 @_typing.final
+class Forked(_message.Message):
+    """The session goes on from a point in another. Only the inputs that it took over come before."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SESSION_FIELD_NUMBER: _builtins.int
+    SEQ_FIELD_NUMBER: _builtins.int
+    HASH_FIELD_NUMBER: _builtins.int
+    CHECKPOINT_FIELD_NUMBER: _builtins.int
+    session: _builtins.str
+    seq: _builtins.int
+    """The source's last event that counts, and the head of its chain there."""
+    hash: _builtins.str
+    @_builtins.property
+    def checkpoint(self) -> Global___Checkpoint:
+        """The whole folded state after this event."""
+
+    def __init__(
+        self,
+        *,
+        session: _builtins.str = ...,
+        seq: _builtins.int = ...,
+        hash: _builtins.str = ...,
+        checkpoint: Global___Checkpoint | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["checkpoint", b"checkpoint"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkpoint", b"checkpoint", "hash", b"hash", "seq", b"seq", "session", b"session"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Forked: _TypeAlias = Forked  # noqa: Y015
+
+@_typing.final
 class SetupChanged(_message.Message):
     """Later decisions use another `Setup`."""
 
@@ -1071,6 +1111,7 @@ class Standing(_message.Message):
     VARIABLES_GONE_FIELD_NUMBER: _builtins.int
     CANCELLED_FIELD_NUMBER: _builtins.int
     RESET_SEQ_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
     setup_id: _builtins.str
     stopped: _builtins.bool
     handed_over: _builtins.bool
@@ -1082,6 +1123,8 @@ class Standing(_message.Message):
     """Whether the model has yet to be told that its variables are gone."""
     reset_seq: _builtins.int
     """The event that last reset the session."""
+    model: _builtins.str
+    """The model that a fork was given, in place of the configured one."""
     @_builtins.property
     def taint(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The outside sources that the model has seen, in order."""
@@ -1102,10 +1145,11 @@ class Standing(_message.Message):
         variables_gone: _builtins.bool = ...,
         cancelled: _abc.Iterable[_builtins.str] | None = ...,
         reset_seq: _builtins.int = ...,
+        model: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cancelled", b"cancelled", "crashes", b"crashes", "handed_over", b"handed_over", "has_variables", b"has_variables", "reset_seq", b"reset_seq", "setup_id", b"setup_id", "stopped", b"stopped", "taint", b"taint", "variables_gone", b"variables_gone"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cancelled", b"cancelled", "crashes", b"crashes", "handed_over", b"handed_over", "has_variables", b"has_variables", "model", b"model", "reset_seq", b"reset_seq", "setup_id", b"setup_id", "stopped", b"stopped", "taint", b"taint", "variables_gone", b"variables_gone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

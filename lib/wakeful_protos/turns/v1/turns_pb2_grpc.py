@@ -45,6 +45,26 @@ class TurnsServiceStub:
                 request_serializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.PauseRequest.SerializeToString,
                 response_deserializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.PauseResponse.FromString,
                 _registered_method=True)
+        self.TestRoute = channel.unary_unary(
+                '/wakeful_protos.turns.v1.TurnsService/TestRoute',
+                request_serializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.TestRouteRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.TestRouteResponse.FromString,
+                _registered_method=True)
+        self.Export = channel.unary_stream(
+                '/wakeful_protos.turns.v1.TurnsService/Export',
+                request_serializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.ExportRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.ExportResponse.FromString,
+                _registered_method=True)
+        self.RebuildRequest = channel.unary_unary(
+                '/wakeful_protos.turns.v1.TurnsService/RebuildRequest',
+                request_serializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.RebuildRequestRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.RebuildRequestResponse.FromString,
+                _registered_method=True)
+        self.Fork = channel.unary_unary(
+                '/wakeful_protos.turns.v1.TurnsService/Fork',
+                request_serializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.ForkRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.ForkResponse.FromString,
+                _registered_method=True)
 
 
 class TurnsServiceServicer:
@@ -66,6 +86,34 @@ class TurnsServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def TestRoute(self, request, context):
+        """Asks a model for a real tool call.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Export(self, request, context):
+        """Streams a session as a signed trace.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RebuildRequest(self, request, context):
+        """Rebuilds the request that a `model_requested` event is the receipt for.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Fork(self, request, context):
+        """Creates a session from another's folded state.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_TurnsServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -78,6 +126,26 @@ def add_TurnsServiceServicer_to_server(servicer, server):
                     servicer.Pause,
                     request_deserializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.PauseRequest.FromString,
                     response_serializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.PauseResponse.SerializeToString,
+            ),
+            'TestRoute': grpc.unary_unary_rpc_method_handler(
+                    servicer.TestRoute,
+                    request_deserializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.TestRouteRequest.FromString,
+                    response_serializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.TestRouteResponse.SerializeToString,
+            ),
+            'Export': grpc.unary_stream_rpc_method_handler(
+                    servicer.Export,
+                    request_deserializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.ExportRequest.FromString,
+                    response_serializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.ExportResponse.SerializeToString,
+            ),
+            'RebuildRequest': grpc.unary_unary_rpc_method_handler(
+                    servicer.RebuildRequest,
+                    request_deserializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.RebuildRequestRequest.FromString,
+                    response_serializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.RebuildRequestResponse.SerializeToString,
+            ),
+            'Fork': grpc.unary_unary_rpc_method_handler(
+                    servicer.Fork,
+                    request_deserializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.ForkRequest.FromString,
+                    response_serializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.ForkResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -135,6 +203,114 @@ class TurnsService:
             '/wakeful_protos.turns.v1.TurnsService/Pause',
             wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.PauseRequest.SerializeToString,
             wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.PauseResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def TestRoute(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.turns.v1.TurnsService/TestRoute',
+            wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.TestRouteRequest.SerializeToString,
+            wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.TestRouteResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Export(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/wakeful_protos.turns.v1.TurnsService/Export',
+            wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.ExportRequest.SerializeToString,
+            wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.ExportResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RebuildRequest(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.turns.v1.TurnsService/RebuildRequest',
+            wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.RebuildRequestRequest.SerializeToString,
+            wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.RebuildRequestResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Fork(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.turns.v1.TurnsService/Fork',
+            wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.ForkRequest.SerializeToString,
+            wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.ForkResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -39,6 +39,14 @@ class TurnsServiceStub:
     """Lets running steps finish and starts no more, for as long as the call stays open.
     Replies once, when every session has reached a step boundary.
     """
+    TestRoute: _grpc.UnaryUnaryMultiCallable[_turns_pb2.TestRouteRequest, _turns_pb2.TestRouteResponse]
+    """Asks a model for a real tool call."""
+    Export: _grpc.UnaryStreamMultiCallable[_turns_pb2.ExportRequest, _turns_pb2.ExportResponse]
+    """Streams a session as a signed trace."""
+    RebuildRequest: _grpc.UnaryUnaryMultiCallable[_turns_pb2.RebuildRequestRequest, _turns_pb2.RebuildRequestResponse]
+    """Rebuilds the request that a `model_requested` event is the receipt for."""
+    Fork: _grpc.UnaryUnaryMultiCallable[_turns_pb2.ForkRequest, _turns_pb2.ForkResponse]
+    """Creates a session from another's folded state."""
 
 @_typing.type_check_only
 class TurnsServiceAsyncStub(TurnsServiceStub):
@@ -51,6 +59,14 @@ class TurnsServiceAsyncStub(TurnsServiceStub):
     """Lets running steps finish and starts no more, for as long as the call stays open.
     Replies once, when every session has reached a step boundary.
     """
+    TestRoute: _aio.UnaryUnaryMultiCallable[_turns_pb2.TestRouteRequest, _turns_pb2.TestRouteResponse]  # type: ignore[assignment]
+    """Asks a model for a real tool call."""
+    Export: _aio.UnaryStreamMultiCallable[_turns_pb2.ExportRequest, _turns_pb2.ExportResponse]  # type: ignore[assignment]
+    """Streams a session as a signed trace."""
+    RebuildRequest: _aio.UnaryUnaryMultiCallable[_turns_pb2.RebuildRequestRequest, _turns_pb2.RebuildRequestResponse]  # type: ignore[assignment]
+    """Rebuilds the request that a `model_requested` event is the receipt for."""
+    Fork: _aio.UnaryUnaryMultiCallable[_turns_pb2.ForkRequest, _turns_pb2.ForkResponse]  # type: ignore[assignment]
+    """Creates a session from another's folded state."""
 
 class TurnsServiceServicer(metaclass=_abc_1.ABCMeta):
     """Claims sessions and runs their turns. It finds its work in the journal, not through calls."""
@@ -72,5 +88,37 @@ class TurnsServiceServicer(metaclass=_abc_1.ABCMeta):
         """Lets running steps finish and starts no more, for as long as the call stays open.
         Replies once, when every session has reached a step boundary.
         """
+
+    @_abc_1.abstractmethod
+    def TestRoute(
+        self,
+        request: _turns_pb2.TestRouteRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_turns_pb2.TestRouteResponse, _abc.Awaitable[_turns_pb2.TestRouteResponse]]:
+        """Asks a model for a real tool call."""
+
+    @_abc_1.abstractmethod
+    def Export(
+        self,
+        request: _turns_pb2.ExportRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_turns_pb2.ExportResponse], _abc.AsyncIterator[_turns_pb2.ExportResponse]]:
+        """Streams a session as a signed trace."""
+
+    @_abc_1.abstractmethod
+    def RebuildRequest(
+        self,
+        request: _turns_pb2.RebuildRequestRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_turns_pb2.RebuildRequestResponse, _abc.Awaitable[_turns_pb2.RebuildRequestResponse]]:
+        """Rebuilds the request that a `model_requested` event is the receipt for."""
+
+    @_abc_1.abstractmethod
+    def Fork(
+        self,
+        request: _turns_pb2.ForkRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_turns_pb2.ForkResponse, _abc.Awaitable[_turns_pb2.ForkResponse]]:
+        """Creates a session from another's folded state."""
 
 def add_TurnsServiceServicer_to_server(servicer: TurnsServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

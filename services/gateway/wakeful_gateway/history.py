@@ -1,0 +1,54 @@
+"""The methods that fold a session's past, which only the turns service knows how to do."""
+
+import secrets
+from collections.abc import AsyncGenerator
+from dataclasses import dataclass
+
+from wakeful.client import CALL_SECONDS, EXPORT_SECONDS
+from wakeful.journal.reading import Reader
+from wakeful.limits import session_name
+from wakeful.rpc.methods import Caller
+from wakeful.rpc.replicas import Replicas
+from wakeful_protos.gateway.v1 import operator_pb2 as api
+from wakeful_protos.turns.v1 import turns_pb2
+from wakeful_protos.turns.v1.turns_pb2_grpc import TurnsServiceStub
+
+
+@dataclass(frozen=True)
+class HistoryServicer:
+    reader: Reader
+    turns: Replicas
+
+    async def Export(
+        self, request: api.ExportRequest, caller: Caller
+    ) -> AsyncGenerator[api.ExportResponse]:
+        ask = turns_pb2.ExportRequest(
+            session=session_name(request.session), compact=request.compact
+        )
+        with self.turns.calling() as channel:
+            parts = TurnsServiceStub(channel).Export(ask, timeout=EXPORT_SECONDS)
+            try:
+                async for part in parts:
+                    yield api.ExportResponse(data=part.data)
+            finally:
+                parts.cancel()
+
+    async def GetModelRequest(
+        self, request: api.GetModelRequestRequest, caller: Caller
+    ) -> api.GetModelRequestResponse:
+        ask = turns_pb2.RebuildRequestRequest(
+            session=session_name(request.session), seq=request.seq
+        )
+        with self.turns.calling() as channel:
+            reply = await TurnsServiceStub(channel).RebuildRequest(ask, timeout=CALL_SECONDS)
+        return api.GetModelRequestResponse(body=reply.body)
+
+    async def Fork(self, request: api.ForkRequest, caller: Caller) -> api.ForkResponse:
+        source = session_name(request.session)
+        name = session_name(request.new_session or f"{source[:50]}-fork-{secrets.token_hex(3)}")
+        ask = turns_pb2.ForkRequest(
+            session=source, at_seq=request.at_seq, new_session=name, model=request.model
+        )
+        with self.turns.calling() as channel:
+            await TurnsServiceStub(channel).Fork(ask, timeout=CALL_SECONDS)
+        return api.ForkResponse(session=(await self.reader.session(name)).session)
