@@ -115,6 +115,10 @@ class GatewaySettings(Section):
     grpc_port: Port = 7471
     # Where browsers reach the console, if that is through a proxy.
     public_url: HttpUrl = ""
+    # Where an input's trace can be seen. The default is a Jaeger on the same machine.
+    trace_url: Annotated[str, Field(pattern="^https?://")] = (
+        "http://localhost:16686/trace/{trace_id}"
+    )
     token: Credential = SecretStr("")
 
     def address(self, port: int) -> str:
