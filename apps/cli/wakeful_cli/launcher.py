@@ -95,7 +95,7 @@ def _welcome(settings: Settings, status: GetStatusResponse) -> Iterator[str]:
     for fault in status.faults:
         yield f"\n{fault}"
     if not settings.model.configured:
-        yield f"\nTo set a model, put this in {settings.home.config} and start again:\n"
+        yield f"\nA model is set like this, in {settings.home.config}:\n"
         yield "  [model]"
         yield '  base_url = "http://localhost:11434/v1"  # Any OpenAI-compatible server.'
         yield '  name = "qwen3"'

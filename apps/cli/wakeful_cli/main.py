@@ -16,7 +16,11 @@ if TYPE_CHECKING:
 
 P = ParamSpec("P")
 
-app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 session_app = typer.Typer(help="List, stop, resume, reset or delete sessions.")
 app.add_typer(session_app, name="session")
 

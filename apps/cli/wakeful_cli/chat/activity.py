@@ -19,7 +19,7 @@ _VERBS = {
 
 class Activity:
     def __init__(self) -> None:
-        self.under_way: set[str] = set()
+        self.under_way: dict[str, None] = {}  # Input ids, oldest first.
         self._request_seq = 0
         self._verb = "working"
         self._tail = ""
@@ -31,9 +31,9 @@ class Activity:
             self._begin("queued")
         for change in event.changes:
             if change.state in outcome.UNDER_WAY:
-                self.under_way.add(change.input_id)
+                self.under_way[change.input_id] = None
             else:
-                self.under_way.discard(change.input_id)
+                self.under_way.pop(change.input_id, None)
         match event.WhichOneof("body"):
             case "model_requested":
                 self._request_seq = event.seq

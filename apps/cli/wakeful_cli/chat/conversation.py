@@ -70,7 +70,7 @@ class _Conversation:
             if each.source == limits.OPERATOR:
                 self._prompt.history.append_string(each.text)
             if each.state in outcome.UNDER_WAY:
-                self._activity.under_way.add(each.id)
+                self._activity.under_way[each.id] = None
         for each in reversed(page.inputs[:_SHOWN]):
             self._transcript.message(each.text, each.source)
             for speech in each.speech:
@@ -171,6 +171,7 @@ class _Conversation:
     async def _cancel(self) -> None:
         if not self._activity.under_way:
             self._transcript.note("Nothing is running. Ctrl-D leaves.")
-        for input_id in list(self._activity.under_way):
+        # Newest first, or a queued input would start a turn when the running one is cancelled.
+        for input_id in list(reversed(self._activity.under_way)):
             with suppress(RefusedError):  # It has just ended by itself.
                 await self._client.cancel(input_id)
