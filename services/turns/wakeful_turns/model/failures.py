@@ -121,12 +121,11 @@ def _connection_problem(error: Exception) -> str:
 def refused(status: int, headers: Mapping[str, str], body: bytes) -> Failure:
     """A response with a status other than success."""
     try:
-        message = _message(next(iter(as_objects(parse(body))), {}))
+        holder = next(iter(as_objects(parse(body))), {})
     except ValueError:
-        message = "" if body.lstrip().startswith(b"<") else body.decode(errors="replace")
-    if status < 400:
-        message = headers.get("Location", "")
-    failure = _classify(status, body)
+        holder = {} if body.lstrip().startswith(b"<") else {"error": body.decode(errors="replace")}
+    message = headers.get("Location", "") if status < 400 else _message(holder)
+    failure = _classify(status, _words(holder))
     failure.evidence = f"HTTP {status}: {message}" if message else f"HTTP {status}"
     failure.body = body
     failure.retry_after_ms = _retry_after_ms(headers)
@@ -139,7 +138,7 @@ def reported(holder: dict[str, Any], body: bytes) -> Failure:
     """An error inside a successful response. Its code may be the status that it would have had."""
     code = (as_object(holder.get("error")) or holder).get("code")
     status = code if isinstance(code, int) and 400 <= code < 600 else 500
-    return replace(_classify(status, body), evidence=_message(holder), body=body)
+    return replace(_classify(status, _words(holder)), evidence=_message(holder), body=body)
 
 
 def _message(holder: dict[str, Any]) -> str:
@@ -148,8 +147,14 @@ def _message(holder: dict[str, Any]) -> str:
     return next(filter(None, map(as_text, places)), "")
 
 
-def _classify(status: int, body: bytes) -> Failure:
-    words = body.decode(errors="replace").lower()
+def _words(holder: dict[str, Any]) -> str:
+    """What the server says is wrong. The rest of a body may only quote the conversation."""
+    error = as_object(holder.get("error")) or holder
+    labels = [error.get(key) for key in ("code", "type", "status", "details", "metadata")]
+    return f"{_message(holder)} {labels}".lower()
+
+
+def _classify(status: int, words: str) -> Failure:
     if status < 400:
         fix = "set model.base_url to the final address"
         return Failure("provider_rejected", "redirected the request", fix)

@@ -18,7 +18,7 @@ _DROPPED = (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError, ConnectionRe
 class Transport:
     def __init__(self, route: ModelSettings) -> None:
         self._url = f"{route.base_url}/chat/completions"
-        self._proxy = _proxy_for(route.base_url)
+        self._proxy = proxy_for(route.base_url)
         # Given with each request, because a session's own headers go to the proxy as well.
         self._headers = {
             "Content-Type": "application/json",
@@ -65,7 +65,7 @@ async def _note_reuse(_session: object, trace: SimpleNamespace, _parameters: obj
     trace.trace_request_ctx["reused"] = True
 
 
-def _proxy_for(url: str) -> str | None:
+def proxy_for(url: str) -> str | None:
     """aiohttp can do this too, but in a thread for each request."""
     parts = urlsplit(url)
     proxies = getproxies()

@@ -23,6 +23,7 @@ class Payloads:
     """
 
     def __init__(self) -> None:
+        # Enough of the body to tell what it is, and more if it is foreign.
         self.start = b""
         self._received = 0
         self._after_carriage_return = False
@@ -45,7 +46,7 @@ class Payloads:
         self._received += len(chunk)
         if not self.start:
             chunk = chunk.lstrip(codecs.BOM_UTF8 + b" \t\r\n")
-        if len(self.start) < _START_BYTES:
+        if not self.start or self.is_foreign:
             self.start += chunk[: _START_BYTES - len(self.start)]
         payloads = []
         if self.is_document:
