@@ -15,6 +15,8 @@ from wakeful.errors import RefusedError
 
 # A Unix socket's whole path must fit in 104 bytes on macOS.
 _LONGEST_RUN_FOLDER = 80
+# gRPC and Postgres each give these a meaning in a socket's address.
+_NOT_IN_AN_ADDRESS = frozenset(",%#?:")
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Home:
     def run(self) -> Path:
         """The private folder for sockets and locks."""
         inside = self.path / "run"
-        if len(bytes(inside)) <= _LONGEST_RUN_FOLDER:
+        if len(bytes(inside)) <= _LONGEST_RUN_FOLDER and _NOT_IN_AN_ADDRESS.isdisjoint(str(inside)):
             return inside
         name = hashlib.sha256(bytes(self.path)).hexdigest()[:16]
         return Path(f"/tmp/wakeful-{os.getuid()}-{name}")

@@ -59,11 +59,18 @@ class Lease:
         self.seconds = seconds
         self.reader = Reader(database)
         self._id = uuid.uuid4()
+        self._place = ""
         self._database = database
         self.append = Batcher(self._append_batch)
 
+    async def begin(self, place: str) -> None:
+        """Also ends the lease of a worker that died at `place`, so a restart need not wait."""
+        self._place = place
+        await self._database.fetch(_SQL.bury_dead, place)
+        await self.renew()
+
     async def renew(self) -> None:
-        await self._database.fetch(_SQL.renew, self._id, self.seconds)
+        await self._database.fetch(_SQL.renew, self._id, self.seconds, self._place)
 
     async def resign(self) -> None:
         """Let other workers claim this one's sessions at once."""

@@ -4,7 +4,9 @@
 -- A turns replica. One lease covers all its sessions, so renewing it is one write.
 CREATE TABLE workers (
     id uuid PRIMARY KEY,
-    lease_until timestamptz NOT NULL
+    lease_until timestamptz NOT NULL,
+    -- Its host and socket. Whoever runs there next knows that this one is dead.
+    place text NOT NULL
 );
 
 CREATE TABLE sessions (

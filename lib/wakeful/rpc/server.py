@@ -67,8 +67,8 @@ async def serving(
     server: grpc.aio.Server | None = None,
     authenticate: Authenticate = same_user,
     faults: Callable[[], list[str]] = list,
-) -> AsyncIterator[None]:
-    """Serve on this replica's socket, and on any port that `server` already has."""
+) -> AsyncIterator[str]:
+    """Serve on any port that `server` has, and on this replica's socket, whose address it gives."""
     server = server or new_server()
     replica = _ReplicaServicer(name, settings, faults)
     for descriptor, served in ((service, servicers), (_REPLICA_SERVICE, [replica])):
@@ -89,7 +89,7 @@ async def serving(
         server.add_insecure_port(address)
         await server.start()
         try:
-            yield
+            yield address
         finally:
             await checks.enter_graceful_shutdown()
             await server.stop(_GRACE_SECONDS)

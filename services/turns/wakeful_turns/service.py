@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import socket
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
 
@@ -74,7 +75,6 @@ async def running(settings: Settings) -> AsyncIterator[None]:
         sandbox_fault = await _start(sandbox)
         setup = build_setup(settings, sandbox_fault)
         await lease.store_setup(setup)
-        await lease.renew()
         followers = Followers()
         slots = asyncio.Semaphore(settings.turns.max_active)
         worker = Worker(
@@ -83,10 +83,11 @@ async def running(settings: Settings) -> AsyncIterator[None]:
 
         faults = [fault for fault in dict.fromkeys([setup.hold_detail, sandbox_fault]) if fault]
         servicer = TurnsServicer(worker, followers, settings.model)
-        hints = database.listen(WORK_CHANNEL, worker.hint)
-        await stack.enter_async_context(
+        address = await stack.enter_async_context(
             serving("turns", settings, _SERVICE, [servicer], faults=lambda: faults)
         )
+        await lease.begin(f"{socket.gethostname()} {address}")
+        hints = database.listen(WORK_CHANNEL, worker.hint)
         await stack.enter_async_context(
             in_background(hints, worker.keep_lease(), worker.keep_sweeping())
         )

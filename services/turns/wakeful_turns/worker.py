@@ -74,6 +74,8 @@ class Worker:
     async def drain(self) -> None:
         """Let running steps finish, up to a limit, and give every session up."""
         self._shop.pauses += 1
+        if not self._all_idle.is_set():
+            log.info("Waiting for running steps to finish.")
         await signalled(self._all_idle, self._shop.settings.turns.drain_seconds)
         for task in self._tasks:
             task.cancel()

@@ -1,9 +1,8 @@
+-- name: bury_dead
+DELETE FROM workers WHERE place = $1 OR lease_until < now() - interval '1 day';
+
 -- name: renew
-WITH long_gone AS (
-    DELETE FROM workers WHERE id IN (
-        SELECT id FROM workers WHERE lease_until < now() - interval '1 day' AND id <> $1
-        FOR UPDATE SKIP LOCKED))
-INSERT INTO workers VALUES ($1, now() + make_interval(secs => $2))
+INSERT INTO workers VALUES ($1, now() + make_interval(secs => $2), $3)
 ON CONFLICT (id) DO UPDATE SET lease_until = excluded.lease_until;
 
 -- name: resign

@@ -1,0 +1,5 @@
+"""Backing up and restoring."""
+
+import typer
+
+app = typer.Typer()
