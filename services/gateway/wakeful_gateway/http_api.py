@@ -1,7 +1,7 @@
 """`POST /api/<Method>`: the gRPC service, mapped mechanically onto HTTP and JSON."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from contextlib import aclosing, suppress
 
 import orjson
@@ -10,7 +10,7 @@ from google.protobuf.message import Message
 
 from wakeful.errors import InvalidError, NotFoundError, WakefulError
 from wakeful.protojson import from_json, to_dict
-from wakeful.rpc.methods import Authenticate, Method, as_wakeful_error
+from wakeful.rpc.methods import Authenticate, Caller, Method, as_wakeful_error
 from wakeful.tasks import in_background
 from wakeful.text import first_line, well_formed
 
@@ -23,6 +23,7 @@ _STATUSES = {
     "FAILED_PRECONDITION": 400,
     "OUT_OF_RANGE": 400,
     "UNAUTHENTICATED": 401,
+    "PERMISSION_DENIED": 403,
     "NOT_FOUND": 404,
     "ALREADY_EXISTS": 409,
     "RESOURCE_EXHAUSTED": 429,
@@ -36,13 +37,22 @@ def error_response(error: WakefulError) -> web.Response:
 
 
 class HttpApi:
-    def __init__(self, methods: Mapping[str, Method], authenticate: Authenticate) -> None:
+    def __init__(
+        self,
+        methods: Mapping[str, Method],
+        by_token: Authenticate,
+        by_cookie: Callable[[web.Request], Awaitable[Caller]],
+    ) -> None:
         self._methods = methods
-        self._authenticate = authenticate
+        self._by_token = by_token
+        self._by_cookie = by_cookie
 
     async def handle(self, http: web.Request) -> web.StreamResponse:
         try:
-            caller = self._authenticate(http.headers)
+            if "Authorization" not in http.headers and "Origin" in http.headers:
+                caller = await self._by_cookie(http)
+            else:
+                caller = self._by_token(http.headers)
             method = self._method(http.match_info["method"])
             request = from_json(await _body(http), method.request)
             if method.streams:

@@ -19,6 +19,13 @@ from wakeful_gateway import ports
 from wakeful_gateway.admission import Admission
 from wakeful_gateway.auth import TokenCheck
 from wakeful_gateway.configuring import ConfiguringServicer
+from wakeful_gateway.console import pages
+from wakeful_gateway.console.door import Door
+from wakeful_gateway.console.inbox import Inbox
+from wakeful_gateway.console.input_events import InputEvents
+from wakeful_gateway.console.origins import Origins
+from wakeful_gateway.console.servicer import ConsoleServicer
+from wakeful_gateway.console.sign_in import SignIns
 from wakeful_gateway.hints import Hints
 from wakeful_gateway.history import HistoryServicer
 from wakeful_gateway.http_api import MAX_BODY_BYTES, HttpApi, error_response
@@ -47,19 +54,25 @@ async def running(settings: Settings) -> AsyncIterator[None]:
         status = Status(reader, list(peers.values()), settings.token)
         inputs = Inputs(admission, reader, hints, tracer)
         watches = Watches(reader, hints, peers["turns"])
+        http_port = listener.getsockname()[1]
+        origins, sign_ins = Origins(gateway, http_port), SignIns(database, settings.token)
         servicers = [
             OperatorServicer(admission, inputs, reader, status, watches),
             ConfiguringServicer(settings, peers["turns"]),
             HistoryServicer(reader, peers["turns"]),
+            ConsoleServicer(origins, sign_ins, Inbox(database), InputEvents(database, reader)),
         ]
 
         server = new_server(MAX_BODY_BYTES)
         status.grpc_address = gateway.address(ports.add_grpc_port(server, gateway))
-        status.http_url = f"http://{gateway.address(listener.getsockname()[1])}"
+        status.http_url = f"http://{gateway.address(http_port)}"
         await stack.enter_async_context(
             serving("gateway", settings, SERVICE, servicers, server=server, authenticate=check)
         )
-        app = _app(HttpApi(methods_of(SERVICE, servicers), check), database)
+        door = Door(origins, sign_ins)
+        app = _app(HttpApi(methods_of(SERVICE, servicers), check, door.caller), database)
+        app.router.add_post("/sign-in", door.sign_in)
+        app.router.add_routes(pages.routes(origins))
         await stack.enter_async_context(ports.serving_http(app, listener))
         yield
 

@@ -79,6 +79,21 @@ class OperatorServiceStub:
                 request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ListEventsRequest.SerializeToString,
                 response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ListEventsResponse.FromString,
                 _registered_method=True)
+        self.ListInputEvents = channel.unary_unary(
+                '/wakeful_protos.gateway.v1.OperatorService/ListInputEvents',
+                request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ListInputEventsRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ListInputEventsResponse.FromString,
+                _registered_method=True)
+        self.ListInbox = channel.unary_unary(
+                '/wakeful_protos.gateway.v1.OperatorService/ListInbox',
+                request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ListInboxRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ListInboxResponse.FromString,
+                _registered_method=True)
+        self.Dismiss = channel.unary_unary(
+                '/wakeful_protos.gateway.v1.OperatorService/Dismiss',
+                request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.DismissRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.DismissResponse.FromString,
+                _registered_method=True)
         self.ListSessions = channel.unary_unary(
                 '/wakeful_protos.gateway.v1.OperatorService/ListSessions',
                 request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ListSessionsRequest.SerializeToString,
@@ -118,6 +133,16 @@ class OperatorServiceStub:
                 '/wakeful_protos.gateway.v1.OperatorService/CreateSignInLink',
                 request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.CreateSignInLinkRequest.SerializeToString,
                 response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.CreateSignInLinkResponse.FromString,
+                _registered_method=True)
+        self.SignOut = channel.unary_unary(
+                '/wakeful_protos.gateway.v1.OperatorService/SignOut',
+                request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.SignOutRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.SignOutResponse.FromString,
+                _registered_method=True)
+        self.RenderMarkdown = channel.unary_unary(
+                '/wakeful_protos.gateway.v1.OperatorService/RenderMarkdown',
+                request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.RenderMarkdownRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.RenderMarkdownResponse.FromString,
                 _registered_method=True)
         self.ListPresets = channel.unary_unary(
                 '/wakeful_protos.gateway.v1.OperatorService/ListPresets',
@@ -224,6 +249,27 @@ class OperatorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListInputEvents(self, request, context):
+        """Pages through the events that changed an input, and those of the turns that served it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListInbox(self, request, context):
+        """Pages through the inputs that are held, failed or got no reply, in all sessions, latest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Dismiss(self, request, context):
+        """Takes ended inputs out of the inbox. A held one stays until it is freed or cancelled.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListSessions(self, request, context):
         """Pages through the sessions, latest activity first.
         """
@@ -275,7 +321,21 @@ class OperatorServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def CreateSignInLink(self, request, context):
-        """Makes a link that signs one browser in to the console, once.
+        """Makes a link that signs one browser in to the console, once, within 15 minutes.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SignOut(self, request, context):
+        """Ends a browser's sign-in.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RenderMarkdown(self, request, context):
+        """Turns Markdown into HTML that runs no script and loads nothing.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -376,6 +436,21 @@ def add_OperatorServiceServicer_to_server(servicer, server):
                     request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ListEventsRequest.FromString,
                     response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ListEventsResponse.SerializeToString,
             ),
+            'ListInputEvents': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListInputEvents,
+                    request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ListInputEventsRequest.FromString,
+                    response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ListInputEventsResponse.SerializeToString,
+            ),
+            'ListInbox': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListInbox,
+                    request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ListInboxRequest.FromString,
+                    response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ListInboxResponse.SerializeToString,
+            ),
+            'Dismiss': grpc.unary_unary_rpc_method_handler(
+                    servicer.Dismiss,
+                    request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.DismissRequest.FromString,
+                    response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.DismissResponse.SerializeToString,
+            ),
             'ListSessions': grpc.unary_unary_rpc_method_handler(
                     servicer.ListSessions,
                     request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ListSessionsRequest.FromString,
@@ -415,6 +490,16 @@ def add_OperatorServiceServicer_to_server(servicer, server):
                     servicer.CreateSignInLink,
                     request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.CreateSignInLinkRequest.FromString,
                     response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.CreateSignInLinkResponse.SerializeToString,
+            ),
+            'SignOut': grpc.unary_unary_rpc_method_handler(
+                    servicer.SignOut,
+                    request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.SignOutRequest.FromString,
+                    response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.SignOutResponse.SerializeToString,
+            ),
+            'RenderMarkdown': grpc.unary_unary_rpc_method_handler(
+                    servicer.RenderMarkdown,
+                    request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.RenderMarkdownRequest.FromString,
+                    response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.RenderMarkdownResponse.SerializeToString,
             ),
             'ListPresets': grpc.unary_unary_rpc_method_handler(
                     servicer.ListPresets,
@@ -684,6 +769,87 @@ class OperatorService:
             _registered_method=True)
 
     @staticmethod
+    def ListInputEvents(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.gateway.v1.OperatorService/ListInputEvents',
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ListInputEventsRequest.SerializeToString,
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ListInputEventsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListInbox(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.gateway.v1.OperatorService/ListInbox',
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ListInboxRequest.SerializeToString,
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ListInboxResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Dismiss(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.gateway.v1.OperatorService/Dismiss',
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.DismissRequest.SerializeToString,
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.DismissResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def ListSessions(request,
             target,
             options=(),
@@ -889,6 +1055,60 @@ class OperatorService:
             '/wakeful_protos.gateway.v1.OperatorService/CreateSignInLink',
             wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.CreateSignInLinkRequest.SerializeToString,
             wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.CreateSignInLinkResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SignOut(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.gateway.v1.OperatorService/SignOut',
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.SignOutRequest.SerializeToString,
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.SignOutResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RenderMarkdown(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.gateway.v1.OperatorService/RenderMarkdown',
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.RenderMarkdownRequest.SerializeToString,
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.RenderMarkdownResponse.FromString,
             options,
             channel_credentials,
             insecure,

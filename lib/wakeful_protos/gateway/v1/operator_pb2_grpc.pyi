@@ -62,6 +62,12 @@ class OperatorServiceStub:
     """
     ListEvents: _grpc.UnaryUnaryMultiCallable[_operator_pb2.ListEventsRequest, _operator_pb2.ListEventsResponse]
     """Pages through a session's events, oldest first."""
+    ListInputEvents: _grpc.UnaryUnaryMultiCallable[_operator_pb2.ListInputEventsRequest, _operator_pb2.ListInputEventsResponse]
+    """Pages through the events that changed an input, and those of the turns that served it."""
+    ListInbox: _grpc.UnaryUnaryMultiCallable[_operator_pb2.ListInboxRequest, _operator_pb2.ListInboxResponse]
+    """Pages through the inputs that are held, failed or got no reply, in all sessions, latest first."""
+    Dismiss: _grpc.UnaryUnaryMultiCallable[_operator_pb2.DismissRequest, _operator_pb2.DismissResponse]
+    """Takes ended inputs out of the inbox. A held one stays until it is freed or cancelled."""
     ListSessions: _grpc.UnaryUnaryMultiCallable[_operator_pb2.ListSessionsRequest, _operator_pb2.ListSessionsResponse]
     """Pages through the sessions, latest activity first."""
     GetSession: _grpc.UnaryUnaryMultiCallable[_operator_pb2.GetSessionRequest, _operator_pb2.GetSessionResponse]
@@ -79,7 +85,11 @@ class OperatorServiceStub:
     GetStatus: _grpc.UnaryUnaryMultiCallable[_operator_pb2.GetStatusRequest, _operator_pb2.GetStatusResponse]
     """Reports on every running service."""
     CreateSignInLink: _grpc.UnaryUnaryMultiCallable[_operator_pb2.CreateSignInLinkRequest, _operator_pb2.CreateSignInLinkResponse]
-    """Makes a link that signs one browser in to the console, once."""
+    """Makes a link that signs one browser in to the console, once, within 15 minutes."""
+    SignOut: _grpc.UnaryUnaryMultiCallable[_operator_pb2.SignOutRequest, _operator_pb2.SignOutResponse]
+    """Ends a browser's sign-in."""
+    RenderMarkdown: _grpc.UnaryUnaryMultiCallable[_operator_pb2.RenderMarkdownRequest, _operator_pb2.RenderMarkdownResponse]
+    """Turns Markdown into HTML that runs no script and loads nothing."""
     ListPresets: _grpc.UnaryUnaryMultiCallable[_operator_pb2.ListPresetsRequest, _operator_pb2.ListPresetsResponse]
     """Lists the known model providers, and says which have a key in the gateway's environment."""
     ConfigureModel: _grpc.UnaryUnaryMultiCallable[_operator_pb2.ConfigureModelRequest, _operator_pb2.ConfigureModelResponse]
@@ -135,6 +145,12 @@ class OperatorServiceAsyncStub(OperatorServiceStub):
     """
     ListEvents: _aio.UnaryUnaryMultiCallable[_operator_pb2.ListEventsRequest, _operator_pb2.ListEventsResponse]  # type: ignore[assignment]
     """Pages through a session's events, oldest first."""
+    ListInputEvents: _aio.UnaryUnaryMultiCallable[_operator_pb2.ListInputEventsRequest, _operator_pb2.ListInputEventsResponse]  # type: ignore[assignment]
+    """Pages through the events that changed an input, and those of the turns that served it."""
+    ListInbox: _aio.UnaryUnaryMultiCallable[_operator_pb2.ListInboxRequest, _operator_pb2.ListInboxResponse]  # type: ignore[assignment]
+    """Pages through the inputs that are held, failed or got no reply, in all sessions, latest first."""
+    Dismiss: _aio.UnaryUnaryMultiCallable[_operator_pb2.DismissRequest, _operator_pb2.DismissResponse]  # type: ignore[assignment]
+    """Takes ended inputs out of the inbox. A held one stays until it is freed or cancelled."""
     ListSessions: _aio.UnaryUnaryMultiCallable[_operator_pb2.ListSessionsRequest, _operator_pb2.ListSessionsResponse]  # type: ignore[assignment]
     """Pages through the sessions, latest activity first."""
     GetSession: _aio.UnaryUnaryMultiCallable[_operator_pb2.GetSessionRequest, _operator_pb2.GetSessionResponse]  # type: ignore[assignment]
@@ -152,7 +168,11 @@ class OperatorServiceAsyncStub(OperatorServiceStub):
     GetStatus: _aio.UnaryUnaryMultiCallable[_operator_pb2.GetStatusRequest, _operator_pb2.GetStatusResponse]  # type: ignore[assignment]
     """Reports on every running service."""
     CreateSignInLink: _aio.UnaryUnaryMultiCallable[_operator_pb2.CreateSignInLinkRequest, _operator_pb2.CreateSignInLinkResponse]  # type: ignore[assignment]
-    """Makes a link that signs one browser in to the console, once."""
+    """Makes a link that signs one browser in to the console, once, within 15 minutes."""
+    SignOut: _aio.UnaryUnaryMultiCallable[_operator_pb2.SignOutRequest, _operator_pb2.SignOutResponse]  # type: ignore[assignment]
+    """Ends a browser's sign-in."""
+    RenderMarkdown: _aio.UnaryUnaryMultiCallable[_operator_pb2.RenderMarkdownRequest, _operator_pb2.RenderMarkdownResponse]  # type: ignore[assignment]
+    """Turns Markdown into HTML that runs no script and loads nothing."""
     ListPresets: _aio.UnaryUnaryMultiCallable[_operator_pb2.ListPresetsRequest, _operator_pb2.ListPresetsResponse]  # type: ignore[assignment]
     """Lists the known model providers, and says which have a key in the gateway's environment."""
     ConfigureModel: _aio.UnaryUnaryMultiCallable[_operator_pb2.ConfigureModelRequest, _operator_pb2.ConfigureModelResponse]  # type: ignore[assignment]
@@ -255,6 +275,30 @@ class OperatorServiceServicer(metaclass=_abc_1.ABCMeta):
         """Pages through a session's events, oldest first."""
 
     @_abc_1.abstractmethod
+    def ListInputEvents(
+        self,
+        request: _operator_pb2.ListInputEventsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_pb2.ListInputEventsResponse, _abc.Awaitable[_operator_pb2.ListInputEventsResponse]]:
+        """Pages through the events that changed an input, and those of the turns that served it."""
+
+    @_abc_1.abstractmethod
+    def ListInbox(
+        self,
+        request: _operator_pb2.ListInboxRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_pb2.ListInboxResponse, _abc.Awaitable[_operator_pb2.ListInboxResponse]]:
+        """Pages through the inputs that are held, failed or got no reply, in all sessions, latest first."""
+
+    @_abc_1.abstractmethod
+    def Dismiss(
+        self,
+        request: _operator_pb2.DismissRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_pb2.DismissResponse, _abc.Awaitable[_operator_pb2.DismissResponse]]:
+        """Takes ended inputs out of the inbox. A held one stays until it is freed or cancelled."""
+
+    @_abc_1.abstractmethod
     def ListSessions(
         self,
         request: _operator_pb2.ListSessionsRequest,
@@ -318,7 +362,23 @@ class OperatorServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _operator_pb2.CreateSignInLinkRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_operator_pb2.CreateSignInLinkResponse, _abc.Awaitable[_operator_pb2.CreateSignInLinkResponse]]:
-        """Makes a link that signs one browser in to the console, once."""
+        """Makes a link that signs one browser in to the console, once, within 15 minutes."""
+
+    @_abc_1.abstractmethod
+    def SignOut(
+        self,
+        request: _operator_pb2.SignOutRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_pb2.SignOutResponse, _abc.Awaitable[_operator_pb2.SignOutResponse]]:
+        """Ends a browser's sign-in."""
+
+    @_abc_1.abstractmethod
+    def RenderMarkdown(
+        self,
+        request: _operator_pb2.RenderMarkdownRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_pb2.RenderMarkdownResponse, _abc.Awaitable[_operator_pb2.RenderMarkdownResponse]]:
+        """Turns Markdown into HTML that runs no script and loads nothing."""
 
     @_abc_1.abstractmethod
     def ListPresets(
