@@ -19,31 +19,15 @@ from typing import Any, NoReturn
 
 from wakeful_runtime import wire
 from wakeful_runtime.kernel import Kernel, set_limits
+from wakeful_runtime.privileges import call_libc
 
 _PR_SET_PDEATHSIG = 1
-_PR_SET_NO_NEW_PRIVS = 38
 _LANDLOCK_RESTRICT_SELF = 446
 _SECCOMP_SET_MODE_FILTER = 1
 _SECCOMP_FILTER_FLAG_NEW_LISTENER = 8
 _BPF_INSTRUCTION_BYTES = 8
 _NICENESS = 5
 _READ_BYTES = 4096
-
-_libc = ctypes.CDLL(None, use_errno=True)
-
-
-def call_libc(function: str, *arguments: int | bytes | None) -> int:
-    """Call a C function that reports failure through errno."""
-    widened = (ctypes.c_long(each) if isinstance(each, int) else each for each in arguments)
-    result: int = getattr(_libc, function)(*widened)
-    if result < 0:
-        code = ctypes.get_errno()
-        raise OSError(code, os.strerror(code))
-    return result
-
-
-def forbid_new_privileges() -> None:
-    call_libc("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
 
 
 class Template:

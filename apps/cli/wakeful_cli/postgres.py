@@ -11,9 +11,11 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 
 import psutil
 
+import wakeful_runtime
 from wakeful.errors import UnavailableError, WakefulError
 from wakeful.home import Home
 from wakeful_cli import tether
@@ -154,12 +156,12 @@ class _Server:
         self._log.touch(mode=0o600)
         with self._log.open("wb") as output:
             self._process = subprocess.Popen(
-                [sys.executable, "-I", tether.__file__, program(name), *arguments],
+                [sys.executable, "-P", tether.__file__, program(name), *arguments],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=output,
                 cwd="/",
-                env={"LC_ALL": "C"},
+                env={"LC_ALL": "C", "PYTHONPATH": str(Path(wakeful_runtime.__file__).parents[1])},
                 start_new_session=True,  # Out of Ctrl-C's reach: the services drain first.
             )
         return self._process

@@ -1,10 +1,9 @@
 """Runs a Postgres program until it ends or standard input closes, and never as root.
 
 The launcher holds the other end of standard input, so the program stops however the launcher
-ends, on any Unix. This file is run as a script and uses the standard library only.
+ends, on any Unix. This file is run as a script.
 """
 
-import ctypes
 import os
 import pwd
 import signal
@@ -13,48 +12,19 @@ import sys
 import threading
 import time
 
+from wakeful_runtime.privileges import CAP_DAC_OVERRIDE, call_libc, leave_root
+
 # Postgres refuses root, and `initdb` needs an account that has a name.
 ACCOUNT = "daemon"
 
 _PR_SET_PDEATHSIG = 1
-_PR_SET_SECUREBITS = 28
-_PR_SET_NO_NEW_PRIVS = 38
-_PR_CAP_AMBIENT = 47
-_PR_CAP_AMBIENT_RAISE = 2
-_SECBIT_NO_SETUID_FIXUP = 4
-_CAPABILITY_VERSION_3 = 0x20080522
-_CAP_DAC_OVERRIDE = 1
 _SHUTDOWN_SECONDS = 15
-
-
-def _libc(name: str, *arguments: object) -> None:
-    if getattr(ctypes.CDLL(None, use_errno=True), name)(*arguments):
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
-
-
-def _prctl(option: int, first: int, second: int = 0) -> None:
-    _libc("prctl", option, *map(ctypes.c_ulong, (first, second, 0, 0)))
-
-
-def _leave_root() -> None:
-    """Keep one capability, to pass folders that only root may enter, so no mode has to change."""
-    account = pwd.getpwnam(ACCOUNT)
-    # Besides keeping capabilities across `setuid`, this makes `access()` honour them.
-    _prctl(_PR_SET_SECUREBITS, _SECBIT_NO_SETUID_FIXUP)
-    os.setgroups([])
-    os.setgid(account.pw_gid)
-    os.setuid(account.pw_uid)
-    kept = 1 << _CAP_DAC_OVERRIDE
-    header = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION_3, 0)
-    _libc("capset", header, (ctypes.c_uint32 * 6)(kept, kept, kept))
-    _prctl(_PR_CAP_AMBIENT, _PR_CAP_AMBIENT_RAISE, _CAP_DAC_OVERRIDE)
-    _prctl(_PR_SET_NO_NEW_PRIVS, 1)
 
 
 def _end_with_tether() -> None:
     """Covers the launcher and the tether being killed together."""
     if sys.platform == "linux":
-        _prctl(_PR_SET_PDEATHSIG, signal.SIGQUIT)
+        call_libc("prctl", _PR_SET_PDEATHSIG, signal.SIGQUIT, 0, 0, 0)
 
 
 def _stop_when_released(program: subprocess.Popen[bytes]) -> None:
@@ -67,7 +37,9 @@ def _stop_when_released(program: subprocess.Popen[bytes]) -> None:
 def main(command: list[str]) -> int | str:
     if os.geteuid() == 0:
         try:
-            _leave_root()
+            account = pwd.getpwnam(ACCOUNT)
+            # The capability passes folders that only root may enter, so no mode has to change.
+            leave_root(account.pw_uid, account.pw_gid, CAP_DAC_OVERRIDE)
         except (AttributeError, KeyError, OSError) as error:
             return f"it cannot leave root here ({error}), so run Wakeful as an ordinary user"
     # A service manager signals every process at once, and the launcher must stop first.

@@ -20,7 +20,7 @@ from pathlib import Path
 
 from wakeful.sandbox.linux import processes
 from wakeful.sandbox.linux.family import Families, Family
-from wakeful_runtime.template import call_libc
+from wakeful_runtime.privileges import call_libc
 
 _NOTIFICATION = struct.Struct("QIIiIQ6Q")
 _RESPONSE = struct.Struct("QqiI")

@@ -1,22 +1,18 @@
 """Gives up root, for the warden and so for everything below it."""
 
 import os
-import struct
 from pathlib import Path
 
-from wakeful_runtime.template import call_libc, forbid_new_privileges
+from wakeful.sandbox.tree import walk
+from wakeful_runtime.privileges import (
+    CAP_DAC_READ_SEARCH,
+    forbid_new_privileges,
+    keep_capabilities,
+    leave_root,
+)
 
 # In no range that distributions or systemd hand out, and low enough for rootless containers.
 _KERNEL_UID = 60917
-
-_PR_SET_SECUREBITS = 28
-_PR_CAP_AMBIENT = 47
-_PR_CAP_AMBIENT_RAISE = 2
-# Without this, setuid() would drop the kept capability, and access() would ignore it.
-_SECBIT_NO_SETUID_FIXUP = 4
-_CAPABILITY_VERSION = 0x20080522
-_CAP_DAC_OVERRIDE = 1
-_CAP_DAC_READ_SEARCH = 2
 
 
 def kernel_uid() -> int | None:
@@ -38,32 +34,17 @@ def hand_over(workspace: Path, uid: int) -> None:
     """Give a new or restored workspace to the kernels' user."""
     if workspace.stat().st_uid == uid:
         return
-    for _, folders, files, parent in os.fwalk(workspace):
-        for name in folders + files:
-            os.chown(name, uid, uid, dir_fd=parent, follow_symlinks=False)
-    os.chown(workspace, uid, uid)
+    for entry in walk(workspace):
+        # The workspace itself goes last, since its owner says that the job is done.
+        if entry.leaving or not entry.is_folder:
+            os.chown(entry.name, uid, uid, dir_fd=entry.parent, follow_symlinks=False)
 
 
 def drop(uid: int | None) -> None:
-    forbid_new_privileges()
     if uid is None:
-        _keep_capabilities(0)
-        return
-    call_libc("prctl", _PR_SET_SECUREBITS, _SECBIT_NO_SETUID_FIXUP, 0, 0, 0)
-    os.setgroups([])
-    os.setresgid(uid, uid, uid)
-    os.setresuid(uid, uid, uid)
-    # Python or the workspace may lie under a folder that only root can enter. Landlock still
-    # decides what is opened. Docker grants only the broader of the two capabilities.
-    capability = _CAP_DAC_READ_SEARCH
-    try:
-        _keep_capabilities(1 << capability)
-    except PermissionError:
-        capability = _CAP_DAC_OVERRIDE
-        _keep_capabilities(1 << capability)
-    call_libc("prctl", _PR_CAP_AMBIENT, _PR_CAP_AMBIENT_RAISE, capability, 0, 0)
-
-
-def _keep_capabilities(mask: int) -> None:
-    header = struct.pack("Ii", _CAPABILITY_VERSION, 0)
-    call_libc("capset", header, struct.pack("6I", mask, mask, mask, 0, 0, 0))
+        forbid_new_privileges()
+        keep_capabilities(0)
+    else:
+        # Python or the workspace may lie under a folder that only root can enter. Landlock still
+        # decides what is opened.
+        leave_root(uid, uid, CAP_DAC_READ_SEARCH)

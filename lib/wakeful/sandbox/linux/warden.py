@@ -24,7 +24,7 @@ from wakeful.sandbox.linux.broker import Broker
 from wakeful.sandbox.linux.family import Families, Family
 from wakeful.sandbox.linux.watchdog import Watchdog
 from wakeful.sandbox.terms import Limits, SandboxUnavailable
-from wakeful_runtime.template import call_libc
+from wakeful_runtime.privileges import call_libc
 from wakeful_runtime.wire import Frame, encode
 
 _PR_SET_CHILD_SUBREAPER = 36
