@@ -1,0 +1,102 @@
+"""The `backup` and `restore` commands."""
+
+import asyncio
+import json
+import os
+import signal
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from pathlib import Path
+
+from rich.console import Console
+from rich.filesize import decimal
+
+from wakeful.errors import InvalidError, RefusedError
+from wakeful.home import Home
+from wakeful.rpc.sockets import live_addresses
+from wakeful.settings import Settings
+from wakeful_cli import services, terminal
+from wakeful_cli.backup import restoring, saving
+from wakeful_cli.backup.archive import Manifest, verified
+from wakeful_cli.backup.report import Report
+from wakeful_cli.invocation import command
+from wakeful_cli.lock import Lock
+from wakeful_cli.postgres import embedded_postgres
+
+
+def backup(file: Path, *, yes: bool, as_json: bool) -> None:
+    settings = Settings.load()
+    home, file = settings.home, Path(os.path.realpath(file))
+    # In a home that never ran, even an outside database's backup would lack its workspaces.
+    if not home.workspaces.is_dir():
+        raise RefusedError(f"There is nothing to back up: Wakeful never ran on {home.path}.")
+    _check_destination(file, home)
+    if file.exists() and not yes:
+        terminal.confirm(f"{file} exists, and would be replaced.", "Replace it?")
+    home.create()
+    with _reporting() as report, _database(settings):
+        manifest = asyncio.run(saving.save(settings, file, report))
+    summary = f"Backed up {_sessions(manifest)} to {file} ({decimal(file.stat().st_size)})."
+    _conclude(summary, file, manifest, report, as_json)
+
+
+def restore(file: Path, *, as_json: bool) -> None:
+    settings = Settings.load()
+    with _reporting() as report:
+        report.begin("Checking the backup")
+        with verified(file, report) as (archive, manifest):
+            settings.home.create()
+            with _kept_stopped(settings.home), _database(settings):
+                asyncio.run(restoring.restore(settings, archive, manifest, report))
+    summary = (
+        f"Restored {_sessions(manifest)} as of {manifest.create_time.astimezone():%Y-%m-%d %H:%M}. "
+        f"Start Wakeful with `{command('up')}`."
+    )
+    _conclude(summary, file, manifest, report, as_json)
+
+
+def _check_destination(file: Path, home: Home) -> None:
+    if not file.parent.is_dir():
+        raise InvalidError(f"There is no folder {file.parent}.")
+    if file.exists() and not file.is_file():
+        raise InvalidError(f"{file} is not a file. Name the file to write, such as wakeful.zip.")
+    if file.is_relative_to(home.workspaces.resolve()):
+        raise InvalidError(f"A backup holds secrets, and the agent could read {file}.")
+
+
+@contextmanager
+def _kept_stopped(home: Home) -> Iterator[None]:
+    with closing(Lock(home.path / "up.lock")) as lock:
+        if not lock.take() or any(live_addresses(home, name) for name in services.NAMES):
+            raise RefusedError(f"Wakeful is running on {home.path}. Stop it first.")
+        yield
+
+
+def _database(settings: Settings) -> AbstractContextManager[None]:
+    return nullcontext() if settings.database.url else embedded_postgres(settings.home)
+
+
+@contextmanager
+def _reporting() -> Iterator[Report]:
+    """Progress shows only on a terminal."""
+    # asyncio's own handler would let a long copy finish first.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *received: signal.default_int_handler(*received))
+    with Console(stderr=True).status("Starting") as status:
+        yield Report(status)
+
+
+def _sessions(manifest: Manifest) -> str:
+    return "1 session" if manifest.sessions == 1 else f"{manifest.sessions:,} sessions"
+
+
+def _conclude(summary: str, file: Path, manifest: Manifest, report: Report, as_json: bool) -> None:
+    if as_json:
+        shown = {"wakeful_version", "schema_version", "create_time", "sessions"}
+        about = manifest.model_dump(mode="json", include=shown)
+        found = {"file": str(file.absolute()), "bytes": file.stat().st_size}
+        terminal.out(json.dumps({**found, **about, "notes": report.notes}))
+        return
+    for note in report.notes:
+        terminal.err(note)
+    terminal.out(summary)

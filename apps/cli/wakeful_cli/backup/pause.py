@@ -1,0 +1,59 @@
+"""Keeps cells from running while the workspaces are copied, and checks that none did."""
+
+import asyncio
+import socket
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from typing import Any
+
+from wakeful.errors import RefusedError
+from wakeful.home import Home
+from wakeful.rpc.replicas import Replicas
+from wakeful.rpc.sockets import live_addresses
+from wakeful_cli.backup.tables import SQL, Connection
+from wakeful_protos.turns.v1.turns_pb2 import PauseRequest, PauseResponse
+from wakeful_protos.turns.v1.turns_pb2_grpc import TurnsServiceStub
+
+
+class DisturbedError(Exception):
+    """The workspaces may not match the snapshot. Another try may go better."""
+
+
+@asynccontextmanager
+async def paused(home: Home, database: Connection) -> AsyncIterator[None]:
+    """The pause lasts as long as its calls stay open, so it ends with this process."""
+    # A replica listens before it takes a lease, so each of these that lives is paused below.
+    workers = await database.fetch(SQL.workers)
+    known = {worker["id"] for worker in workers}
+    _refuse_unreachable(home, workers)
+    replicas = Replicas(home, "turns")
+    try:
+        calls = [TurnsServiceStub(channel).Pause(PauseRequest()) for channel in replicas.live()]
+        replies = await asyncio.gather(*(call.read() for call in calls), return_exceptions=True)
+        if not all(isinstance(reply, PauseResponse) for reply in replies):
+            raise DisturbedError
+        yield
+        if any(worker["id"] not in known for worker in await database.fetch(SQL.workers)):
+            raise DisturbedError
+    finally:
+        await replicas.close()
+
+
+async def check_untouched(database: Connection, sessions: Sequence[Any]) -> None:
+    """Catches what the pause cannot, such as a replica that came and went meanwhile."""
+    ids, seqs = ([session[key] for session in sessions] for key in ("id", "last_seq"))
+    if await database.fetchval(SQL.workspaces_touched, ids, seqs):
+        raise DisturbedError
+
+
+def _refuse_unreachable(home: Home, workers: Sequence[Any]) -> None:
+    reachable = live_addresses(home, "turns")
+    for worker in workers:
+        host, _, address = worker["place"].partition(" ")
+        # One of this home's that does not answer is dead, whatever its lease says.
+        local = host == socket.gethostname() and address.startswith(f"unix:{home.run}/")
+        if worker["living"] and not local and address not in reachable:
+            raise RefusedError(
+                f"The turns replica at {worker['place']} cannot be paused from here. "
+                "Run the backup where it runs, or stop it."
+            )

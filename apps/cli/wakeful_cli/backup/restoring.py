@@ -1,0 +1,85 @@
+"""Restores a backup, wholly or not at all. The database's commit is what decides."""
+
+import os
+from contextlib import ExitStack
+from zipfile import ZipFile
+
+from wakeful.errors import RefusedError
+from wakeful.home import Home, write_private
+from wakeful.sandbox import tree
+from wakeful.settings import Settings
+from wakeful_cli.backup import home_files, tables
+from wakeful_cli.backup.archive import WORKSPACES, Manifest
+from wakeful_cli.backup.report import Report
+from wakeful_cli.backup.tables import SQL, Connection
+from wakeful_cli.backup.unpacking import unpack
+
+_USE_ANOTHER = "Restore into an empty home: set WAKEFUL_HOME to a new folder"
+
+
+async def restore(settings: Settings, archive: ZipFile, manifest: Manifest, report: Report) -> None:
+    home = settings.home
+    staging = _Staging(home)
+    async with tables.connect(settings) as database:
+        await database.execute("BEGIN")
+        await _refuse_used_database(database)
+        staging.withdraw()  # What a killed restore left.
+        _refuse_used_workspaces(home)
+        with ExitStack() as undo:
+            undo.callback(staging.withdraw)
+            report.begin("Restoring the database")
+            await tables.rebuild_schema(database, manifest.schema_version)
+            await tables.load(database, archive, manifest, report)
+            report.begin("Restoring workspaces")
+            staging.publish(archive, report)
+            home_files.write(home_files.plan(home, archive, manifest, report), undo)
+            os.sync()
+            # A commit that gets no answer may have happened, so from here the files must stay.
+            undo.pop_all()
+        await database.execute("COMMIT")
+    staging.clear()
+
+
+async def _refuse_used_database(database: Connection) -> None:
+    if await database.fetchval(SQL.services_connected):
+        raise RefusedError("Wakeful is running on this database. Stop it first.")
+    if await tables.schema_version(database):
+        await database.execute("LOCK migrations, sessions")
+        if await database.fetchrow(SQL.sessions):
+            raise RefusedError(
+                f"The database already holds sessions. {_USE_ANOTHER}, "
+                "and database.url, if you use it, to a new database."
+            )
+
+
+def _refuse_used_workspaces(home: Home) -> None:
+    if any(found.name != "lost+found" for found in home.workspaces.iterdir()):
+        raise RefusedError(f"{home.workspaces} already holds workspaces. {_USE_ANOTHER}.")
+
+
+class _Staging:
+    """Inside the workspaces' folder, since that may be a volume of its own."""
+
+    def __init__(self, home: Home) -> None:
+        self._workspaces = home.workspaces
+        self._folder = home.workspaces / ".restoring"
+        self._published = self._folder / "published"
+
+    def publish(self, archive: ZipFile, report: Report) -> None:
+        unpacked = self._folder / "unpacked"
+        unpacked.mkdir(parents=True)
+        with archive.open(WORKSPACES) as source:
+            unpack(source, unpacked, report)
+        names = [workspace.name for workspace in unpacked.iterdir()]
+        write_private(self._published, "/".join(names))
+        for name in names:
+            (unpacked / name).rename(self._workspaces / name)
+
+    def withdraw(self) -> None:
+        if self._published.exists():
+            for name in filter(None, self._published.read_text(encoding="utf-8").split("/")):
+                tree.remove(self._workspaces / name)
+        self.clear()
+
+    def clear(self) -> None:
+        tree.remove(self._folder)
