@@ -34,6 +34,19 @@ def context_of(request):
     return "\n".join(message["content"] or "" for message in request["messages"][1:])
 
 
+async def events_of(client, kind=None, session="main"):
+    return [event async for event in client.events(session) if kind in (None, kind_of(event))]
+
+
+async def until(client, kind, session="main", *, count=1):
+    """Wait for the session's `count`th event of this kind."""
+    async with asyncio.timeout(PATIENCE), aclosing(client.watch(session)) as items:
+        while count:
+            item = await anext(items)
+            count -= isinstance(item, Event) and kind_of(item) == kind
+    return item
+
+
 class Gate:
     """A scripted answer that waits until the test lets it through."""
 
@@ -108,16 +121,10 @@ class Stack:
         return await self.client.get_input(found.id, wait=True)
 
     async def events(self, kind=None, session="main"):
-        found = [event async for event in self.client.events(session)]
-        return [event for event in found if kind in (None, kind_of(event))]
+        return await events_of(self.client, kind, session)
 
     async def until(self, kind, session="main", *, count=1):
-        """Wait for the session's `count`th event of this kind."""
-        async with asyncio.timeout(PATIENCE), aclosing(self.client.watch(session)) as items:
-            while count:
-                item = await anext(items)
-                count -= isinstance(item, Event) and kind_of(item) == kind
-        return item
+        return await until(self.client, kind, session, count=count)
 
     async def workspace(self, session="main"):
         return self.home.workspaces / (await self.client.get_session(session)).workspace

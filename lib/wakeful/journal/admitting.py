@@ -1,5 +1,6 @@
-"""Admission's writes: new inputs, and the operator's decisions."""
+"""Writes on the operator's behalf: new inputs, decisions about them, and forks."""
 
+import secrets
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -7,10 +8,11 @@ from typing import Literal, NamedTuple
 
 from wakeful import limits
 from wakeful.database import Database, Queryable
+from wakeful.errors import ConflictError, OverloadedError
 from wakeful.journal import queries
-from wakeful.journal.events import STATE_NAMES, STATES, State, as_row, now_micros, stamp
+from wakeful.journal.events import QUEUED, STATE_NAMES, STATES, State, as_row, now_micros, stamp
 from wakeful.journal.reading import no_such_input, no_such_session
-from wakeful_protos.journal.v1.event_pb2 import Event, InputAdmitted
+from wakeful_protos.journal.v1.event_pb2 import Event, InputAdmitted, StateChange
 
 _SQL = queries("admitting")
 
@@ -26,12 +28,21 @@ class NewInput(NamedTuple):
     event: Event
 
 
+def new_input_id() -> str:
+    return secrets.token_hex(10)
+
+
+def admission_event(admitted: InputAdmitted) -> Event:
+    queued = StateChange(input_id=admitted.input_id, attempt=admitted.attempt, state=QUEUED)
+    return Event(input_admitted=admitted, changes=[queued])
+
+
 class Admitted(NamedTuple):
     verdict: Literal["admitted", "repeated", "conflict", "full"]
     input_id: str
 
 
-async def admit(database: Database, inputs: Sequence[NewInput]) -> list[Admitted]:
+async def admit(database: Queryable, inputs: Sequence[NewInput]) -> list[Admitted]:
     """One statement and one commit for the whole batch."""
     now = now_micros()
     rows = [(*new[:-1], as_row(stamp(new.event, now))) for new in inputs]
@@ -79,6 +90,19 @@ class LockedSession:
 
     async def delete(self) -> None:
         await self._transaction.fetch(_SQL.delete, self.id)
+
+
+async def create_fork(
+    database: Database, name: str, private: bool, inputs: Sequence[NewInput], forked: Event
+) -> None:
+    """A session that begins with these inputs and this event, all or nothing."""
+    async with database.transaction() as transaction:
+        rows = await transaction.fetch(_SQL.create_session, name, private)
+        if not rows:
+            raise ConflictError(f"There is already a session {name!r}.")
+        if any(admitted.verdict != "admitted" for admitted in await admit(transaction, inputs)):
+            raise OverloadedError("The session has too many open inputs at that point to fork.")
+        await LockedSession(transaction, rows[0]["id"], stopped=False).append(forked)
 
 
 @asynccontextmanager

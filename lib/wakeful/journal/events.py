@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 from wakeful_protos.journal.v1.event_pb2 import Event, StateChange
 from wakeful_protos.journal.v1.input_pb2 import InputState
+from wakeful_protos.journal.v1.message_pb2 import Setup
 
 State: TypeAlias = InputState.ValueType
 
@@ -27,8 +28,8 @@ BUDGET_HOLDS = ("step_budget", "time_budget", "spend_budget")
 SETUP_HOLDS = ("no_model", "no_sandbox")
 STOPPED_HOLD = "session_stopped"
 
-# These can come between any two of a worker's commits. A worker writes every other kind.
-BY_ADMISSION = frozenset(
+# What the operator does, which can come between any two of a worker's commits.
+BY_OPERATOR = frozenset(
     {
         "input_admitted",
         "input_cancelled",
@@ -36,6 +37,7 @@ BY_ADMISSION = frozenset(
         "session_stopped",
         "session_resumed",
         "session_reset",
+        "forked",
     }
 )
 
@@ -87,6 +89,10 @@ def decode(seq: int, payload: bytes, diagnostics: bytes, head: bytes) -> Event:
 def link(head: bytes, seq: int, payload_hash: bytes, diagnostics_hash: bytes) -> bytes:
     """The chain's next head. The database builds the chain; this is for checking it."""
     return hashlib.sha256(head + seq.to_bytes(4) + payload_hash + diagnostics_hash).digest()
+
+
+def id_of(setup: Setup) -> str:
+    return hashlib.sha256(setup.SerializeToString()).hexdigest()
 
 
 def as_row(event: Event) -> tuple[Any, ...]:

@@ -1,7 +1,6 @@
 """A worker's writes: its lease, its claims, and appends fenced by both."""
 
 import asyncio
-import hashlib
 import uuid
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from wakeful.batching import Batcher
 from wakeful.database import Database
 from wakeful.errors import UnavailableError
 from wakeful.journal import queries
-from wakeful.journal.events import as_row, encode
+from wakeful.journal.events import as_row, encode, id_of
 from wakeful.journal.reading import Reader
 from wakeful_protos.journal.v1.event_pb2 import Event
 from wakeful_protos.journal.v1.message_pb2 import Setup
@@ -37,10 +36,6 @@ class Claim:
     workspace: str
     epoch: int
     last_seq: int
-
-
-def id_of(setup: Setup) -> str:
-    return hashlib.sha256(setup.SerializeToString()).hexdigest()
 
 
 async def patiently(call: Callable[[*Ts], Awaitable[T]], *arguments: *Ts) -> T:

@@ -26,6 +26,10 @@ CREATE TABLE sessions (
     epoch integer NOT NULL DEFAULT 0
 ) WITH (fillfactor = 50);
 
+-- The suffix keeps names apart where the file system ignores case, and after a delete.
+CREATE FUNCTION new_workspace(session text) RETURNS text LANGUAGE sql
+RETURN replace(session, ':', '_') || '.' || left(gen_random_uuid()::text, 8);
+
 CREATE TABLE events (
     session_id bigint NOT NULL,
     seq integer NOT NULL,
@@ -206,9 +210,7 @@ DECLARE
     earlier inputs;
 BEGIN
     INSERT INTO sessions (name, workspace, private)
-    SELECT DISTINCT ON (i.session) i.session,
-        -- The suffix keeps names apart where the file system ignores case, and after a delete.
-        replace(i.session, ':', '_') || '.' || left(gen_random_uuid()::text, 8), i.private
+    SELECT DISTINCT ON (i.session) i.session, new_workspace(i.session), i.private
     FROM unnest(new_inputs) WITH ORDINALITY i
     WHERE NOT EXISTS (SELECT FROM sessions WHERE name = i.session)
     ORDER BY i.session, i.ordinality

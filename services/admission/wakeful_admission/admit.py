@@ -1,7 +1,6 @@
 """Turns submissions into inputs."""
 
 import hashlib
-import secrets
 from collections.abc import Sequence
 
 from opentelemetry.trace import Span, SpanKind, Tracer
@@ -10,17 +9,11 @@ from wakeful import limits
 from wakeful.database import Database
 from wakeful.errors import ConflictError, OverloadedError, WakefulError
 from wakeful.journal import admitting
-from wakeful.journal.admitting import Admitted, NewInput
-from wakeful.journal.events import QUEUED
+from wakeful.journal.admitting import Admitted, NewInput, admission_event, new_input_id
 from wakeful.telemetry import INPUT_ID, SESSION, continuing, mark_failed, traceparent_of
 from wakeful.text import Redactor
 from wakeful_protos.admission.v1.admission_pb2 import Submission, Verdict
-from wakeful_protos.journal.v1.event_pb2 import Event, InputAdmitted, StateChange
-
-
-def admission_event(admitted: InputAdmitted) -> Event:
-    queued = StateChange(input_id=admitted.input_id, attempt=admitted.attempt, state=QUEUED)
-    return Event(input_admitted=admitted, changes=[queued])
+from wakeful_protos.journal.v1.event_pb2 import InputAdmitted
 
 
 class Door:
@@ -57,7 +50,7 @@ class Door:
         span.set_attribute(SESSION, session)
         trusted = source == limits.OPERATOR
         admitted = InputAdmitted(
-            input_id=secrets.token_hex(10),
+            input_id=new_input_id(),
             attempt=1,
             text=self._redact(submission.text),
             source=source,

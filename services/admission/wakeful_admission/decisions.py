@@ -2,7 +2,12 @@
 
 from wakeful.database import Database
 from wakeful.errors import RefusedError
-from wakeful.journal.admitting import LatestAttempt, locked_session, locked_session_of
+from wakeful.journal.admitting import (
+    LatestAttempt,
+    admission_event,
+    locked_session,
+    locked_session_of,
+)
 from wakeful.journal.events import (
     BUDGET_HOLDS,
     FAILED,
@@ -13,7 +18,6 @@ from wakeful.journal.events import (
     STOPPED_HOLD,
     describe,
 )
-from wakeful_admission.admit import admission_event
 from wakeful_protos.journal.v1 import event_pb2 as pb
 from wakeful_protos.journal.v1.event_pb2 import Event, StateChange
 

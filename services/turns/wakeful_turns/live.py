@@ -57,11 +57,15 @@ class LiveModel:
     ) -> None:
         self._model = model
         self._spans = spans
+        self._session = session
         self._publish = partial(followers.publish, session)
+        self.describe_as(route)
+
+    def describe_as(self, route: ModelSettings) -> None:
         self._span_name = f"chat {route.name}"
         self._attributes: dict[str, AttributeValue] = {
             OPERATION: "chat",
-            SESSION: session,
+            SESSION: self._session,
             "gen_ai.provider.name": provider_name(route),
             "gen_ai.request.model": route.name,
             "server.address": urlsplit(route.base_url).hostname or "",

@@ -18,6 +18,7 @@ from wakeful.tasks import in_background
 from wakeful.telemetry import tracing
 from wakeful_protos.turns.v1 import turns_pb2 as api
 from wakeful_turns.calls import CALLS
+from wakeful_turns.history.servicer import HistoryServicer
 from wakeful_turns.loop.rules import Rules
 from wakeful_turns.model import ChatModel
 from wakeful_turns.progress import Followers
@@ -73,18 +74,24 @@ async def running(settings: Settings) -> AsyncIterator[None]:
         stack.push_async_callback(model.close)
 
         sandbox_fault = await _start(sandbox)
-        setup = build_setup(settings, sandbox_fault)
+        setup = build_setup(settings, settings.model, sandbox_fault)
         await lease.store_setup(setup)
         followers = Followers()
         slots = asyncio.Semaphore(settings.turns.max_active)
+        rules = Rules(setup)
         worker = Worker(
-            Workshop(settings, Rules(setup), lease, model, sandbox, followers, tracer, slots)
+            Workshop(
+                settings, rules, sandbox_fault, lease, model, sandbox, followers, tracer, slots
+            )
         )
 
         faults = [fault for fault in dict.fromkeys([setup.hold_detail, sandbox_fault]) if fault]
-        servicer = TurnsServicer(worker, followers, settings.model)
+        servicers = [
+            TurnsServicer(worker, followers, settings.model),
+            HistoryServicer(database, settings.home),
+        ]
         address = await stack.enter_async_context(
-            serving("turns", settings, _SERVICE, [servicer], faults=lambda: faults)
+            serving("turns", settings, _SERVICE, servicers, faults=lambda: faults)
         )
         await lease.begin(f"{socket.gethostname()} {address}")
         hints = database.listen(WORK_CHANNEL, worker.hint)

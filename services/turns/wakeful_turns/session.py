@@ -1,7 +1,7 @@
 """One claimed session: its folded state, its kernel, and the loop that runs them."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from opentelemetry.trace import Tracer
@@ -11,16 +11,15 @@ from wakeful.journal.working import Claim, ClaimedJournal, Lease, patiently
 from wakeful.limits import OPERATOR
 from wakeful.sandbox import Sandbox
 from wakeful.settings import Settings
-from wakeful_protos.journal.v1 import event_pb2 as pb
-from wakeful_protos.journal.v1.event_pb2 import Event
+from wakeful_turns.host import LiveHost
 from wakeful_turns.live import LiveKernel, LiveModel, WallClock, provider_name
-from wakeful_turns.loop.decide import decide, has_work, starts_step
 from wakeful_turns.loop.drivers import Drivers
 from wakeful_turns.loop.rules import Rules
 from wakeful_turns.loop.run import Loop
 from wakeful_turns.loop.state import State
 from wakeful_turns.model import ChatModel
 from wakeful_turns.progress import Followers
+from wakeful_turns.setup import build_setup
 from wakeful_turns.spans import TurnSpans
 
 
@@ -30,6 +29,7 @@ class Workshop:
 
     settings: Settings
     rules: Rules
+    sandbox_fault: str
     lease: Lease
     model: ChatModel
     sandbox: Sandbox
@@ -42,8 +42,6 @@ class Workshop:
 
 
 class ClaimedSession:
-    """Also the loop's `Host`."""
-
     def __init__(
         self,
         shop: Workshop,
@@ -55,12 +53,9 @@ class ClaimedSession:
         self.claim = claim
         self._shop = shop
         self._name = claim.name or ""
-        self._after_fault = after_fault
         self._on_idle = on_idle
         self._news = asyncio.Event()
         self._work = asyncio.Event()
-        # Until the first commit, all that the state holds is another worker's doing.
-        self._inherited = True
 
         settings = shop.settings
         workspace = settings.home.workspaces / claim.workspace
@@ -69,8 +64,19 @@ class ClaimedSession:
         self._kernel = LiveKernel(
             shop.sandbox, workspace, settings, shop.rules, spans, self._read_input
         )
-        model = LiveModel(shop.model, settings.model, self._name, shop.followers, spans)
-        self._loop = Loop(State(), Drivers(self._journal, WallClock(), model, self._kernel, self))
+        self._model = model = LiveModel(
+            shop.model, settings.model, self._name, shop.followers, spans
+        )
+        self._host = LiveHost(
+            in_force=shop.rules,
+            kernel_alive=lambda: self._kernel.alive,
+            paused=lambda: shop.pauses > 0,
+            committed_seq=lambda: self.seq,
+            on_commit=spans.follow,
+            after_fault=after_fault,
+        )
+        drivers = Drivers(self._journal, WallClock(), model, self._kernel, self._host)
+        self._loop = Loop(State(), drivers)
 
     @property
     def seq(self) -> int:
@@ -89,12 +95,21 @@ class ClaimedSession:
         try:
             self._loop.state.seq = await self._journal.fold_start()
             await self._loop.catch_up()
+            if model := self._loop.state.standing.model:
+                await self._use_model(model)
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._follow_journal())
                 await self._run_turns()
         finally:
             self._spans.close()
             await self._kernel.close()
+
+    async def _use_model(self, name: str) -> None:
+        shop = self._shop
+        route = shop.settings.model.model_copy(update={"name": name})
+        self._host.in_force = rules = Rules(build_setup(shop.settings, route, shop.sandbox_fault))
+        self._model.describe_as(route)
+        await patiently(shop.lease.store_setup, rules.setup)
 
     async def _follow_journal(self) -> None:
         while await self._news.wait():
@@ -120,32 +135,3 @@ class ClaimedSession:
         if found.session != self._name or not shown:
             raise no_such_input(input_id)
         return found.text
-
-    def rules(self, state: State) -> Rules:
-        return self._shop.rules
-
-    def observe(self, state: State, now: int) -> Event | None:
-        rules, standing, paused = self._shop.rules, state.standing, self._shop.pauses > 0
-        if standing.handed_over:
-            return None if paused else Event(recovered=pb.Recovered())
-        if self._orphaned(state):
-            return Event(recovered=pb.Recovered())
-        if not has_work(state, rules):
-            return None
-        if standing.setup_id != rules.id:
-            return Event(setup_changed=pb.SetupChanged(setup_id=rules.id))
-        cell_is_starting = state.turn is not None and state.turn.phase == pb.PHASE_CELL
-        if standing.has_variables and not self._kernel.alive and not cell_is_starting:
-            return Event(kernel_closed=pb.KernelClosed())
-        if paused and starts_step(decide(state, rules, now)):
-            return Event(handed_over=pb.HandedOver())
-        return None
-
-    def _orphaned(self, state: State) -> bool:
-        """Whether the worker before this one died at work, and the journal does not say so yet."""
-        untouched = self._inherited and state.seq == self.seq
-        return untouched and (state.turn is not None or self._after_fault)
-
-    def committed(self, events: Sequence[Event], before: State, after: State) -> None:
-        self._inherited = False
-        self._spans.follow(events, before, after)

@@ -4,7 +4,7 @@ import json
 import tomllib
 from importlib.resources import files
 
-from wakeful.settings import Settings
+from wakeful.settings import ModelSettings, Settings
 from wakeful_protos.journal.v1.message_pb2 import Budgets, Setup, Template
 from wakeful_turns import loop
 from wakeful_turns.loop.cells import TOOL
@@ -27,28 +27,35 @@ TOOLS = [
 NO_MODEL = "No model is configured. Run `wakeful setup`, or set model.base_url and model.name."
 
 
-def build_setup(settings: Settings, sandbox_fault: str = "") -> Setup:
-    route, turns = settings.model, settings.turns
+def with_prompts(budgets: Budgets) -> Setup:
+    """A setup with this version's texts and tools, and no route."""
     system_prompt = (_PROMPTS / "system.md").read_text(encoding="utf-8")
     texts = tomllib.loads((_PROMPTS / "texts.toml").read_text(encoding="utf-8"))
-    setup = Setup(
+    return Setup(
         loop_version=loop.VERSION,
-        system_prompt=system_prompt.format(cell_seconds=turns.cell_seconds),
+        system_prompt=system_prompt.format(cell_seconds=budgets.cell_millis / 1000),
         templates=[
             Template(name=f"{group}.{name}", text=text)
             for group, members in texts.items()
             for name, text in members.items()
         ],
         tools_json=json.dumps(TOOLS),
-        budgets=Budgets(
-            context_tokens=route.context_tokens,
-            steps=turns.max_steps,
-            seconds=turns.max_seconds,
-            tokens=turns.max_tokens,
-            messages=turns.max_messages,
-            model_tries=route.tries,
-        ),
+        budgets=budgets,
     )
+
+
+def build_setup(settings: Settings, route: ModelSettings, sandbox_fault: str) -> Setup:
+    turns = settings.turns
+    budgets = Budgets(
+        context_tokens=route.context_tokens,
+        steps=turns.max_steps,
+        seconds=turns.max_seconds,
+        tokens=turns.max_tokens,
+        messages=turns.max_messages,
+        model_tries=route.tries,
+        cell_millis=round(turns.cell_seconds * 1000),
+    )
+    setup = with_prompts(budgets)
     if not route.configured:
         setup.hold_reason, setup.hold_detail = "no_model", NO_MODEL
         return setup

@@ -41,3 +41,7 @@ WITH no_inputs AS (DELETE FROM inputs WHERE session_id = $1 RETURNING id),
 UPDATE sessions old SET name = NULL, epoch = epoch + 1 WHERE id = $1
 RETURNING pg_notify('wakeful_work', id::text),
     pg_notify('wakeful_events', '!' || (SELECT name FROM sessions WHERE id = $1));
+
+-- name: create_session
+INSERT INTO sessions (name, workspace, private) VALUES ($1, new_workspace($1), $2)
+ON CONFLICT (name) DO NOTHING RETURNING id;

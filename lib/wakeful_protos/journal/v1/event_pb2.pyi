@@ -89,6 +89,8 @@ class _NoteKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_NoteKind.Val
     """An input that it has seen was cancelled."""
     NOTE_KIND_CUT_SHORT: _NoteKind.ValueType  # 7
     """Its answer ran into the output limit."""
+    NOTE_KIND_FORKED: _NoteKind.ValueType  # 8
+    """The session is a fork, with an empty workspace."""
 
 class NoteKind(_NoteKind, metaclass=_NoteKindEnumTypeWrapper):
     """What a note is about."""
@@ -106,6 +108,8 @@ NOTE_KIND_CANCELLED: NoteKind.ValueType  # 6
 """An input that it has seen was cancelled."""
 NOTE_KIND_CUT_SHORT: NoteKind.ValueType  # 7
 """Its answer ran into the output limit."""
+NOTE_KIND_FORKED: NoteKind.ValueType  # 8
+"""The session is a fork, with an empty workspace."""
 Global___NoteKind: _TypeAlias = NoteKind  # noqa: Y015
 
 class _Phase:
@@ -708,7 +712,7 @@ class CellStarted(_message.Message):
     """Identifies the cell in its session: the response's seq, a dot, and the call's position."""
     tool: _builtins.str
     arguments_hash: _builtins.str
-    """A hash of the call's arguments."""
+    """A hash of the call's arguments, as canonical JSON."""
     @_builtins.property
     def taint(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The outside sources that the model had seen when it wrote the cell."""
@@ -1112,6 +1116,8 @@ class Standing(_message.Message):
     CANCELLED_FIELD_NUMBER: _builtins.int
     RESET_SEQ_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
+    RAN_CELLS_FIELD_NUMBER: _builtins.int
+    WORKSPACE_GONE_FIELD_NUMBER: _builtins.int
     setup_id: _builtins.str
     stopped: _builtins.bool
     handed_over: _builtins.bool
@@ -1125,6 +1131,10 @@ class Standing(_message.Message):
     """The event that last reset the session."""
     model: _builtins.str
     """The model that a fork was given, in place of the configured one."""
+    ran_cells: _builtins.bool
+    """Whether any cell has run, so that the workspace may hold files."""
+    workspace_gone: _builtins.bool
+    """Whether the model has yet to be told that a fork left its files behind."""
     @_builtins.property
     def taint(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The outside sources that the model has seen, in order."""
@@ -1146,10 +1156,12 @@ class Standing(_message.Message):
         cancelled: _abc.Iterable[_builtins.str] | None = ...,
         reset_seq: _builtins.int = ...,
         model: _builtins.str = ...,
+        ran_cells: _builtins.bool = ...,
+        workspace_gone: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cancelled", b"cancelled", "crashes", b"crashes", "handed_over", b"handed_over", "has_variables", b"has_variables", "model", b"model", "reset_seq", b"reset_seq", "setup_id", b"setup_id", "stopped", b"stopped", "taint", b"taint", "variables_gone", b"variables_gone"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cancelled", b"cancelled", "crashes", b"crashes", "handed_over", b"handed_over", "has_variables", b"has_variables", "model", b"model", "ran_cells", b"ran_cells", "reset_seq", b"reset_seq", "setup_id", b"setup_id", "stopped", b"stopped", "taint", b"taint", "variables_gone", b"variables_gone", "workspace_gone", b"workspace_gone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

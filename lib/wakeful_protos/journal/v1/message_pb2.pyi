@@ -243,6 +243,7 @@ class Budgets(_message.Message):
     TOKENS_FIELD_NUMBER: _builtins.int
     MESSAGES_FIELD_NUMBER: _builtins.int
     MODEL_TRIES_FIELD_NUMBER: _builtins.int
+    CELL_MILLIS_FIELD_NUMBER: _builtins.int
     context_tokens: _builtins.int
     steps: _builtins.int
     seconds: _builtins.int
@@ -252,6 +253,7 @@ class Budgets(_message.Message):
     """Speech, beyond one message for each input."""
     model_tries: _builtins.int
     """Requests for one step, the first included."""
+    cell_millis: _builtins.int
     def __init__(
         self,
         *,
@@ -261,10 +263,11 @@ class Budgets(_message.Message):
         tokens: _builtins.int = ...,
         messages: _builtins.int = ...,
         model_tries: _builtins.int = ...,
+        cell_millis: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["context_tokens", b"context_tokens", "messages", b"messages", "model_tries", b"model_tries", "seconds", b"seconds", "steps", b"steps", "tokens", b"tokens"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cell_millis", b"cell_millis", "context_tokens", b"context_tokens", "messages", b"messages", "model_tries", b"model_tries", "seconds", b"seconds", "steps", b"steps", "tokens", b"tokens"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,14 +1,13 @@
 """Decisions about tool calls: which run, what they may say, and how each is closed."""
 
-import json
 from dataclasses import dataclass
 
-from wakeful.sandbox import CallRefused
+from wakeful.errors import RefusedError
 from wakeful.text import first_line
 from wakeful_protos.journal.v1 import event_pb2 as pb
 from wakeful_protos.journal.v1.event_pb2 import AttemptId, Event, Turn
 from wakeful_protos.journal.v1.message_pb2 import ToolCall
-from wakeful_turns.loop.fold import arguments_hash
+from wakeful_turns.loop.arguments import arguments_hash, parse
 from wakeful_turns.loop.notes import listed
 from wakeful_turns.loop.rules import Rules
 from wakeful_turns.loop.state import State
@@ -57,12 +56,12 @@ def abandon(state: State, turn: Turn, rules: Rules) -> Event | None:
 
 
 def speech(state: State, rules: Rules, text: str) -> Event:
-    """Raises `CallRefused` if the running cell may not say this."""
+    """Raises `RefusedError` if the running cell may not say this."""
     turn = state.turn
     if turn is None or turn.interrupted or turn.phase != pb.PHASE_CELL:
-        raise CallRefused("The turn has ended, so nothing was sent.")
+        raise RefusedError("The turn has ended, so nothing was sent.")
     if turn.messages >= rules.budgets.messages + len(state.running):
-        raise CallRefused(f"This turn has sent {turn.messages} messages, and may send no more.")
+        raise RefusedError(f"This turn has sent {turn.messages} messages, and may send no more.")
     answers = [
         AttemptId(input_id=input_id, attempt=item.admitted.attempt)
         for input_id, item in state.running.items()
@@ -86,16 +85,8 @@ def _code(call: ToolCall, rules: Rules) -> str | Event:
     if call.name != TOOL:
         text = rules.text("result.unknown_tool", name=first_line(call.name, 80))
         return finished(pb.CELL_STATUS_BAD_CALL, text)
-    try:
-        # Models often leave newlines in a string unescaped, and what they meant is plain.
-        arguments = _LENIENT.decode(call.arguments)
-    except (ValueError, RecursionError):
-        arguments = None
-    match arguments:
+    match parse(call):
         case {"code": str(code)}:
             return code
     text = rules.text("result.bad_arguments", arguments=first_line(call.arguments))
     return finished(pb.CELL_STATUS_BAD_CALL, text)
-
-
-_LENIENT = json.JSONDecoder(strict=False)

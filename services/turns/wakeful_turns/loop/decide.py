@@ -66,6 +66,12 @@ def accept(state: State, rules: Rules, result: Event) -> Event | None:
     return result
 
 
+def ends_turn(state: State, turn: Turn) -> Event | None:
+    """The end of the turn, if the model has asked for it and needs no reminder."""
+    owes_reminder = turn.ending == pb.ENDING_PROSE and notes.owes_reminder(state, turn)
+    return outcomes.finish(state, turn) if turn.ending and not owes_reminder else None
+
+
 def starts_step(decision: Decision) -> bool:
     """Whether a worker that is leaving should stop short of this."""
     if isinstance(decision, Event):
@@ -103,15 +109,14 @@ def _cut_off(state: State, turn: Turn, rules: Rules) -> Event | None:
 
 def _end_of_turn(state: State, turn: Turn, rules: Rules, now: int) -> Event | None:
     """What follows a finished step, if not simply another."""
-    owes_reminder = turn.ending == pb.ENDING_PROSE and notes.owes_reminder(state, turn)
-    if turn.ending and not owes_reminder:
-        return outcomes.finish(state, turn)
+    if ended := ends_turn(state, turn):
+        return ended
     if _repeats(turn) >= REPEATS_BEFORE_STOP:
         detail = f"The model ran the same failing cell {_repeats(turn)} times, so it was stopped."
         return outcomes.end_all(state, turn, FAILED, "repeating", detail)
     if turn.last_step and turn.steps >= turn.last_step:
         return outcomes.out_of_budget(state, turn, rules, now)
-    return notes.reminder(turn, rules) if owes_reminder else None
+    return notes.reminder(turn, rules) if turn.ending else None
 
 
 def _next_step(state: State, turn: Turn, rules: Rules, now: int) -> Event | Sleep:

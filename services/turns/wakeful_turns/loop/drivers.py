@@ -10,7 +10,7 @@ from wakeful_turns.loop.decide import Request
 from wakeful_turns.loop.rules import Rules
 from wakeful_turns.loop.state import State
 
-# Commits speech, or raises `CallRefused`.
+# Commits speech, or raises `RefusedError`.
 Speak = Callable[[str], Awaitable[None]]
 
 
@@ -30,13 +30,13 @@ class Clock(Protocol):
 
 
 class Model(Protocol):
-    async def answer(self, request: Request) -> Event | None:
-        """A `model_responded` or `model_failed` event; None if it never got to be one."""
+    async def answer(self, request: Request) -> Event:
+        """A `model_responded` or `model_failed` event."""
 
 
 class Kernel(Protocol):
-    async def run(self, cell: Cell, speak: Speak) -> Event | None:
-        """A `cell_finished` event; None if it never got to be one."""
+    async def run(self, cell: Cell, speak: Speak) -> Event:
+        """A `cell_finished` event."""
 
 
 class Host(Protocol):

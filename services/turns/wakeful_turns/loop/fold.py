@@ -1,14 +1,14 @@
 """How each event changes the state. Events carry their own text, so this needs no templates."""
 
-import hashlib
 from collections.abc import Callable
 
-from wakeful.journal.events import BY_ADMISSION, HELD, QUEUED, RUNNING, kind_of, micros_of
+from wakeful.journal.events import BY_OPERATOR, HELD, QUEUED, RUNNING, kind_of, micros_of
 from wakeful.text import first_line
 from wakeful_protos.journal.v1 import event_pb2 as pb
 from wakeful_protos.journal.v1.event_pb2 import Event, OpenInput, StateChange, Turn
-from wakeful_protos.journal.v1.message_pb2 import ROLE_TOOL, ROLE_USER, Message, ToolCall
+from wakeful_protos.journal.v1.message_pb2 import ROLE_TOOL, ROLE_USER, Message
 from wakeful_turns.context import Entry
+from wakeful_turns.loop.arguments import arguments_hash
 from wakeful_turns.loop.state import State, clone
 
 
@@ -23,15 +23,11 @@ def fold(state: State, event: Event) -> None:
     if kind not in _FOLDS:
         raise IllegalEventError(f"event {state.seq} is of a kind that this Wakeful does not know")
     _FOLDS[kind](state, event)
-    if state.turn is not None and kind not in BY_ADMISSION:
+    if state.turn is not None and kind not in BY_OPERATOR:
         state.turn.active_micros = micros_of(event)
     requeued = [_move(state, change) for change in event.changes]
     if any(requeued):
         state.queued = dict(sorted(state.queued.items(), key=lambda pair: pair[1].admit_micros))
-
-
-def arguments_hash(call: ToolCall) -> str:
-    return hashlib.sha256(call.arguments.encode()).hexdigest()[:16]
 
 
 def _move(state: State, change: StateChange) -> bool:
@@ -103,7 +99,7 @@ def _session_reset(state: State, event: Event) -> None:
     state.replace_context([])
     state.turn = None
     state.standing.reset_seq = state.seq
-    for name in ("has_variables", "variables_gone", "cancelled", "crashes"):
+    for name in ("has_variables", "variables_gone", "workspace_gone", "cancelled", "crashes"):
         state.standing.ClearField(name)
 
 
@@ -112,8 +108,8 @@ def _inputs_shown(state: State, event: Event) -> None:
         state.turn = Turn(start_micros=micros_of(event))
     # What was said before is no answer to these.
     state.turn.ClearField("cell_speech")
-    for shown, change in zip(event.inputs_shown.inputs, event.changes, strict=True):
-        item = state.queued[change.input_id] = clone(state.queued[change.input_id])
+    for shown, change in zip(event.inputs_shown.inputs, event.changes, strict=False):
+        item = state.queued[change.input_id] = clone(_take(state, change.input_id))
         item.shown = True
         text = f"{shown.heading}\n{shown.shortened or item.admitted.text}"
         state.add(entry := Entry(Message(role=ROLE_USER, text=text), change.input_id))
@@ -166,7 +162,7 @@ def _cell_started(state: State, event: Event) -> None:
     turn = _turn(state)
     turn.phase = pb.PHASE_CELL
     turn.ClearField("cell_speech")
-    state.standing.has_variables = True
+    state.standing.has_variables = state.standing.ran_cells = True
 
 
 def _spoke(state: State, event: Event) -> None:
@@ -202,6 +198,8 @@ def _noted(state: State, event: Event) -> None:
     state.add(Entry(Message(role=ROLE_USER, text=event.noted.text)))
     if kind == pb.NOTE_KIND_VARIABLES_GONE:
         state.standing.variables_gone = False
+    elif kind == pb.NOTE_KIND_FORKED:
+        state.standing.workspace_gone = False
     elif kind == pb.NOTE_KIND_CANCELLED:
         state.standing.ClearField("cancelled")
     elif kind == pb.NOTE_KIND_CUT_SHORT:
@@ -221,6 +219,10 @@ def _turn_ended(state: State, event: Event) -> None:
 
 def _compacted(state: State, event: Event) -> None:
     state.restore(event.compacted.checkpoint)
+
+
+def _forked(state: State, event: Event) -> None:
+    state.restore(event.forked.checkpoint)
 
 
 def _setup_changed(state: State, event: Event) -> None:
@@ -266,6 +268,7 @@ _FOLDS: dict[str, Callable[[State, Event], None]] = {
     "noted": _noted,
     "turn_ended": _turn_ended,
     "compacted": _compacted,
+    "forked": _forked,
     "setup_changed": _setup_changed,
     "kernel_closed": _kernel_closed,
     "handed_over": _handed_over,

@@ -15,6 +15,8 @@ def note(kind: pb.NoteKind.ValueType, text: str) -> Event:
 
 def news(state: State, rules: Rules) -> Event | None:
     """What happened to the session behind the model's back."""
+    if state.standing.workspace_gone:
+        return note(pb.NOTE_KIND_FORKED, rules.text("note.forked"))
     if state.standing.variables_gone:
         return note(pb.NOTE_KIND_VARIABLES_GONE, rules.text("note.variables_gone"))
     if state.standing.cancelled:

@@ -2,7 +2,7 @@
 
 import hashlib
 
-from wakeful.journal.working import id_of
+from wakeful.journal.events import id_of
 from wakeful_protos.journal.v1.message_pb2 import Setup
 from wakeful_turns.context import BYTES_PER_TOKEN
 

@@ -1,0 +1,47 @@
+"""A scripted model with no latency, cheap enough not to be what is measured.
+
+It answers an input with a cell that speaks, and a cell's result with prose.
+"""
+
+import asyncio
+import json
+
+import uvloop
+from aiohttp import web
+
+
+def stream(delta: dict[str, object], finish_reason: str) -> bytes:
+    choice = {"index": 0, "delta": delta, "finish_reason": finish_reason}
+    usage = {"prompt_tokens": 100, "completion_tokens": 10}
+    return f"data: {json.dumps({'choices': [choice], 'usage': usage})}\n\ndata: [DONE]\n\n".encode()
+
+
+def cell(code: str) -> bytes:
+    function = {"name": "python", "arguments": json.dumps({"code": code})}
+    return stream({"tool_calls": [{"index": 0, "id": "call", "function": function}]}, "tool_calls")
+
+
+SPEAK = "await local.send('Here is the answer.')"
+FIRST_ANSWERS = {"plain": cell(f"{SPEAK}\nawait runtime.wait()"), "two-calls": cell(SPEAK)}
+DONE = stream({"content": "Done."}, "stop")
+
+
+async def complete(request: web.Request) -> web.Response:
+    body = await request.read()
+    after_cell = body.rfind(b'"role":"tool"') > body.rfind(b'"role":"user"')
+    answer = DONE if after_cell else FIRST_ANSWERS[request.match_info["turn"]]
+    return web.Response(body=answer, content_type="text/event-stream")
+
+
+async def main() -> None:
+    app = web.Application()
+    app.router.add_post("/{turn}/chat/completions", complete)
+    runner = web.AppRunner(app, access_log=None)
+    await runner.setup()
+    await web.TCPSite(runner, "127.0.0.1", 0, backlog=4096).start()
+    print(f"http://127.0.0.1:{runner.addresses[0][1]}", flush=True)
+    await asyncio.Event().wait()
+
+
+if __name__ == "__main__":
+    uvloop.run(main())

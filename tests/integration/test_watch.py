@@ -1,0 +1,103 @@
+"""The event stream."""
+
+import asyncio
+from contextlib import aclosing
+
+import pytest
+
+from tests.fakes.provider import DONE, Raw, cells, delta, reply, sequence
+from tests.stack import outcome
+from wakeful.errors import NotFoundError, OutOfRangeError
+from wakeful.journal.events import kind_of
+from wakeful_protos.journal.v1.event_pb2 import Event
+from wakeful_protos.turns.v1.turns_pb2 import PROGRESS_KIND_PROSE, Progress
+
+
+async def watched(client, after_seq, last_seq):
+    events = []
+    async with aclosing(client.watch(after_seq=after_seq)) as items:
+        while after_seq + len(events) < last_seq:
+            if isinstance(item := await anext(items), Event):
+                events.append(item)
+    return events
+
+
+async def test_every_cursor_replays_exactly_the_rest(stack):
+    client = await stack.start()
+    await stack.ask("one")
+    await stack.ask("two")
+    events = await stack.events()
+    for cursor in range(len(events)):
+        assert await watched(client, cursor, len(events)) == events[cursor:]
+
+
+async def test_a_watcher_misses_nothing_among_concurrent_writers_and_a_restart(stack):
+    client = await stack.start()
+    seen = []
+
+    async def watch():
+        async for item in client.watch():
+            if isinstance(item, Event):
+                seen.append(item)
+                if item.input_admitted.text == "the end":
+                    return
+
+    watcher = asyncio.create_task(watch())
+    await asyncio.gather(*(stack.ask(f"before {number}") for number in range(30)))
+    await stack.stop("gateway")
+    await stack.start(services=["gateway"])
+    await asyncio.gather(*(stack.ask(f"after {number}") for number in range(30)))
+    await stack.ask("the end")
+    await watcher
+    assert seen == (await stack.events())[: len(seen)]
+
+
+async def test_a_watcher_that_reads_nothing_stalls_no_turn(stack):
+    client = await stack.start()
+    async with aclosing(client.watch()) as stalled:
+        first = asyncio.create_task(anext(stalled))
+        for number in range(15):
+            stack.provider.script = sequence(cells("await local.send('x' * 900_000)"), reply("ok"))
+            assert outcome(await stack.ask(f"more {number}")) == "replied"
+        assert (await first).seq == 1
+        assert (await anext(stalled)).seq == 2
+
+
+async def test_live_progress_arrives_before_the_answer_is_complete(stack):
+    seen = asyncio.Event()
+
+    async def chunks():
+        # Progress may be lost, so keep it coming until some gets through.
+        while not seen.is_set():
+            yield delta(content="thinking aloud ")
+            await asyncio.sleep(0.05)
+        yield delta("stop")
+        yield DONE
+
+    client = await stack.start(sequence(Raw(chunks()), reply("ok")))
+    await client.submit("go")
+    async with aclosing(client.watch()) as items:
+        async for item in items:
+            if isinstance(item, Progress):
+                break
+            latest = item
+    seen.set()
+    assert (item.kind, item.request_seq) == (PROGRESS_KIND_PROSE, latest.seq)
+    assert kind_of(latest) == "model_requested" and "thinking" in item.text
+
+
+async def test_a_cursor_past_the_end_is_refused(stack):
+    client = await stack.start()
+    await stack.ask("hi")
+    with pytest.raises(OutOfRangeError, match="ends at event 9"):
+        await anext(client.watch(after_seq=10))
+
+
+async def test_a_watch_ends_when_its_session_is_deleted(stack):
+    client = await stack.start()
+    await stack.ask("hi")
+    items = client.watch(after_seq=8)
+    await anext(items)
+    await client.delete_session("main")
+    with pytest.raises(NotFoundError, match="deleted"):
+        await anext(items)
