@@ -21,7 +21,7 @@ from pathlib import Path
 import psutil
 
 from wakeful import Client
-from wakeful.home import Home
+from wakeful.home import Home, write_private
 from wakeful.settings import Settings
 
 PROGRAM = Path(sys.executable).with_name("wakeful")
@@ -172,6 +172,12 @@ class Installation:
         chosen = {**self.settings, **(settings or {})}
         variables = {f"WAKEFUL_{k.upper().replace('.', '__')}": str(v) for k, v in chosen.items()}
         return {**os.environ, "WAKEFUL_HOME": str(self.home.path), **variables}
+
+    def write_config(self, settings):
+        """Replaces `wakeful.toml`. A key that is also in `self.settings` loses to it."""
+        self.home.path.mkdir(mode=0o700, exist_ok=True)
+        lines = [f"{key} = {json.dumps(value)}\n" for key, value in settings.items()]
+        write_private(self.home.config, "".join(lines))
 
     def start(self, *arguments, settings=None, stdin=b""):
         """Starts any command, and does not wait for it."""

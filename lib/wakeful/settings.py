@@ -4,7 +4,6 @@ import difflib
 import hashlib
 import json
 import os
-import tomllib
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Annotated, Any
@@ -22,11 +21,13 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 from pydantic_settings import (
     BaseSettings,
+    EnvSettingsSource,
     PydanticBaseSettingsSource,
     SettingsConfigDict,
     SettingsError,
 )
 
+from wakeful.config_file import ConfigFile
 from wakeful.errors import InvalidError
 from wakeful.home import Home
 from wakeful.text import Redactor
@@ -145,6 +146,8 @@ class Settings(BaseSettings):
     database: DatabaseSettings = DatabaseSettings()
 
     _home: Home = PrivateAttr(default_factory=Home.find)
+    _file: ConfigFile = PrivateAttr()
+    _kept_ports: dict[str, int] = PrivateAttr(default_factory=dict)
 
     @classmethod
     def settings_customise_sources(
@@ -161,19 +164,43 @@ class Settings(BaseSettings):
     def load(cls, home: Home | None = None) -> "Settings":
         """Raises `InvalidError`, naming the setting that is wrong and where it was set."""
         home = home or Home.find()
+        return cls.from_file(home, ConfigFile.read(home.config))
+
+    @classmethod
+    def from_file(cls, home: Home, file: ConfigFile) -> "Settings":
         _refuse_unknown_sections(os.environ)
+        values = file.values()
+        # pydantic-settings would take some names, such as `_env_file`, as its own options.
+        if unknown := [name for name in values if name not in cls.model_fields]:
+            raise InvalidError(_unknown(file.place_of(unknown[:1]), unknown[0]))
         try:
-            settings = cls(**_read_config(home))
+            settings = cls(**values)
         except ValidationError as error:
-            raise InvalidError(_explain(error.errors()[0], home)) from None
+            raise InvalidError(_explain(error.errors()[0], file)) from None
         except SettingsError as error:
             raise InvalidError(f"A WAKEFUL_ variable is wrong: {error}.") from None
-        settings._home = home
+        settings._home, settings._file = home, file
         return settings
 
     @property
     def home(self) -> Home:
         return self._home
+
+    @property
+    def file(self) -> ConfigFile:
+        """As it was when these settings were loaded."""
+        return self._file
+
+    @property
+    def kept_ports(self) -> dict[str, int]:
+        return self._kept_ports
+
+    def keeping_ports(self, ports: Mapping[str, int]) -> "Settings":
+        """With these of the gateway's ports wherever 0 leaves the choice open."""
+        kept = {name: port for name, port in ports.items() if not getattr(self.gateway, name)}
+        settings = self.model_copy(update={"gateway": self.gateway.model_copy(update=kept)})
+        settings._kept_ports = kept
+        return settings
 
     @cached_property
     def token(self) -> str:
@@ -196,10 +223,10 @@ class Settings(BaseSettings):
     def described(self) -> dict[str, str]:
         """Every setting by its dotted key, with a short hash in place of each secret."""
         return {
-            f"{name}.{key}": _describe(value)
+            f"{name}.{key}": describe(value)
             for name in type(self).model_fields
             for key, value in getattr(self, name)
-        }
+        } | {f"gateway.{name}": "0" for name in self._kept_ports}
 
     def fingerprint(self) -> str:
         return _short_hash(json.dumps(self.described()))
@@ -209,19 +236,21 @@ def _short_hash(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
-def _describe(value: object) -> str:
+def describe(value: object) -> str:
     if isinstance(value, SecretStr):
         return f"secret {_short_hash(value.get_secret_value())[:6]}" if value else ""
     return value if isinstance(value, str) else json.dumps(value, sort_keys=True, default=str)
 
 
-def _read_config(home: Home) -> dict[str, Any]:
-    try:
-        return tomllib.loads(home.config.read_text(encoding="utf-8-sig"))
-    except (FileNotFoundError, NotADirectoryError):
-        return {}
-    except (OSError, ValueError) as error:
-        raise InvalidError(f"Cannot read {home.config}: {error}.") from None
+def variables() -> dict[str, str]:
+    """The variable that sets each key that this process takes from its environment."""
+    given = EnvSettingsSource(Settings)()
+    return {
+        f"{section}.{key}": _variable(f"{section}.{key}")
+        for section, values in given.items()
+        if isinstance(values, dict)
+        for key in values
+    }
 
 
 def _keys() -> list[str]:
@@ -248,12 +277,20 @@ def _refuse_unknown_sections(environment: Mapping[str, str]) -> None:
             raise InvalidError(f"{name} is not a setting.{_did_you_mean(name, known)}")
 
 
-def _explain(error: ErrorDetails, home: Home) -> str:
-    key = ".".join(map(str, error["loc"]))
-    place = _variable(key) if _variable(key) in os.environ else home.config
+def _explain(error: ErrorDetails, file: ConfigFile) -> str:
+    path = [str(part) for part in error["loc"]]
+    key = ".".join(path)
+    place = _variable(key) if os.environ.get(_variable(key)) else file.place_of(path)
     if error["type"] == "extra_forbidden":
-        return f"{place}: {key} is not a setting.{_did_you_mean(key, _keys())}"
+        return _unknown(place, key)
+    if error["type"] == "model_type":
+        return f"{place}: {key} is wrong: it should be a section, written [{key}]."
     return f"{place}: {key} is wrong: {_problem(error)}."
+
+
+def _unknown(place: str, key: str) -> str:
+    known = [*_keys(), *Settings.model_fields]
+    return f"{place}: {key} is not a setting.{_did_you_mean(key, known)}"
 
 
 def _problem(error: ErrorDetails) -> str:

@@ -89,7 +89,7 @@ async def test_an_outside_database_needs_no_embedded_one(wakeful):
 
 async def test_the_welcome_gives_a_command_that_works_and_never_the_token(tmp_path, database_url):
     async with Installation(tmp_path / "it's here", {"database.url": database_url}) as wakeful:
-        launcher = await wakeful.start("up").printed("api_key")
+        launcher = await wakeful.start("up").printed(" setup\n")
         [line] = [line for line in launcher.out.splitlines() if " send " in line]
         sent = subprocess.run(
             ["/bin/sh", "-c", line], env={"PATH": "/nowhere"}, capture_output=True

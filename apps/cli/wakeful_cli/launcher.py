@@ -2,19 +2,22 @@
 
 import os
 import signal
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from functools import partial
+from functools import cache, partial
 
 from wakeful import Client, telemetry
 from wakeful.errors import RefusedError
 from wakeful.settings import Settings
 from wakeful_cli import services, terminal
+from wakeful_cli.browser import sign_in_link
 from wakeful_cli.invocation import command
 from wakeful_cli.lock import Lock
 from wakeful_cli.postgres import embedded_postgres
 from wakeful_cli.signals import run_until_stopped
 from wakeful_cli.split import in_own_process
+from wakeful_cli.supervisor import Supervisor
 from wakeful_protos.gateway.v1.operator_pb2 import GetStatusResponse
 from wakeful_protos.replica.v1.replica_pb2 import Replica
 
@@ -22,9 +25,9 @@ from wakeful_protos.replica.v1.replica_pb2 import Replica
 def up(*, split: bool, as_json: bool) -> None:
     settings = _prepare()
     running = in_own_process if split else services.in_this_process
-    with suppress(KeyboardInterrupt), _only_up(settings), _database(settings):
-        each = (running(name, settings) for name in services.NAMES)
-        run_until_stopped(each, partial(_announce_gateway, settings, as_json))
+    with suppress(KeyboardInterrupt), _only_up(settings), _database(settings) as need_database:
+        supervisor = Supervisor(settings, running, need_database)
+        run_until_stopped([supervisor.running()], partial(_announce_gateway, settings, as_json))
 
 
 def serve(name: str, *, as_json: bool) -> None:
@@ -59,11 +62,17 @@ def _only_up(settings: Settings) -> Iterator[None]:
 
 
 @contextmanager
-def _database(settings: Settings) -> Iterator[None]:
+def _database(first: Settings) -> Iterator[Callable[[Settings], None]]:
+    """The embedded Postgres runs from the first settings that need it until the end."""
     with ExitStack() as stack:
-        if not settings.database.url:
-            stack.enter_context(embedded_postgres(settings.home))
-        yield
+        start = cache(lambda: stack.enter_context(embedded_postgres(first.home)))
+
+        def need(settings: Settings) -> None:
+            if not settings.database.url:
+                start()
+
+        need(first)
+        yield need
 
 
 async def _announce_replica(name: str, as_json: bool) -> None:
@@ -76,16 +85,21 @@ async def _announce_replica(name: str, as_json: bool) -> None:
 async def _announce_gateway(settings: Settings, as_json: bool) -> None:
     async with Client.local(settings) as client:
         status = await client.status()
+        # A link signs its reader in, so it goes to a terminal and never to a log.
+        link = await sign_in_link(client) if sys.stdout.isatty() and not as_json else ""
     if as_json:
         terminal.json(status)
     else:
-        terminal.out("\n".join(_welcome(settings, status)))
+        terminal.out("\n".join(_welcome(settings, status, link)))
 
 
-def _welcome(settings: Settings, status: GetStatusResponse) -> Iterator[str]:
+def _welcome(settings: Settings, status: GetStatusResponse, link: str) -> Iterator[str]:
     yield "Wakeful is ready. Ctrl-C stops it. In another terminal:\n"
+    yield f"  {command('open')}"
     yield f"  {command('chat')}"
     yield f"  {command('send', 'What can you do?')}\n"
+    if link:
+        yield f"  Open   {link}"
     yield f"  HTTP   {status.http_url}"
     yield f"  gRPC   {status.grpc_address}"
     token = "the gateway.token setting" if settings.gateway.token else settings.home.token
@@ -95,8 +109,4 @@ def _welcome(settings: Settings, status: GetStatusResponse) -> Iterator[str]:
     for fault in status.faults:
         yield f"\n{fault}"
     if not settings.model.configured:
-        yield f"\nA model is set like this, in {settings.home.config}:\n"
-        yield "  [model]"
-        yield '  base_url = "http://localhost:11434/v1"  # Any OpenAI-compatible server.'
-        yield '  name = "qwen3"'
-        yield '  api_key = ""                            # If it needs one.'
+        yield f"\nChoose a model in the console, or with:\n\n  {command('setup')}"

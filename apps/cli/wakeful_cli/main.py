@@ -24,7 +24,14 @@ def main() -> None:
     except typer.TyperException as error:
         _fail(f"{error.format_message()} See --help.", error.exit_code)
     except (WakefulError, OSError) as error:
-        _fail(str(error), 1)
+        _fail(_runnable(str(error)), 1)
+
+
+def _runnable(message: str) -> str:
+    """The library's advice assumes that `wakeful` is on the path, and the home the default."""
+    from wakeful_cli.invocation import command
+
+    return message.replace("`wakeful up`", f"`{command('up')}`")
 
 
 def _fail(message: str, code: int) -> None:

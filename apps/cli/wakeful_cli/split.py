@@ -1,10 +1,12 @@
 """A service in a process of its own, as `up --split` runs it. Both ends are here.
 
-Parent and child share a socket. The child writes one line to it: empty once it is ready, or else
+Parent and child share a socket. The parent writes one line to it: the config that it loaded, which
+may no longer be the one on disk. The child answers with one line: empty once it is ready, or else
 why it cannot start. When the socket closes, each knows that the other is gone.
 """
 
 import asyncio
+import json
 import logging
 import os
 import socket
@@ -15,7 +17,9 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from wakeful import telemetry
+from wakeful.config_file import ConfigFile
 from wakeful.errors import UnavailableError, WakefulError
+from wakeful.home import Home
 from wakeful.settings import Settings
 from wakeful_cli import services
 from wakeful_cli.signals import run_until_stopped
@@ -60,6 +64,8 @@ class _Child:
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,  # Out of Ctrl-C's reach, so that they stop in order.
             )
+        loaded = [self._settings.file.text, self._settings.kept_ports]
+        self._writer.write(json.dumps(loaded).encode() + b"\n")
         line = await self._reader.readline()
         if line != b"\n":
             cause = line.decode().strip()
@@ -102,13 +108,16 @@ def _end_with(parent: socket.socket) -> None:
 
 def _be_child(name: str, parent: socket.socket) -> None:
     parent.set_inheritable(False)
+    with parent.makefile() as lines:
+        config, ports = json.loads(lines.readline())
     threading.Thread(target=_end_with, args=[parent], daemon=True).start()
 
     async def announce() -> None:
         parent.sendall(b"\n")
 
     try:
-        settings = Settings.load()
+        home = Home.find()
+        settings = Settings.from_file(home, ConfigFile(home.config, config)).keeping_ports(ports)
         telemetry.configure_logging(settings)
         run_until_stopped([services.in_this_process(name, settings)], announce)
     except WakefulError as error:

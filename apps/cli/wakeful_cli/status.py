@@ -16,7 +16,7 @@ async def show(client: Client, as_json: bool) -> int:
 
 
 def _print(status: GetStatusResponse) -> None:
-    heading = ("SERVICE", "PID", "VERSION", "STARTED", "CONFIG")
+    heading = ("SERVICE", "PID", "VERSION", "STARTED", "CONFIG", "ROUTE")
     terminal.table([heading, *map(_row, status.replicas)])
     terminal.out(f"\nHTTP    {status.http_url}\ngRPC    {status.grpc_address}")
     terminal.out(f"Inputs  {status.queued} queued, {status.running} running, {status.held} held")
@@ -25,4 +25,7 @@ def _print(status: GetStatusResponse) -> None:
 
 
 def _row(of: Replica) -> tuple[object, ...]:
-    return of.service, of.pid, of.version, terminal.local_time(of.start_time), of.config_fingerprint
+    started = terminal.local_time(of.start_time)
+    name, base_url = of.settings["model.name"], of.settings["model.base_url"]
+    route = f"{name} at {base_url}" if name and base_url else "none"
+    return of.service, of.pid, of.version, started, of.config_fingerprint, route

@@ -1,5 +1,6 @@
 """All that the commands read and print passes through here, so that text stays text."""
 
+import getpass
 import json as json_text
 import re
 import signal
@@ -71,3 +72,19 @@ def confirm(consequence: str, question: str) -> None:
 
 def agrees(answer: str) -> bool:
     return answer.strip().lower() in ("y", "yes")
+
+
+def ask(question: str, default: str = "") -> str:
+    prompt = f"{question} [{default}]: " if default else f"{question}: "
+    print(inert(prompt), end="", file=sys.stderr, flush=True)
+    line = read_line()
+    if not line:
+        raise RefusedError("Nothing was changed.")
+    return line.decode(errors="replace").strip() or default
+
+
+def ask_secret(question: str) -> str:
+    try:
+        return getpass.getpass(inert(f"{question}: "), sys.stderr).strip()
+    except (EOFError, UnicodeDecodeError):
+        raise RefusedError("Nothing was changed.") from None

@@ -11,13 +11,13 @@ from google.protobuf.descriptor import ServiceDescriptor
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
+from wakeful.drift import drift_of
 from wakeful.rpc.methods import Authenticate, Caller, grpc_handler, methods_of
 from wakeful.rpc.sockets import reserve_address
-from wakeful.settings import Settings
-from wakeful_protos.replica.v1 import replica_pb2
+from wakeful.settings import Settings, variables
+from wakeful_protos.replica.v1 import replica_pb2, replica_pb2_grpc
 
 _GRACE_SECONDS = 1
-_REPLICA_SERVICE = replica_pb2.DESCRIPTOR.services_by_name["ReplicaService"]
 
 
 def same_user(headers: Mapping[str, Any]) -> Caller:
@@ -37,8 +37,11 @@ def new_server(max_request_bytes: int = -1) -> grpc.aio.Server:
     return grpc.aio.server(options=list(options.items()))
 
 
-class _ReplicaServicer:
+class _ReplicaServicer(replica_pb2_grpc.ReplicaServiceServicer):
+    """It asks for no token, since it must also answer when the config that holds one is broken."""
+
     def __init__(self, name: str, settings: Settings, faults: Callable[[], list[str]]) -> None:
+        self._settings = settings
         self._faults = faults
         self._replica = replica_pb2.Replica(
             service=name,
@@ -46,14 +49,20 @@ class _ReplicaServicer:
             version=importlib.metadata.version("wakeful"),
             config_fingerprint=settings.fingerprint(),
             settings=settings.described(),
+            variables=variables(),
         )
         self._replica.start_time.GetCurrentTime()
 
     async def Describe(
-        self, request: replica_pb2.DescribeRequest, caller: Caller
+        self, request: replica_pb2.DescribeRequest, context: Any
     ) -> replica_pb2.DescribeResponse:
+        if not context.peer().startswith("unix:"):
+            await context.abort(grpc.StatusCode.UNAUTHENTICATED, "Ask on the private socket.")
+        drift = drift_of(self._settings)
         reply = replica_pb2.DescribeResponse(replica=self._replica)
-        reply.replica.faults.extend(self._faults())
+        reply.replica.faults.extend([*self._faults(), *drift.faults])
+        reply.replica.config_faults.extend(drift.faults)
+        reply.replica.hidden_keys.extend(drift.hidden_keys)
         return reply
 
 
@@ -70,14 +79,14 @@ async def serving(
 ) -> AsyncIterator[str]:
     """Serve on any port that `server` has, and on this replica's socket, whose address it gives."""
     server = server or new_server()
+    handlers = {
+        method_name: grpc_handler(method, authenticate)
+        for method_name, method in methods_of(service, servicers).items()
+    }
+    generic = grpc.method_handlers_generic_handler(service.full_name, handlers)
+    server.add_generic_rpc_handlers([generic])
     replica = _ReplicaServicer(name, settings, faults)
-    for descriptor, served in ((service, servicers), (_REPLICA_SERVICE, [replica])):
-        handlers = {
-            method_name: grpc_handler(method, authenticate)
-            for method_name, method in methods_of(descriptor, served).items()
-        }
-        generic = grpc.method_handlers_generic_handler(descriptor.full_name, handlers)
-        server.add_generic_rpc_handlers([generic])
+    replica_pb2_grpc.add_ReplicaServiceServicer_to_server(replica, server)
 
     checks = health.aio.HealthServicer()
     health_pb2_grpc.add_HealthServicer_to_server(checks, server)

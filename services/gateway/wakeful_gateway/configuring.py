@@ -2,11 +2,57 @@
 
 from dataclasses import dataclass
 
+from wakeful.errors import WakefulError
+from wakeful.presets import presets
+from wakeful.restarting import begin_restart
+from wakeful.routing import configure_route
+from wakeful.rpc.methods import Caller
 from wakeful.rpc.replicas import Replicas
-from wakeful.settings import Settings
+from wakeful.settings import ModelSettings, Settings
+from wakeful_protos.gateway.v1 import operator_pb2 as api
+from wakeful_protos.turns.v1.turns_pb2 import TestRouteRequest
+from wakeful_protos.turns.v1.turns_pb2_grpc import TurnsServiceStub
+
+# Longer than the turns service gives the model.
+_TEST_SECONDS = 150
 
 
 @dataclass(frozen=True)
 class ConfiguringServicer:
     settings: Settings
     turns: Replicas
+
+    async def ListPresets(
+        self, request: api.ListPresetsRequest, caller: Caller
+    ) -> api.ListPresetsResponse:
+        return api.ListPresetsResponse(presets=presets())
+
+    async def ConfigureModel(
+        self, request: api.ConfigureModelRequest, caller: Caller
+    ) -> api.ConfigureModelResponse:
+        saved = await configure_route(self.settings.home, request, self._test_new)
+        try:
+            await begin_restart(self.settings.home)
+        except WakefulError as error:
+            return api.ConfigureModelResponse(detail=f"{saved} It is not in use yet. {error}")
+        return api.ConfigureModelResponse(restarting=True, detail=saved)
+
+    async def TestModel(
+        self, request: api.TestModelRequest, caller: Caller
+    ) -> api.TestModelResponse:
+        return api.TestModelResponse(fault=await self._test(TestRouteRequest()))
+
+    async def Restart(self, request: api.RestartRequest, caller: Caller) -> api.RestartResponse:
+        await begin_restart(self.settings.home)
+        return api.RestartResponse()
+
+    async def _test_new(self, route: ModelSettings) -> str:
+        key = route.api_key.get_secret_value()
+        return await self._test(
+            TestRouteRequest(base_url=route.base_url, model=route.name, api_key=key)
+        )
+
+    async def _test(self, request: TestRouteRequest) -> str:
+        with self.turns.calling() as channel:
+            reply = await TurnsServiceStub(channel).TestRoute(request, timeout=_TEST_SECONDS)
+        return reply.fault

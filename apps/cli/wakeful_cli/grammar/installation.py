@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from wakeful_cli import services
-from wakeful_cli.grammar.options import Json, connected
+from wakeful_cli.grammar.options import Json, Yes, connected
 
 app = typer.Typer()
 
@@ -40,3 +40,55 @@ def status(as_json: Json = False) -> int | None:
     from wakeful_cli.status import show
 
     return connected(show, as_json)
+
+
+@app.command("open")
+def open_console(as_json: Json = False) -> None:
+    """Open the console in a browser, through a link that signs it in once."""
+    from wakeful_cli import browser
+
+    connected(browser.open_console, as_json)
+
+
+@app.command()
+def restart(as_json: Json = False) -> None:
+    """Let running steps finish, load the config on disk and carry on."""
+    import asyncio
+
+    from wakeful_cli.restart import run
+
+    asyncio.run(run(as_json))
+
+
+@app.command()
+def doctor(as_json: Json = False) -> int:
+    """Check the installation, and give the fix for each fault. Exits 1 on any."""
+    import asyncio
+
+    from wakeful_cli.doctor.examination import examine
+
+    return asyncio.run(examine(as_json))
+
+
+@app.command()
+def setup(
+    preset: Annotated[
+        str, typer.Option(help="deepseek, openai, openrouter, gemini, ollama or custom.")
+    ] = "",
+    base_url: Annotated[str, typer.Option(help="An OpenAI-compatible address.")] = "",
+    model: Annotated[str, typer.Option(help="The model, as the server names it.")] = "",
+    key_env: Annotated[
+        str, typer.Option(metavar="VARIABLE", help="Take the API key from this variable.")
+    ] = "",
+    key_stdin: Annotated[
+        bool, typer.Option("--key-stdin", help="Read the API key from stdin.")
+    ] = False,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> int:
+    """Choose a model, test it with a real tool call, and start using it."""
+    if key_env and key_stdin:
+        raise typer.BadParameter("Give --key-env or --key-stdin, not both.")
+    from wakeful_cli.setup import Given, set_up
+
+    return set_up(Given(preset, base_url, model, key_env, key_stdin), yes=yes, as_json=as_json)

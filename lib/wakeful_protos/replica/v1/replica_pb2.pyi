@@ -80,6 +80,26 @@ class Replica(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class VariablesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     SERVICE_FIELD_NUMBER: _builtins.int
     PID_FIELD_NUMBER: _builtins.int
     VERSION_FIELD_NUMBER: _builtins.int
@@ -87,6 +107,9 @@ class Replica(_message.Message):
     CONFIG_FINGERPRINT_FIELD_NUMBER: _builtins.int
     SETTINGS_FIELD_NUMBER: _builtins.int
     FAULTS_FIELD_NUMBER: _builtins.int
+    CONFIG_FAULTS_FIELD_NUMBER: _builtins.int
+    VARIABLES_FIELD_NUMBER: _builtins.int
+    HIDDEN_KEYS_FIELD_NUMBER: _builtins.int
     service: _builtins.str
     """`gateway`, `admission` or `turns`."""
     pid: _builtins.int
@@ -103,6 +126,18 @@ class Replica(_message.Message):
     def faults(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What keeps it from doing its job, each with its fix. Empty when it is well."""
 
+    @_builtins.property
+    def config_faults(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Those of `faults` that say how the config on disk has changed since it was loaded."""
+
+    @_builtins.property
+    def variables(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The variable that sets each key that comes from its environment."""
+
+    @_builtins.property
+    def hidden_keys(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The keys of `variables` that have another value in the config on disk."""
+
     def __init__(
         self,
         *,
@@ -113,10 +148,13 @@ class Replica(_message.Message):
         config_fingerprint: _builtins.str = ...,
         settings: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         faults: _abc.Iterable[_builtins.str] | None = ...,
+        config_faults: _abc.Iterable[_builtins.str] | None = ...,
+        variables: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        hidden_keys: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["config_fingerprint", b"config_fingerprint", "faults", b"faults", "pid", b"pid", "service", b"service", "settings", b"settings", "start_time", b"start_time", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["config_faults", b"config_faults", "config_fingerprint", b"config_fingerprint", "faults", b"faults", "hidden_keys", b"hidden_keys", "pid", b"pid", "service", b"service", "settings", b"settings", "start_time", b"start_time", "variables", b"variables", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,0 +1,98 @@
+"""What a turn needs: a model, a sandbox and room on the disk."""
+
+import shutil
+from collections.abc import AsyncIterator
+
+import grpc
+
+from wakeful.rpc.channel import open_channel
+from wakeful.rpc.sockets import live_addresses
+from wakeful.sandbox import Limits, Sandbox, SandboxUnavailable
+from wakeful.settings import SandboxSettings
+from wakeful_cli.doctor.findings import Finding, fault, note, ok
+from wakeful_cli.doctor.patient import Patient
+from wakeful_cli.invocation import command
+from wakeful_protos.replica.v1.replica_pb2 import DescribeRequest
+from wakeful_protos.replica.v1.replica_pb2_grpc import ReplicaServiceStub
+from wakeful_protos.turns.v1.turns_pb2 import TestRouteRequest
+from wakeful_protos.turns.v1.turns_pb2_grpc import TurnsServiceStub
+from wakeful_turns.route_check import CHECK_SECONDS, route_fault
+from wakeful_turns.setup import NO_MODEL
+
+LEAST_FREE_MB = 500
+_ANSWER_SECONDS = 5
+
+
+async def model(patient: Patient) -> AsyncIterator[Finding]:
+    if patient.turns:
+        for address in live_addresses(patient.home, "turns"):
+            yield await _running_route(address)
+    elif patient.settings:
+        route = patient.settings.model
+        yield _judge("The route on disk", route.name, route.base_url, await route_fault(route))
+    else:
+        yield note("Not checked, since the config does not load.")
+
+
+async def sandbox(patient: Patient) -> AsyncIterator[Finding]:
+    if patient.turns:
+        # A turns replica has no other faults of its own than these two.
+        problems = [
+            problem
+            for replica in patient.turns
+            for problem in replica.faults
+            if problem != NO_MODEL and problem not in replica.config_faults
+        ]
+    else:
+        problems = await _probe(patient)
+    for problem in problems:
+        yield fault(problem)
+    if not problems:
+        yield ok("The canary probe found it closed.")
+
+
+async def disk(patient: Patient) -> AsyncIterator[Finding]:
+    workspaces = patient.home.workspaces
+    folder = next(path for path in (workspaces, *workspaces.parents) if path.exists())
+    free_mb = shutil.disk_usage(folder).free // 2**20
+    if free_mb >= LEAST_FREE_MB:
+        yield ok(f"{free_mb:,} MB are free.")
+    else:
+        yield fault(
+            f"Only {free_mb:,} MB are free under {patient.home.path}. "
+            "Make room, or remove old sessions with `wakeful session delete`."
+        )
+
+
+async def _running_route(address: str) -> Finding:
+    async with open_channel(address) as channel:
+        try:
+            about = await ReplicaServiceStub(channel).Describe(
+                DescribeRequest(), timeout=_ANSWER_SECONDS
+            )
+            test = await TurnsServiceStub(channel).TestRoute(
+                TestRouteRequest(), timeout=CHECK_SECONDS + _ANSWER_SECONDS
+            )
+        except grpc.aio.AioRpcError:
+            return fault("A turns process did not answer the test of its route. Restart Wakeful.")
+    loaded = about.replica.settings
+    return _judge("The running route", loaded["model.name"], loaded["model.base_url"], test.fault)
+
+
+def _judge(which: str, name: str, base_url: str, problem: str) -> Finding:
+    if problem == NO_MODEL:
+        return fault(f"No model is in use. Choose one with `{command('setup')}`.")
+    route = f"{which}, {name} at {base_url},"
+    return fault(f"{route} failed. {problem}") if problem else ok(f"{route} called the tool.")
+
+
+async def _probe(patient: Patient) -> list[str]:
+    limits = patient.settings.sandbox if patient.settings else SandboxSettings()
+    trial = Sandbox(Limits(**limits.model_dump()), [], private=patient.home.path)
+    try:
+        await trial.start()
+    except SandboxUnavailable as error:
+        return [str(error)]
+    finally:
+        await trial.close()
+    return []

@@ -1,0 +1,37 @@
+"""The `restart` command."""
+
+from wakeful import restarting
+from wakeful.errors import UnavailableError
+from wakeful.home import Home
+from wakeful.rpc.sockets import live_addresses
+from wakeful_cli import services, terminal
+from wakeful_cli.invocation import command
+from wakeful_protos.gateway.v1.operator_pb2 import RestartResponse
+from wakeful_protos.replica.v1.launcher_pb2 import RESTART_STAGE_WAITING
+
+
+async def run(as_json: bool) -> None:
+    """It reads no settings, so a changed token or a broken file does not stand in its way."""
+    home = Home.find()
+    if not is_running(home):
+        raise UnavailableError(
+            f"Wakeful is not running for {home.path}. Start it with `{command('up')}`."
+        )
+    await restart(home)
+    if as_json:
+        terminal.json(RestartResponse())
+    else:
+        terminal.out("Wakeful has restarted with the config on disk.")
+
+
+def is_running(home: Home) -> bool:
+    return any(live_addresses(home, name) for name in (restarting.LAUNCHER, *services.NAMES))
+
+
+async def restart(home: Home) -> None:
+    async for stage in restarting.restart(home):
+        if stage == RESTART_STAGE_WAITING:
+            terminal.err(
+                "Waiting for running steps to finish. Messages are still admitted. "
+                "Ctrl-C ends only the waiting."
+            )
