@@ -25,6 +25,7 @@ async def test_no_log_event_span_error_or_prompt_holds_a_secret(
         FakeProvider(script, api_key=KEY, dialect="deepseek") as provider,
     ):
         settings = {"database.url": database_url, "model.api_key": KEY, "gateway.token": TOKEN}
+        settings["model.name"] = "deepseek-scripted"
         async with Installation(tmp_path, model(provider) | settings) as wakeful:
             launcher = await wakeful.up()
             async with Client(launcher.status["grpc_address"], TOKEN) as client:
