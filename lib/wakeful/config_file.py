@@ -64,8 +64,11 @@ class ConfigFile:
         position = _POSITION.search(problem)
         number = int(position[1]) if position and position[1] else len(lines)
         problem = _POSITION.sub("", problem)
-        if _CURLY_QUOTES.intersection("".join(lines[number - 1 : number])):
+        line = "".join(lines[number - 1 : number])
+        if _CURLY_QUOTES.intersection(line):
             problem += '. Use straight quotes ("), not curly ones'
+        elif "\N{NO-BREAK SPACE}" in line:
+            problem += ". Replace its no-break space with a plain one"
         elif problem == "Invalid value":
             problem += '. Text goes in quotes, as in name = "text"'
         return f"{self.path}, line {number}: {problem}."

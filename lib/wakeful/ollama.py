@@ -6,6 +6,7 @@ import aiohttp
 
 from wakeful.settings import ModelSettings
 
+PORT = 11434
 # What Ollama gives a model on a machine with under 24 GiB of video memory.
 SMALLEST_CONTEXT = 4096
 _TIMEOUT = aiohttp.ClientTimeout(total=10)

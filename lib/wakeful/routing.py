@@ -1,6 +1,8 @@
 """Set-up: chooses a model route, proves it and saves it. The command and the console share it."""
 
+import itertools
 from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 import tomlkit
@@ -23,43 +25,70 @@ _ROUTE_KEYS = ("base_url", "name", "api_key")
 _MEASURED = "Ollama's context, as `wakeful setup` found it"
 
 
+@dataclass(frozen=True)
+class _Environment:
+    """One that the saved route will be loaded in."""
+
+    whose: str
+    variables: Mapping[str, str]
+    settings: Mapping[str, str]
+
+    def refuse_override(self, name: str, value: object) -> None:
+        key = f"model.{name}"
+        if key in self.variables and self.settings[key] != describe(value):
+            raise RefusedError(
+                f"{self.variables[key]}, in {self.whose} environment, would override the new "
+                f"{key}. Nothing was saved. Unset it, start Wakeful without it, and try again."
+            )
+
+
 async def configure_route(home: Home, request: ConfigureModelRequest, test: RouteTest) -> str:
     """Returns what was saved, in words. If it raises, nothing was."""
     settings = Settings.load(home)
-    route = chosen_route(settings.model, request)
-    await _refuse_overridden(settings, {key: getattr(route, key) for key in _ROUTE_KEYS})
+    route = chosen_route(settings, request)
+    environments = await _environments(settings)
+    # Half of a route would be worse than none: an old key could go to the new host.
+    for environment, name in itertools.product(environments, _ROUTE_KEYS):
+        environment.refuse_override(name, getattr(route, name))
     if fault := await test(route):
         raise RefusedError(f"{fault} Nothing was saved.")
+
     saved = f"{route.name} at {route.base_url} called the tool, and is saved in {home.config}."
-    if request.preset.lower() != OLLAMA:
-        _save(home, route, None)
-        return saved
-    context = await ollama.context_tokens(route)
-    await _refuse_overridden(settings, {"context_tokens": context})
-    _save(home, route, context)
-    return (
-        f"{saved} Ollama gives it a context of {context:,} tokens. For more, start Ollama with a "
-        "larger OLLAMA_CONTEXT_LENGTH, and set it up again."
-    )
+    context = None
+    if request.preset.lower() == OLLAMA or urlsplit(route.base_url).port == ollama.PORT:
+        context = await ollama.context_tokens(route)
+        for environment in environments:
+            environment.refuse_override("context_tokens", context)
+        saved += (
+            f" Ollama gives it a context of {context:,} tokens. For more, start Ollama with a "
+            "larger OLLAMA_CONTEXT_LENGTH, and set it up again."
+        )
+    # A key that the operator keeps in the environment stays off the disk.
+    in_environment = all("model.api_key" in each.variables for each in environments)
+    _save(home, route, "" if in_environment else route.api_key.get_secret_value(), context)
+    return saved
 
 
-def chosen_route(current: ModelSettings, request: ConfigureModelRequest) -> ModelSettings:
+def chosen_route(settings: Settings, request: ConfigureModelRequest) -> ModelSettings:
     preset = preset_named(request.preset)
     base_url, name = request.base_url or preset.base_url, request.model or preset.model
-    route = current.rerouted(base_url, name, "")
+    route = settings.model.rerouted(base_url, name, "")
     if not route.configured:
         raise InvalidError("A route needs a base URL and a model's name.")
     key = _found_key(preset, route) if request.use_found_key else request.api_key
-    if not key and same_server(route.base_url, current.base_url):
-        key = current.api_key.get_secret_value()
+    key = key or kept_key(settings, route.base_url)
     if not key and preset.needs_key and route.base_url == preset.base_url:
         raise InvalidError(f"{preset.label} needs an API key.")
-    return current.rerouted(base_url, name, key)
+    return route.rerouted(base_url, name, key)
 
 
-def same_server(url: str, other: str) -> bool:
-    """Whether a key for the one may go to the other."""
-    return urlsplit(url.lower())[:2] == urlsplit(other.lower())[:2]
+def kept_key(settings: Settings, base_url: str) -> str:
+    """The present key, if `base_url` is on the server that it was given for."""
+    given_for = settings.model.base_url
+    if "model.api_key" not in variables():
+        given_for = str(settings.file.values().get("model", {}).get("base_url", given_for))
+    same_server = base_url.lower().split("/")[:3] == given_for.lower().split("/")[:3]
+    return settings.model.api_key.get_secret_value() if same_server else ""
 
 
 def _found_key(preset: Preset, route: ModelSettings) -> str:
@@ -70,31 +99,21 @@ def _found_key(preset: Preset, route: ModelSettings) -> str:
     return key_in(preset.key_variable)
 
 
-async def _refuse_overridden(settings: Settings, values: Mapping[str, object]) -> None:
-    """Half of a route would be worse than none: an old key could go to the new host."""
+async def _environments(settings: Settings) -> list[_Environment]:
     running = filter(None, await describe_replicas(settings.home, "turns"))
-    environments = [
-        *(("the running Wakeful's", each.variables, each.settings) for each in running),
-        ("this", variables(), settings.described()),
+    return [
+        *(_Environment("the running Wakeful's", each.variables, each.settings) for each in running),
+        _Environment("this", variables(), settings.described()),
     ]
-    for whose, names, loaded in environments:
-        for name, value in values.items():
-            key = f"model.{name}"
-            if key in names and loaded[key] != describe(value):
-                raise RefusedError(
-                    f"{names[key]}, in {whose} environment, would override the new {key}. "
-                    "Nothing was saved. Unset it, start Wakeful without it, and try again."
-                )
 
 
-def _save(home: Home, route: ModelSettings, context: int | None) -> None:
+def _save(home: Home, route: ModelSettings, key: str, context: int | None) -> None:
     # Read again, since the test may have taken minutes.
     document = tomlkit.parse(Settings.load(home).file.text)
     model = document.setdefault("model", tomlkit.table())
     model["base_url"], model["name"] = route.base_url, route.name
-    # A key that the operator keeps in the environment stays off the disk.
-    if route.api_key and "model.api_key" not in variables():
-        model["api_key"] = route.api_key.get_secret_value()
+    if key:
+        model["api_key"] = key
     else:
         model.pop("api_key", None)
     written = model.get("context_tokens")

@@ -12,6 +12,7 @@ from urllib.parse import unquote, urlsplit
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     PrivateAttr,
@@ -54,11 +55,18 @@ def _header_value(value: SecretStr) -> SecretStr:
     return value
 
 
+def _no_boolean(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("it should be a number")
+    return value
+
+
+_NUMBER = BeforeValidator(_no_boolean)
 HttpUrl = Annotated[str, AfterValidator(_http_url)]
 Credential = Annotated[SecretStr, AfterValidator(_header_value)]
-Count = Annotated[int, Field(gt=0, lt=2**31)]
-Seconds = Annotated[float, Field(gt=0, le=10**7)]
-Port = Annotated[int, Field(ge=0, le=65535)]
+Count = Annotated[int, Field(gt=0, lt=2**31), _NUMBER]
+Seconds = Annotated[float, Field(gt=0, le=10**7), _NUMBER]
+Port = Annotated[int, Field(ge=0, le=65535), _NUMBER]
 
 
 class Section(BaseModel):
@@ -239,6 +247,8 @@ def _short_hash(text: str) -> str:
 def describe(value: object) -> str:
     if isinstance(value, SecretStr):
         return f"secret {_short_hash(value.get_secret_value())[:6]}" if value else ""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)  # A default of 300 loads as 300.0 when it is written out.
     return value if isinstance(value, str) else json.dumps(value, sort_keys=True, default=str)
 
 

@@ -15,7 +15,7 @@ class Script:
 
     async def __call__(self, request):
         said = [m["content"] for m in request["messages"] if m["role"] == "user"]
-        newest = next(text for text in reversed(said) if "@" in text)
+        newest = next((text for text in reversed(said) if "@" in text), "@say")
         verb, _, rest = newest.rpartition("@")[2].strip().partition(" ")
         after_cell = request["messages"][-1]["role"] == "tool"
         if verb == "slow":

@@ -1,9 +1,9 @@
-import json
-import socket
+from urllib.parse import urlsplit
 
 import aiohttp
 import pytest
 
+from tests.conftest import execute
 from tests.fakes.provider import FakeProvider, reply
 from tests.processes import Installation, assert_refused, eventually, model
 from wakeful.errors import InvalidError
@@ -75,12 +75,11 @@ async def test_a_config_that_cannot_work_is_refused_and_nothing_stops(tmp_path, 
 
 
 @either_way
-async def test_a_start_that_fails_goes_back_to_the_old_settings(wakeful, split):
+async def test_a_start_that_fails_goes_back_to_the_old_settings(wakeful, split, unused_tcp_port):
     del wakeful.settings["gateway.http_port"], wakeful.settings["gateway.grpc_port"]
     wakeful.write_config({"gateway.http_port": 0, "gateway.grpc_port": 0})
     launcher = await wakeful.up(split=split)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = unused_tcp_port
     wakeful.write_config({"gateway.http_port": port, "gateway.grpc_port": port})
 
     result = await wakeful.run("restart")
@@ -93,12 +92,32 @@ async def test_a_start_that_fails_goes_back_to_the_old_settings(wakeful, split):
     assert (await wakeful.run("send", "@say still here")).out == "still here\n"
 
 
+async def test_when_the_old_settings_fail_too_it_keeps_trying(
+    tmp_path, provider, postgres_url, database_url, unused_tcp_port
+):
+    async with Installation(tmp_path) as wakeful:
+        wakeful.settings = model(provider)
+        any_ports = {"gateway.http_port": 0, "gateway.grpc_port": 0}
+        wakeful.write_config({**any_ports, "database.url": database_url})
+        launcher = await wakeful.up()
+        name = urlsplit(database_url).path.lstrip("/")
+        execute(postgres_url, f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+        wakeful.write_config(dict.fromkeys(any_ports, unused_tcp_port))
+
+        assert "keeps trying" in (await wakeful.run("restart")).err
+
+        wakeful.write_config(any_ports)
+        await eventually(lambda: "Restarted." in launcher.err)
+        assert (await wakeful.run("send", "@say back")).out == "back\n"
+        assert wakeful.postgres_pid()
+
+
 async def test_the_api_replies_before_the_restart_and_a_new_token_is_no_obstacle(wakeful):
     launcher = await wakeful.up()
     headers = {"Authorization": f"Bearer {wakeful.home.token.read_text().strip()}"}
     url = launcher.status["http_url"] + "/api/Restart"
     async with aiohttp.request("POST", url, headers=headers, json={}) as response:
-        assert (response.status, json.loads(await response.text())) == (200, {})
+        assert (response.status, await response.json()) == (200, {})
 
     wakeful.write_config({"gateway.token": "a-new-token-for-all"})
     assert (await wakeful.run("restart")).code == 0

@@ -17,7 +17,11 @@ def command(*arguments: str) -> str:
     return line
 
 
+def program_path() -> Path:
+    return Path(sys.argv[0]).absolute()
+
+
 def _program() -> str:
-    ours = Path(sys.argv[0]).absolute()
+    ours = program_path()
     found = shutil.which("wakeful")
     return "wakeful" if found and Path(found).resolve() == ours.resolve() else str(ours)

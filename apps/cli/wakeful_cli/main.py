@@ -9,10 +9,10 @@ import typer
 
 from wakeful.errors import WakefulError
 from wakeful_cli import terminal
-from wakeful_cli.grammar import backups, history, inputs, installation, sessions
+from wakeful_cli.grammar import backups, history, inputs, installation, service, sessions
 
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
-for group in (installation, inputs, sessions, history, backups):
+for group in (installation, service, inputs, sessions, history, backups):
     app.add_typer(group.app)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from wakeful.errors import InvalidError, WakefulError
 from wakeful.home import Home
 from wakeful.presets import key_in, preset_named, presets
-from wakeful.routing import configure_route, same_server
+from wakeful.routing import configure_route, kept_key
 from wakeful.settings import ModelSettings, Settings
 from wakeful.text import well_formed
 from wakeful_cli import terminal
@@ -35,7 +35,7 @@ class Given:
 def set_up(given: Given, *, yes: bool, as_json: bool) -> int:
     settings = Settings.load()
     asking = sys.stdin.isatty() and not yes
-    request = _request(given, settings.model, asking=asking, yes=yes)
+    request = _request(given, settings, asking=asking, yes=yes)
     settings.home.create()
     outcome, in_order = asyncio.run(_apply(settings.home, request))
     if as_json:
@@ -62,9 +62,7 @@ async def _test(route: ModelSettings) -> str:
     return await route_fault(route)
 
 
-def _request(
-    given: Given, current: ModelSettings, *, asking: bool, yes: bool
-) -> ConfigureModelRequest:
+def _request(given: Given, settings: Settings, *, asking: bool, yes: bool) -> ConfigureModelRequest:
     if given.preset or given.base_url:
         preset = preset_named(given.preset)
     elif asking:
@@ -75,7 +73,8 @@ def _request(
     if asking:
         base_url = base_url or terminal.ask("Base URL, often ending in /v1")
         model = given.model or terminal.ask("Model", model)
-    current.rerouted(base_url, well_formed(model), "")  # A typo is told before a key is asked for.
+    # A typo is told before a key is asked for.
+    settings.model.rerouted(well_formed(base_url), well_formed(model), "")
 
     request = ConfigureModelRequest(
         preset=preset.id, base_url=well_formed(base_url), model=well_formed(model)
@@ -85,9 +84,10 @@ def _request(
     elif preset.key_found and base_url.rstrip("/") == preset.base_url and _takes_key(preset, yes):
         request.use_found_key = True
     elif asking:
-        kept = current.api_key and same_server(base_url, current.base_url)
-        hint = "Enter keeps the saved one" if kept else "Enter if it needs none"
-        request.api_key = well_formed(terminal.ask_secret(f"API key, not shown ({hint})"))
+        hint = "" if preset.needs_key else " (Enter for none)"
+        if kept_key(settings, base_url):
+            hint = " (Enter keeps the saved one)"
+        request.api_key = well_formed(terminal.ask_secret(f"API key, not shown{hint}"))
     return request
 
 

@@ -95,6 +95,8 @@ class Supervisor:
             except Exception as error:
                 restart.error = as_wakeful_error(error)
                 log.error("%s", restart.error)
+            if self._next is restart:
+                self._next = _Restart()
             restart.ended.set()
 
     async def _replace(self) -> None:

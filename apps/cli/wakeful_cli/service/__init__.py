@@ -1,0 +1,1 @@
+"""`wakeful service`: has systemd or launchd keep `wakeful up` running."""
