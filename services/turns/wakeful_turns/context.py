@@ -1,8 +1,8 @@
 """The model's context: the messages that a request holds."""
 
 import hashlib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from wakeful_protos.journal.v1.message_pb2 import Message, Setup
 
@@ -38,3 +38,5 @@ class Prompt:
 
     setup: Setup
     entries: Sequence[Entry]
+    # The bytes of the entries' images, by SHA-256.
+    images: Mapping[str, bytes] = field(default_factory=dict)

@@ -9,6 +9,8 @@ from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from wakeful_protos.journal.v1 import effect_pb2 as _effect_pb2
+from wakeful_protos.journal.v1 import file_pb2 as _file_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -80,6 +82,8 @@ class Input(_message.Message):
     SEQ_FIELD_NUMBER: _builtins.int
     ADMIT_TIME_FIELD_NUMBER: _builtins.int
     TRACE_ID_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
+    EFFECT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     session: _builtins.str
     request_id: _builtins.str
@@ -112,6 +116,14 @@ class Input(_message.Message):
 
     @_builtins.property
     def admit_time(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def files(self) -> _containers.RepeatedCompositeFieldContainer[_file_pb2.File]:
+        """The files that came with it."""
+
+    @_builtins.property
+    def effect(self) -> _effect_pb2.Effect:
+        """While it is `held(approval)` or `held(unknown_effect)`, the call in question."""
+
     def __init__(
         self,
         *,
@@ -131,10 +143,12 @@ class Input(_message.Message):
         seq: _builtins.int = ...,
         admit_time: _timestamp_pb2.Timestamp | None = ...,
         trace_id: _builtins.str = ...,
+        files: _abc.Iterable[_file_pb2.File] | None = ...,
+        effect: _effect_pb2.Effect | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["admit_time", b"admit_time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["admit_time", b"admit_time", "effect", b"effect"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["admit_time", b"admit_time", "attempts", b"attempts", "detail", b"detail", "id", b"id", "reason", b"reason", "request_id", b"request_id", "retryable", b"retryable", "sender", b"sender", "seq", b"seq", "session", b"session", "source", b"source", "speech", b"speech", "state", b"state", "text", b"text", "trace_id", b"trace_id", "unsent", b"unsent"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["admit_time", b"admit_time", "attempts", b"attempts", "detail", b"detail", "effect", b"effect", "files", b"files", "id", b"id", "reason", b"reason", "request_id", b"request_id", "retryable", b"retryable", "sender", b"sender", "seq", b"seq", "session", b"session", "source", b"source", "speech", b"speech", "state", b"state", "text", b"text", "trace_id", b"trace_id", "unsent", b"unsent"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -194,21 +208,25 @@ class Speech(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     SEQ_FIELD_NUMBER: _builtins.int
     TIME_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     seq: _builtins.int
     """The event that holds it, which identifies it in its session."""
     @_builtins.property
     def time(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def files(self) -> _containers.RepeatedCompositeFieldContainer[_file_pb2.File]: ...
     def __init__(
         self,
         *,
         text: _builtins.str = ...,
         seq: _builtins.int = ...,
         time: _timestamp_pb2.Timestamp | None = ...,
+        files: _abc.Iterable[_file_pb2.File] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["seq", b"seq", "text", b"text", "time", b"time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["files", b"files", "seq", b"seq", "text", b"text", "time", b"time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -227,6 +245,7 @@ class Session(_message.Message):
     UPDATE_TIME_FIELD_NUMBER: _builtins.int
     OPEN_INPUTS_FIELD_NUMBER: _builtins.int
     WORKSPACE_FIELD_NUMBER: _builtins.int
+    TAINT_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     private: _builtins.bool
     """Whether the operator began it. This never changes."""
@@ -240,6 +259,10 @@ class Session(_message.Message):
     """Its workspace's folder under `workspaces/` in the home."""
     @_builtins.property
     def update_time(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def taint(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The outside sources that its model has read. Only a clean reset empties this."""
+
     def __init__(
         self,
         *,
@@ -250,10 +273,11 @@ class Session(_message.Message):
         update_time: _timestamp_pb2.Timestamp | None = ...,
         open_inputs: _builtins.int = ...,
         workspace: _builtins.str = ...,
+        taint: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["update_time", b"update_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["last_seq", b"last_seq", "name", b"name", "open_inputs", b"open_inputs", "private", b"private", "stopped", b"stopped", "update_time", b"update_time", "workspace", b"workspace"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["last_seq", b"last_seq", "name", b"name", "open_inputs", b"open_inputs", "private", b"private", "stopped", b"stopped", "taint", b"taint", "update_time", b"update_time", "workspace", b"workspace"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from wakeful_protos.journal.v1 import file_pb2 as _file_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -57,6 +58,7 @@ class Message(_message.Message):
     CALL_ID_FIELD_NUMBER: _builtins.int
     EXTRAS_JSON_FIELD_NUMBER: _builtins.int
     PROVIDER_FIELD_NUMBER: _builtins.int
+    IMAGES_FIELD_NUMBER: _builtins.int
     role: Global___Role.ValueType
     text: _builtins.str
     call_id: _builtins.str
@@ -69,6 +71,10 @@ class Message(_message.Message):
     def calls(self) -> _containers.RepeatedCompositeFieldContainer[Global___ToolCall]:
         """The calls that an assistant message makes."""
 
+    @_builtins.property
+    def images(self) -> _containers.RepeatedCompositeFieldContainer[_file_pb2.File]:
+        """The images that a user message shows."""
+
     def __init__(
         self,
         *,
@@ -78,10 +84,11 @@ class Message(_message.Message):
         call_id: _builtins.str = ...,
         extras_json: _builtins.str = ...,
         provider: _builtins.str = ...,
+        images: _abc.Iterable[_file_pb2.File] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["call_id", b"call_id", "calls", b"calls", "extras_json", b"extras_json", "provider", b"provider", "role", b"role", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["call_id", b"call_id", "calls", b"calls", "extras_json", b"extras_json", "images", b"images", "provider", b"provider", "role", b"role", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -167,6 +174,8 @@ class Setup(_message.Message):
     BUDGETS_FIELD_NUMBER: _builtins.int
     HOLD_REASON_FIELD_NUMBER: _builtins.int
     HOLD_DETAIL_FIELD_NUMBER: _builtins.int
+    CELL_TAINT_FIELD_NUMBER: _builtins.int
+    VISION_FIELD_NUMBER: _builtins.int
     loop_version: _builtins.int
     """Rises when the loop would decide differently on the same journal."""
     system_prompt: _builtins.str
@@ -180,12 +189,18 @@ class Setup(_message.Message):
     """If set, no turn can run: `no_model` or `no_sandbox`."""
     hold_detail: _builtins.str
     """Why, and the fix."""
+    vision: _builtins.bool
+    """Whether the model is shown images."""
     @_builtins.property
     def templates(self) -> _containers.RepeatedCompositeFieldContainer[Global___Template]:
         """The other texts that the loop writes, by name."""
 
     @_builtins.property
     def budgets(self) -> Global___Budgets: ...
+    @_builtins.property
+    def cell_taint(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The outside sources that every cell can read: its untrusted mounts."""
+
     def __init__(
         self,
         *,
@@ -198,10 +213,12 @@ class Setup(_message.Message):
         budgets: Global___Budgets | None = ...,
         hold_reason: _builtins.str = ...,
         hold_detail: _builtins.str = ...,
+        cell_taint: _abc.Iterable[_builtins.str] | None = ...,
+        vision: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["budgets", b"budgets"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["budgets", b"budgets", "hold_detail", b"hold_detail", "hold_reason", b"hold_reason", "loop_version", b"loop_version", "parameters_json", b"parameters_json", "provider", b"provider", "system_prompt", b"system_prompt", "templates", b"templates", "tools_json", b"tools_json"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["budgets", b"budgets", "cell_taint", b"cell_taint", "hold_detail", b"hold_detail", "hold_reason", b"hold_reason", "loop_version", b"loop_version", "parameters_json", b"parameters_json", "provider", b"provider", "system_prompt", b"system_prompt", "templates", b"templates", "tools_json", b"tools_json", "vision", b"vision"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,0 +1,128 @@
+"""A tool is declared once. That gives the kernel's function, its help, and its ledger entry."""
+
+import inspect
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from wakeful.sandbox import HostFunction, Parameter
+
+EffectClass = Literal["read", "write", "irreversible"]
+
+
+class ToolError(Exception):
+    """The call failed, and what became of it is known. The cell gets the message."""
+
+
+class OutcomeUnknownError(Exception):
+    """The call was sent and no answer came, so it may have happened."""
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The session that a call comes from."""
+
+    private: bool
+    workspace: Path
+    # For a tool's own use, under its name. It lasts as long as the worker keeps the session.
+    memory: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a call would do. Making one sends nothing that the model wrote anywhere."""
+
+    effect: EffectClass
+    # One line for the operator, such as `POST https://example.com/orders`.
+    summary: str
+    # All that `perform` gets, as JSON. The operator approves exactly this, maybe days later.
+    arguments: dict[str, Any]
+    # The normalized URLs that it would contact.
+    urls: Sequence[str] = ()
+    # Whether it sends nothing of the model's but those URLs themselves.
+    bare: bool = False
+    # The outside source that it would read, such as `web:example.com`.
+    taint: str = ""
+
+
+@dataclass(frozen=True)
+class Permit:
+    """On what terms the gate let a call through."""
+
+    # The session is tainted, and the call may go ahead only because its hosts are listed.
+    # What the model composed must then reach no other host.
+    confined: bool
+    is_listed: Callable[[str], bool]
+
+
+@dataclass(frozen=True)
+class Done:
+    # What the cell gets, as JSON.
+    value: Any = None
+    # Outside sources beyond the plan's, such as the host that a redirect led to.
+    taint: Sequence[str] = ()
+    # The normalized URLs that stood verbatim in what was read, and that the model did not compose.
+    links: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Tool:
+    """`plan` and `perform` raise `ToolError`. `perform` bounds its own time and size.
+
+    Any other exception from an irreversible `perform` counts as an unknown outcome.
+    """
+
+    function: HostFunction
+    plan: Callable[[Scope, dict[str, Any]], Awaitable[Plan]]
+    perform: Callable[[Scope, dict[str, Any], Permit], Awaitable[Done]]
+    # Whether only private sessions have it.
+    private: bool = False
+
+
+class Arguments(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+
+A = TypeVar("A", bound=Arguments)
+
+
+@dataclass(frozen=True)
+class Signature(Generic[A]):
+    """A host call's name, argument model and description."""
+
+    name: str
+    arguments: type[A]
+    description: str
+
+    def function(self, *, replies: bool = True) -> HostFunction:
+        parameters = tuple(
+            Parameter(
+                name,
+                inspect.formatannotation(declared.annotation),
+                declared.is_required(),
+                None if declared.is_required() else declared.default,
+            )
+            for name, declared in self.arguments.model_fields.items()
+        )
+        return HostFunction(self.name, inspect.cleandoc(self.description), parameters, replies)
+
+    def check(self, arguments: dict[str, Any]) -> A:
+        try:
+            return self.arguments.model_validate(arguments)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise ToolError(f"`{'.'.join(map(str, problem['loc']))}`: {problem['msg']}.") from None
+
+    def tool(
+        self,
+        plan: Callable[[Scope, A], Awaitable[Plan]],
+        perform: Callable[[Scope, dict[str, Any], Permit], Awaitable[Done]],
+        *,
+        private: bool = False,
+    ) -> Tool:
+        return Tool(
+            self.function(), lambda scope, given: plan(scope, self.check(given)), perform, private
+        )
