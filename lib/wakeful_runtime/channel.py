@@ -11,6 +11,7 @@ from types import CoroutineType
 from typing import Any
 
 from wakeful_runtime import wire
+from wakeful_runtime.halting import Halted
 from wakeful_runtime.interrupts import interrupts
 
 
@@ -25,6 +26,7 @@ class Cell:
     token: str
     code: str
     live: bool = True
+    halted: bool = False
     unawaited: dict[object, "CoroutineType[Any, Any, Any]"] = field(default_factory=dict)
 
 
@@ -49,6 +51,9 @@ class Channel:
         """Whether this process is a copy that a cell made of the kernel."""
         return os.getpid() != self._owner
 
+    def library(self) -> list[str]:
+        return list(self._receive()["library"])
+
     def next_cell(self) -> Cell:
         # An answer is left unread when a cell's own signal handler breaks into a call.
         while "code" not in (frame := self._receive()):
@@ -69,7 +74,12 @@ class Channel:
         with self._lock:
             if not cell.live:
                 raise CallRefused(f"{name} was called by a task whose cell has ended")
+            if cell.halted:
+                raise Halted
             answer = self._exchange(request, call_id if replies else None)
+        if "ended" in answer:
+            cell.halted, interrupts.allowed = True, False
+            raise Halted
         if "refused" in answer:
             raise CallRefused(answer["refused"])
         return answer.get("value")

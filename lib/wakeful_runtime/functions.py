@@ -7,6 +7,7 @@ from types import CoroutineType, ModuleType
 from typing import Any, cast
 
 from wakeful_runtime.channel import Channel, current_cell
+from wakeful_runtime.halting import Halted, halt
 
 
 class _Annotation(str):
@@ -68,7 +69,12 @@ class HostFunctions:
 
         async def call() -> Any:
             unawaited.pop(key, None)
-            return self.channel.call(name, arguments, replies=replies)
+            try:
+                return self.channel.call(name, arguments, replies=replies)
+            except Halted:
+                await halt()
+            finally:
+                sys.path_importer_cache.clear()  # The host may have installed a package.
 
         coroutine = unawaited[key] = cast("CoroutineType[Any, Any, Any]", call())
         coroutine.__qualname__ = name

@@ -3,7 +3,6 @@
 import ast
 import asyncio
 import contextlib
-import functools
 import inspect
 import itertools
 import linecache
@@ -13,6 +12,7 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
+from wakeful_runtime.halting import CELL_FILE_PREFIX, CellLoop, Halted
 from wakeful_runtime.interrupts import interrupts
 from wakeful_runtime.wire import valid_text
 
@@ -30,6 +30,9 @@ class Interpreter:
     def __init__(self, variables: dict[str, Any]) -> None:
         self._variables = variables
         self._numbers = itertools.count(1)
+        self._loop: CellLoop | None = None
+        # Kept, since collecting a suspended task would run its `finally` blocks.
+        self._halted: list[object] = []
 
     def run(self, source: str) -> object:
         """Return the value of the final expression, if the cell ends in one."""
@@ -42,10 +45,10 @@ class Interpreter:
 
     def _compile(self, source: str) -> list[CodeType]:
         number = next(self._numbers)
-        name = f"<cell {number}>"
+        name = f"{CELL_FILE_PREFIX}{number}>"
         lines = [f"{line}\n" for line in source.split("\n")]
         linecache.cache[name] = (len(source), None, lines, name)
-        linecache.cache.pop(f"<cell {number - _REMEMBERED_SOURCES}>", None)
+        linecache.cache.pop(f"{CELL_FILE_PREFIX}{number - _REMEMBERED_SOURCES}>", None)
         module = ast.parse(source, name)
         flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
         if not module.body or not isinstance(last := module.body[-1], ast.Expr):
@@ -54,19 +57,21 @@ class Interpreter:
         final = ast.Expression(last.value)
         return [compile(module, name, "exec", flags), compile(final, name, "eval", flags)]
 
-    @functools.cached_property
-    def _loop(self) -> asyncio.AbstractEventLoop:
-        return asyncio.new_event_loop()
-
     def _run_on_loop(self, parts: list[CodeType]) -> object:
-        task = self._loop.create_task(self._evaluate(parts))
+        loop = self._loop = self._loop or CellLoop()
+        task = loop.create_task(self._evaluate(parts))
         try:
-            return self._loop.run_until_complete(task)
+            return loop.run_until_complete(task)
         finally:
             # An interrupt that lands in the loop leaves the cell suspended. It must never resume.
-            while task.cancel():
+            while not loop.halted and task.cancel():
                 with contextlib.suppress(BaseException):
-                    self._loop.run_until_complete(task)
+                    loop.run_until_complete(task)
+            if loop.halted:
+                self._halted += asyncio.all_tasks(loop)
+                self._loop = None
+                loop.close()
+                raise Halted
             if not task.cancelled():
                 task.exception()  # Or asyncio would print it again in a later cell.
 

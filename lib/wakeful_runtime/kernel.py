@@ -42,6 +42,9 @@ class Kernel:
         _settle_in_workspace()
         interrupts.listen()
         channel = self._functions.channel = Channel(descriptor)
+        if library := channel.library():
+            sys.path[:0] = library
+            os.environ["PYTHONPATH"] = os.pathsep.join(library)
         try:
             while True:
                 cell = channel.next_cell()
@@ -57,6 +60,7 @@ class Kernel:
     def _run(self, cell: Cell) -> str:
         """Return the name of the exception that ended the cell, if one did."""
         current_cell.set(cell)
+        sys.path_importer_cache.clear()  # It remembers which folders and modules were missing.
         if self._output.closed:
             self._output = _open_output()
         try:
@@ -67,6 +71,10 @@ class Kernel:
                 for coroutine in cell.unawaited.values():
                     coroutine.close()
         except BaseException as error:
+            if cell.halted:
+                sys.settrace(None)
+                self._output = _open_output()  # It may have stopped with its output redirected.
+                return ""
             if self._functions.channel.forked and isinstance(error, SystemExit):
                 os._exit(error.code if isinstance(error.code, int) else bool(error.code))
             return self._report(error)

@@ -4,8 +4,10 @@ import ctypes
 import os
 import struct
 
-CAP_DAC_OVERRIDE = 1
-CAP_DAC_READ_SEARCH = 2
+# As bits of a mask.
+CAP_DAC_OVERRIDE = 1 << 1
+CAP_DAC_READ_SEARCH = 1 << 2
+CAP_FOWNER = 1 << 3
 
 _PR_SET_SECUREBITS = 28
 _PR_SET_NO_NEW_PRIVS = 38
@@ -32,20 +34,23 @@ def forbid_new_privileges() -> None:
     call_libc("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
 
 
-def leave_root(uid: int, gid: int, capability: int) -> None:
-    """Become another user, who keeps one capability, as do the programs that it runs."""
+def leave_root(uid: int, gid: int, capabilities: int) -> None:
+    """Become another user, who keeps these capabilities, as do the programs that it runs."""
     forbid_new_privileges()
     call_libc("prctl", _PR_SET_SECUREBITS, _SECBIT_NO_SETUID_FIXUP, 0, 0, 0)
     os.setgroups([])
     os.setresgid(gid, gid, gid)
     os.setresuid(uid, uid, uid)
-    try:
-        keep_capabilities(1 << capability)
-    except PermissionError:
-        # Of the two that pass folders, Docker grants only the broader.
-        capability = CAP_DAC_OVERRIDE
-        keep_capabilities(1 << capability)
-    call_libc("prctl", _PR_CAP_AMBIENT, _PR_CAP_AMBIENT_RAISE, capability, 0, 0)
+    keep_capabilities(capabilities)
+    for number in range(capabilities.bit_length()):
+        if capabilities >> number & 1:
+            call_libc("prctl", _PR_CAP_AMBIENT, _PR_CAP_AMBIENT_RAISE, number, 0, 0)
+
+
+def held_capabilities() -> int:
+    sets = (ctypes.c_uint32 * 6)()
+    call_libc("capget", struct.pack("Ii", _CAPABILITY_VERSION, 0), ctypes.addressof(sets))
+    return int(sets[0])
 
 
 def keep_capabilities(mask: int) -> None:

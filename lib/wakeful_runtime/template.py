@@ -19,7 +19,7 @@ from typing import Any, NoReturn
 
 from wakeful_runtime import wire
 from wakeful_runtime.kernel import Kernel, set_limits
-from wakeful_runtime.privileges import call_libc
+from wakeful_runtime.privileges import call_libc, keep_capabilities
 
 _PR_SET_PDEATHSIG = 1
 _LANDLOCK_RESTRICT_SELF = 446
@@ -81,7 +81,7 @@ class Template:
             os.fchdir(workspace)
             os.dup2(output, 1)
             os.dup2(output, 2)
-            listener = self._confine(request["rlimits"], ruleset)
+            listener = self._confine(request, ruleset)
             started = wire.encode({"started": request["id"], "pid": os.getpid()})
             socket.send_fds(self._warden, [started], [listener])
             self._warden.close()
@@ -93,7 +93,7 @@ class Template:
         finally:
             os._exit(1)
 
-    def _confine(self, rlimits: dict[str, int], ruleset: int) -> int:
+    def _confine(self, request: wire.Frame, ruleset: int) -> int:
         """Return the descriptor on which the broker hears this kernel's system calls."""
         os.setsid()
         _die_with_parent()
@@ -101,7 +101,8 @@ class Template:
         os.nice(_NICENESS)
         with contextlib.suppress(OSError):
             Path("/proc/self/oom_score_adj").write_bytes(b"1000")
-        set_limits(rlimits)
+        set_limits(request["rlimits"])
+        keep_capabilities(request["capabilities"])
         call_libc("syscall", _LANDLOCK_RESTRICT_SELF, ruleset, 0)
         return call_libc(
             "syscall",

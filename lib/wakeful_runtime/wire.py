@@ -1,8 +1,10 @@
 """The channel between a kernel and its host: one JSON object a line.
 
+    host -> kernel   {"library": [folder, ...]}, once
     host -> kernel   {"cell": token, "code": source}
     kernel -> host   {"cell": token, "id": n, "call": name, "arguments": {...}}
-    host -> kernel   {"id": n, "value": ...} or {"id": n, "refused": message}
+    host -> kernel   {"id": n, "value": ...}, {"id": n, "refused": message}
+                     or {"id": n, "ended": true}
     kernel -> host   {"cell": token, "raised": exception class name or ""}
 
 Output does not travel here. It has a pipe of its own, which subprocesses inherit.

@@ -30,6 +30,7 @@ class Session:
         self.workspace = workspace
         self.kernel = None
         self.calls = []
+        self.reach = {}
 
     async def record(self, name, arguments):
         self.calls.append((name, arguments))
@@ -37,7 +38,7 @@ class Session:
 
     async def run(self, code, seconds=PATIENCE, on_call=None):
         if self.kernel is None or not self.kernel.alive:
-            self.kernel = await self.sandbox.open_kernel(self.workspace)
+            self.kernel = await self.sandbox.open_kernel(self.workspace, **self.reach)
         code = textwrap.dedent(code)
         return await self.kernel.run(code, seconds=seconds, on_call=on_call or self.record)
 

@@ -258,6 +258,6 @@ async def test_a_denial_names_the_rule(session, home, plant):
     for code, rule in {
         f"open('{canary}')": "only the workspace",
         f"import os; os.system('cat {canary}')": "only the workspace",
-        "import socket; socket.socket()": "there is no network",
+        "import socket; socket.socket()": "`web.fetch`",
     }.items():
         assert rule in (await session.run(code)).output

@@ -5,14 +5,16 @@ subprocess.
 """
 
 _NO_NETWORK = (
-    "Sandbox rule: there is no network. Sockets, name look-ups and downloads all fail, and no "
-    "call reaches the internet. Ask the user for what you need."
+    "Sandbox rule: there is no network. Sockets, name look-ups and downloads all fail. Use "
+    "`web.fetch` for a page, `web.download` for a file, `git.clone` for a repository and "
+    "`packages.install` rather than pip."
 )
 _NOTES = {
     ("Permission denied",): (
-        "Sandbox rule: only the workspace (the working directory) can be read and changed; Python "
-        "and system programs can be read. Use relative paths, `tempfile` rather than /tmp, and "
-        "threads or subprocess rather than multiprocessing."
+        "Sandbox rule: only the workspace (the working directory) and writable mounts can be "
+        "changed; other mounts, Python and system programs can be read. Only the operator can add "
+        "a mount. Use relative paths, `tempfile` rather than /tmp, and threads or subprocess "
+        "rather than multiprocessing."
     ),
     (
         "Operation not permitted",

@@ -14,6 +14,7 @@ class Ending(NamedTuple):
 
 CLOSED = Ending("died", "The kernel was closed.")
 CANCELLED = Ending("died", "The cell was cancelled.")
+ENDED = Ending("ended", "The cell was ended at this call.")
 SANDBOX_LOST = Ending("died", "The sandbox stopped unexpectedly.")
 GARBLED = Ending("died", "The kernel was ended: something else wrote to its channel to the host.")
 FLOODED = Ending("limit", "The cell was stopped for printing too much. Write it to a file instead.")

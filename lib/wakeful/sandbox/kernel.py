@@ -6,7 +6,7 @@ import json
 import os
 import secrets
 import signal
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,7 @@ from wakeful.sandbox import denials, endings
 from wakeful.sandbox.endings import Ending
 from wakeful.sandbox.launcher import Process
 from wakeful.sandbox.output import Output
-from wakeful.sandbox.terms import CallRefused, CellResult, HostFunction, Limits, Status
+from wakeful.sandbox.terms import CallRefused, CellEnded, CellResult, HostFunction, Limits, Status
 from wakeful_runtime import wire
 
 OnCall = Callable[[str, dict[str, Any]], Awaitable[Any]]
@@ -42,6 +42,7 @@ class Kernel:
         output: int,
         limits: Limits,
         functions: Mapping[str, HostFunction],
+        library: Sequence[str],
     ) -> None:
         self._loop = asyncio.get_running_loop()
         self._process = process
@@ -52,6 +53,7 @@ class Kernel:
         self._cell: _Cell | None = None
         self._killed: Ending | None = None
         process.ended.add_done_callback(self._release)
+        self._send({"library": library})
 
     @property
     def alive(self) -> bool:
@@ -60,8 +62,9 @@ class Kernel:
     async def run(self, code: str, *, seconds: float, on_call: OnCall) -> CellResult:
         """Run one cell, awaiting `on_call` for each of its host calls in turn.
 
-        If this is cancelled, or `on_call` raises anything but CallRefused, the cell is stopped
-        before the exception goes on. A call in flight is never cancelled, and is waited for.
+        If this is cancelled, or `on_call` raises anything but CallRefused or CellEnded, the cell
+        is stopped before the exception goes on. A call in flight is never cancelled, and is waited
+        for.
         """
         if self._cell is not None:
             raise RuntimeError("this kernel is already running a cell")
@@ -110,10 +113,15 @@ class Kernel:
         function = self._functions[frame["call"]]
         answer = {"id": frame["id"]}
         try:
+            if cell.stopped is endings.ENDED:
+                raise CellEnded
             if cell.stopped:
                 raise CallRefused(cell.stopped.sentence)
             cell.call = asyncio.ensure_future(cell.on_call(function.name, frame["arguments"]))
             answer["value"] = await asyncio.shield(cell.call)
+        except CellEnded:
+            answer["ended"] = True
+            self._end_at_call(cell)
         except CallRefused as refusal:
             answer["refused"] = str(refusal)
             if not function.replies and not cell.stopped:
@@ -143,6 +151,19 @@ class Kernel:
         except BaseException:
             self._kill(endings.CANCELLED)
             raise
+
+    def _end_at_call(self, cell: _Cell) -> None:
+        """The kernel stops the cell itself when it reads the answer. Interrupts are for if not."""
+        if not cell.stopped:
+            cell.timer.cancel()
+            cell.timer = self._loop.call_later(
+                _SECONDS_BETWEEN_INTERRUPTS,
+                self._interrupt,
+                cell,
+                endings.ENDED,
+                _INTERRUPTS_BEFORE_KILL,
+            )
+        cell.stopped = endings.ENDED
 
     def _stop(self, why: Ending) -> None:
         if self._cell and not self._cell.stopped:
@@ -180,12 +201,11 @@ class Kernel:
             ending = ending or self._killed or self._process.ended.result()
         elif raised == "MemoryError":
             ending = ending or endings.out_of_memory(self._limits)
-        status: Status = "error" if raised else "ok"
+        status: Status = ending.status if ending else "error" if raised else "ok"
         remarks = denials.notes(output)
         if cell.refusal:
             remarks.append(wire.valid_text(cell.refusal))
-        if ending:
-            status = ending.status
+        if ending and (ending is not endings.ENDED or raised is None):
             variables = (
                 "Variables are gone; files remain." if raised is None else "Variables remain."
             )

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 
 import wakeful_runtime
 from wakeful.sandbox.endings import Ending
+from wakeful.sandbox.reach import Reach
 from wakeful.sandbox.terms import Limits, SandboxUnavailable
 
 _RUNTIME = Path(wakeful_runtime.__file__).parent
@@ -36,7 +37,7 @@ class Process:
 
 
 class Launcher(Protocol):
-    async def launch(self, workspace: Path, channel: int, output: int) -> Process:
+    async def launch(self, reach: Reach, channel: int, output: int) -> Process:
         """Start a kernel on copies of these descriptors, or raise SandboxUnavailable."""
 
     async def close(self) -> None:
@@ -61,6 +62,10 @@ def environment() -> dict[str, str]:
         "TERM": "dumb",
         "GIT_CONFIG_NOSYSTEM": "1",
         "GIT_ATTR_NOSYSTEM": "1",
+        # A mounted repository may belong to another user.
+        "GIT_CONFIG_COUNT": "1",
+        "GIT_CONFIG_KEY_0": "safe.directory",
+        "GIT_CONFIG_VALUE_0": "*",
         "TAR_OPTIONS": "--no-same-owner",
         # Each arena and each worker thread reserves address space, which is what is limited.
         "MALLOC_ARENA_MAX": "1",

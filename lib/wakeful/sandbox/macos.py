@@ -7,7 +7,6 @@ import os
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import psutil
 
@@ -21,6 +20,7 @@ from wakeful.sandbox.launcher import (
     readable_paths,
     rlimits,
 )
+from wakeful.sandbox.reach import Reach
 
 _SYSTEM = (
     "/System/Library",
@@ -47,7 +47,7 @@ _PROFILE = """
     (sysctl-name "kern.hostname" "kern.version" "kern.argmax" "kern.maxfilesperproc"))
 (allow file-read* (literal "/") {readable})
 (allow file-read* file-write-data (literal "/dev/null") (subpath "/dev/fd"))
-(allow file-read* file-write* (subpath (param "WORKSPACE")))
+(allow file-read* file-write* {writable})
 """
 # Outside the sandbox, this ends a process group when the host's end of its stdin closes.
 _TETHER = ("/bin/sh", "-c", 'read -r _; kill -s KILL -- "-$0"')
@@ -60,11 +60,11 @@ class MacLauncher:
         self._program = program
         self._processes: set[Process] = set()
 
-    async def launch(self, workspace: Path, channel: int, output: int) -> Process:
-        folder = await asyncio.to_thread(os.path.realpath, workspace)
+    async def launch(self, reach: Reach, channel: int, output: int) -> Process:
+        folder = reach.workspace
         quota = disk.DiskQuota(self._plan.limits, await asyncio.to_thread(disk.usage, folder))
         kernel = await asyncio.create_subprocess_exec(
-            *self._command(folder),
+            *self._command(reach),
             stdin=subprocess.PIPE,
             stdout=output,
             stderr=output,
@@ -88,13 +88,15 @@ class MacLauncher:
             process.end()
         await asyncio.gather(*(process.ended for process in self._processes))
 
-    def _command(self, workspace: str) -> list[str]:
+    def _command(self, reach: Reach) -> list[str]:
         # Paths go in as parameters, so that no name is ever read as part of the profile.
-        paths = readable_paths(self._plan.private, _SYSTEM)
-        parameters = {f"READ{number}": path for number, path in enumerate(paths)}
-        readable = " ".join(f'(subpath (param "{name}"))' for name in parameters)
-        command = [self._program, "-p", _PROFILE.format(readable=readable)]
-        for name, path in {**parameters, "WORKSPACE": workspace}.items():
+        paths = readable_paths(self._plan.private, _SYSTEM) + reach.readable
+        readable = {f"READ{number}": path for number, path in enumerate(paths)}
+        writable = {f"WRITE{number}": path for number, path in enumerate(reach.writable)}
+        writable["WORKSPACE"] = reach.workspace
+        profile = _PROFILE.format(readable=_subpaths(readable), writable=_subpaths(writable))
+        command = [self._program, "-p", profile]
+        for name, path in (readable | writable).items():
             command += ["-D", f"{name}={path}"]
         return [*command, *python_command("kernel")]
 
@@ -132,6 +134,10 @@ class MacLauncher:
         if not quota.allows(disk.usage(workspace)):
             return endings.disk_full(self._plan.limits)
         return endings.exceeded(self._plan.limits, tasks=tasks, memory_bytes=memory)
+
+
+def _subpaths(parameters: dict[str, str]) -> str:
+    return " ".join(f'(subpath (param "{name}"))' for name in parameters)
 
 
 def _kill_group(pid: int) -> None:

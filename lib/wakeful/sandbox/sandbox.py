@@ -10,12 +10,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from wakeful.sandbox import probe
+from wakeful.sandbox import probe, reach
 from wakeful.sandbox.kernel import Kernel
 from wakeful.sandbox.launcher import Launcher, Plan
 from wakeful.sandbox.linux.launcher import LinuxLauncher
 from wakeful.sandbox.macos import MacLauncher
-from wakeful.sandbox.terms import HostFunction, Limits, SandboxUnavailable
+from wakeful.sandbox.terms import HostFunction, Limits, Mount, SandboxUnavailable
 from wakeful_runtime.wire import MAX_FRAME_BYTES
 
 _NATIVE: Callable[[Plan], Launcher] = MacLauncher if sys.platform == "darwin" else LinuxLauncher
@@ -56,17 +56,23 @@ class Sandbox:
                 raise
             self._proven = True
 
-    async def open_kernel(self, workspace: Path) -> Kernel:
+    async def open_kernel(
+        self, workspace: Path, *, mounts: Sequence[Mount] = (), library: Sequence[Path] = ()
+    ) -> Kernel:
+        """`library` folders are for imports. One inside the workspace need not exist yet."""
         if not self._proven:
             await self.start()
         async with self._opening:
             with _unavailable_on_error():
-                return await self._open(workspace)
+                return await self._open(workspace, mounts, library)
 
     async def close(self) -> None:
         await self._launcher.close()
 
-    async def _open(self, workspace: Path) -> Kernel:
+    async def _open(
+        self, workspace: Path, mounts: Sequence[Mount] = (), library: Sequence[Path] = ()
+    ) -> Kernel:
+        granted = reach.checked(workspace, mounts, library, self._private)
         workspace.mkdir(parents=True, exist_ok=True)
         workspace.chmod(0o700)  # An earlier kernel may have locked itself out.
         with contextlib.ExitStack() as theirs, contextlib.ExitStack() as ours:
@@ -76,11 +82,11 @@ class Sandbox:
             output, far_output = os.pipe()
             ours.callback(os.close, output)
             theirs.callback(os.close, far_output)
-            process = await self._launcher.launch(workspace, far.fileno(), far_output)
+            process = await self._launcher.launch(granted, far.fileno(), far_output)
             ours.callback(process.end)
             channel = await asyncio.open_unix_connection(sock=near, limit=MAX_FRAME_BYTES)
             ours.pop_all()
-        return Kernel(process, channel, output, self._limits, self._functions)
+        return Kernel(process, channel, output, self._limits, self._functions, granted.library)
 
 
 @contextlib.contextmanager

@@ -1,9 +1,10 @@
 """What the sandbox is given, and what it gives back."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
-Status = Literal["ok", "error", "timeout", "out_of_memory", "limit", "died"]
+Status = Literal["ok", "error", "timeout", "out_of_memory", "limit", "died", "ended"]
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,14 @@ class Limits:
     processes: int = 256
     disk_mb: int = 4096
     output_bytes: int = 1 << 20
+
+
+@dataclass(frozen=True)
+class Mount:
+    """A folder or file that a kernel may use at its real path."""
+
+    path: Path
+    writable: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,6 +53,10 @@ class CellResult:
 
 class SandboxUnavailable(Exception):
     """No code can be run. The message is one line: the cause and the fix."""
+
+
+class CellEnded(Exception):
+    """Raised by the host to stop the cell at this call. The cell cannot catch it."""
 
 
 class CallRefused(Exception):

@@ -145,7 +145,7 @@ def _chown(
 
 @contextlib.contextmanager
 def _file(call: _Call, folder: int, address: int | None, *, follow: bool = True) -> Iterator[Path]:
-    """Pin the file that the caller means, and yield a name for it if it is in the workspace."""
+    """Pin the file that the caller means, and yield a name for it if it may be changed."""
     own = f"/proc/{call.thread}"
     path = Path(own, "cwd" if folder == _AT_FDCWD else f"fd/{folder}")
     if address is not None:
@@ -160,8 +160,9 @@ def _file(call: _Call, folder: int, address: int | None, *, follow: bool = True)
     try:
         call.confirm()
         file = Path(f"/proc/self/fd/{pinned}")
-        if not file.readlink().is_relative_to(call.family.workspace):
-            raise PermissionError(errno.EACCES, "outside the workspace")
+        reach = call.family.reach
+        if not any(map(file.readlink().is_relative_to, [reach.workspace, *reach.writable])):
+            raise PermissionError(errno.EACCES, "outside the workspace and writable mounts")
         yield file
     finally:
         os.close(pinned)

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from wakeful.sandbox.disk import DiskQuota
 from wakeful.sandbox.endings import Ending
 from wakeful.sandbox.linux import processes
+from wakeful.sandbox.reach import Reach
 
 
 @dataclass(eq=False)
 class Family:
     number: int
-    workspace: str
+    reach: Reach
     quota: DiskQuota
     pid: int = 0
     ending: Ending | None = None  # Once set, its processes are killed on sight.

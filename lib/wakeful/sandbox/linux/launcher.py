@@ -15,8 +15,9 @@ from wakeful.sandbox import endings
 from wakeful.sandbox.endings import Ending
 from wakeful.sandbox.launcher import Plan, Process, readable_paths
 from wakeful.sandbox.linux import link, privileges, processes
+from wakeful.sandbox.reach import Reach
 from wakeful.sandbox.terms import SandboxUnavailable
-from wakeful_runtime.wire import Frame
+from wakeful_runtime.wire import Frame, encode
 
 _SYSTEM = (
     "/etc/ld.so.cache",
@@ -44,17 +45,18 @@ class LinuxLauncher:
         self._uid = privileges.kernel_uid()
         self._warden: _Warden | None = None
 
-    async def launch(self, workspace: Path, channel: int, output: int) -> Process:
+    async def launch(self, reach: Reach, channel: int, output: int) -> Process:
+        privileges.check_mounts(reach, self._uid)
         if self._uid is not None:
-            privileges.hand_over(workspace, self._uid)
+            privileges.hand_over(Path(reach.workspace), self._uid)
             os.fchown(output, self._uid, self._uid)  # Or /dev/stdout could not be opened.
         if running := self._warden:
             # A warden can die just as it is asked, so its failure is worth one new warden.
             with contextlib.suppress(SandboxUnavailable):
-                return await running.launch(workspace, channel, output)
+                return await running.launch(reach, channel, output)
         if self._warden is None or self._warden.closed:
             self._warden = _Warden(self._setup())
-        return await self._warden.launch(workspace, channel, output)
+        return await self._warden.launch(reach, channel, output)
 
     async def close(self) -> None:
         warden, self._warden = self._warden, None
@@ -100,11 +102,15 @@ class _Warden:
     def closed(self) -> bool:
         return self._link.closed
 
-    async def launch(self, workspace: Path, channel: int, output: int) -> Process:
+    async def launch(self, reach: Reach, channel: int, output: int) -> Process:
         if self.closed:
             raise SandboxUnavailable(self._failure)
         number = next(self._ids)
-        request = {"open": number, "workspace": os.path.realpath(workspace)}
+        request = {"open": number, "reach": asdict(reach)}
+        if len(encode(request)) > link.LARGEST_MESSAGE:
+            raise SandboxUnavailable(
+                f"The mounts' paths are over {link.LARGEST_MESSAGE:,} bytes in all; list fewer."
+            )
         descriptors = [os.dup(channel), os.dup(output)]
         started: asyncio.Future[Process] = self._loop.create_future()
         self._starting[number] = started

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 
 from wakeful_runtime import wire
 
-_LARGEST_MESSAGE = 16384
+LARGEST_MESSAGE = 65536
 _MOST_DESCRIPTORS = 4
 
 
@@ -78,7 +78,7 @@ class Link:
     def _receive(self) -> None:
         try:
             data, descriptors, _, _ = socket.recv_fds(
-                self._socket, _LARGEST_MESSAGE, _MOST_DESCRIPTORS
+                self._socket, LARGEST_MESSAGE, _MOST_DESCRIPTORS
             )
         except BlockingIOError:
             return

@@ -3,16 +3,23 @@
 import os
 from pathlib import Path
 
+from wakeful.sandbox.reach import Reach
+from wakeful.sandbox.terms import SandboxUnavailable
 from wakeful.sandbox.tree import walk
 from wakeful_runtime.privileges import (
+    CAP_DAC_OVERRIDE,
     CAP_DAC_READ_SEARCH,
+    CAP_FOWNER,
     forbid_new_privileges,
+    held_capabilities,
     keep_capabilities,
     leave_root,
 )
 
 # In no range that distributions or systemd hand out, and low enough for rootless containers.
 _KERNEL_UID = 60917
+_TO_READ = CAP_DAC_READ_SEARCH | CAP_DAC_OVERRIDE
+_TO_WRITE = CAP_DAC_OVERRIDE | CAP_FOWNER
 
 
 def kernel_uid() -> int | None:
@@ -45,6 +52,32 @@ def drop(uid: int | None) -> None:
         forbid_new_privileges()
         keep_capabilities(0)
     else:
-        # Python or the workspace may lie under a folder that only root can enter. Landlock still
-        # decides what is opened.
-        leave_root(uid, uid, CAP_DAC_READ_SEARCH)
+        leave_root(uid, uid, held_capabilities() & (_TO_READ | _TO_WRITE))
+
+
+def for_kernel(reach: Reach) -> int:
+    """The capabilities that a kernel keeps. Landlock still decides what it opens.
+
+    Python, the workspace or a mount may be open to root alone. Only the broker needs CAP_FOWNER.
+    """
+    held = held_capabilities()
+    if reach.writable or not held & CAP_DAC_READ_SEARCH:  # Docker grants only the broader.
+        return held & _TO_READ
+    return CAP_DAC_READ_SEARCH
+
+
+def check_mounts(reach: Reach, uid: int | None) -> None:
+    """Refuse what root could use, but a kernel of another user could not."""
+    if uid is None:
+        return
+    held = held_capabilities()
+    if reach.writable and held & _TO_WRITE != _TO_WRITE:
+        raise SandboxUnavailable(
+            f"The mount {reach.writable[0]} cannot be made writable by a root that lacks "
+            "CAP_DAC_OVERRIDE or CAP_FOWNER; run Wakeful as the user who owns it."
+        )
+    if reach.readable and not held & _TO_READ:
+        raise SandboxUnavailable(
+            f"{reach.readable[0]} cannot be shared by a root that lacks CAP_DAC_READ_SEARCH; "
+            "run Wakeful as the user who owns it."
+        )

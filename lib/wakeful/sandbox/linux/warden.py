@@ -23,6 +23,7 @@ from wakeful.sandbox.linux import landlock, link, privileges, processes, seccomp
 from wakeful.sandbox.linux.broker import Broker
 from wakeful.sandbox.linux.family import Families, Family
 from wakeful.sandbox.linux.watchdog import Watchdog
+from wakeful.sandbox.reach import Reach
 from wakeful.sandbox.terms import Limits, SandboxUnavailable
 from wakeful_runtime.privileges import call_libc
 from wakeful_runtime.wire import Frame, encode
@@ -58,8 +59,8 @@ class Warden:
 
     def _from_host(self, message: Frame, descriptors: list[int]) -> None:
         match message:
-            case {"open": number, "workspace": workspace}:
-                task = self._loop.create_task(self._open(number, workspace, descriptors))
+            case {"open": number, "reach": reach}:
+                task = self._loop.create_task(self._open(number, Reach(**reach), descriptors))
                 self._opening.add(task)
                 task.add_done_callback(self._opening.discard)
             case {"end": number} if number in self._by_number:
@@ -78,23 +79,26 @@ class Warden:
                 self._end(family, endings.exited(code, self._limits))
                 self._report_if_gone(family)
 
-    async def _open(self, number: int, workspace: str, descriptors: list[int]) -> None:
+    async def _open(self, number: int, reach: Reach, descriptors: list[int]) -> None:
         try:
-            used = await asyncio.to_thread(disk.usage, workspace)
-            descriptors.append(os.open(workspace, os.O_PATH | os.O_DIRECTORY))
-            descriptors.append(self._rules.ruleset(descriptors[-1]))
+            used = await asyncio.to_thread(disk.usage, reach.workspace)
+            descriptors.append(os.open(reach.workspace, os.O_PATH | os.O_DIRECTORY))
+            descriptors.append(self._rules.ruleset(descriptors[-1], reach))
         except (OSError, LandlockError) as error:
             for descriptor in descriptors:
                 os.close(descriptor)
             self._host.send({"failed": number, "cause": str(error)})
             return
-        self._by_number[number] = Family(number, workspace, disk.DiskQuota(self._limits, used))
+        self._by_number[number] = Family(number, reach, disk.DiskQuota(self._limits, used))
         limits = {
             **rlimits(self._limits),
             "RLIMIT_AS": self._limits.memory_mb << 20,
             "RLIMIT_NPROC": processes.tasks_on_machine() + self._limits.processes + _SPARE_TASKS,
         }
-        self._template.send({"id": number, "rlimits": limits}, descriptors)
+        capabilities = privileges.for_kernel(reach)
+        self._template.send(
+            {"id": number, "rlimits": limits, "capabilities": capabilities}, descriptors
+        )
 
     def _adopt(self, family: Family, pid: int, listener: int) -> None:
         family.pid = pid

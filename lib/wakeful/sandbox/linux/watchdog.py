@@ -92,7 +92,7 @@ class Watchdog:
             watch.walk = asyncio.create_task(self._measure_disk(family, list(stats)))
 
     async def _measure_disk(self, family: Family, pids: list[int]) -> None:
-        used, seconds = await asyncio.to_thread(_disk_usage, family.workspace, pids)
+        used, seconds = await asyncio.to_thread(_disk_usage, family.reach.workspace, pids)
         was_full = family.quota.full
         if not family.quota.allows(used):
             self._end(family, endings.disk_full(self._limits))

@@ -1,0 +1,47 @@
+"""Stops a cell at a host call, so that none of its `except` or `finally` blocks runs."""
+
+import asyncio
+import os
+import sys
+import threading
+from types import FrameType
+from typing import Any, NoReturn
+
+CELL_FILE_PREFIX = "<cell "
+
+
+class Halted(BaseException):
+    """The host has ended this cell."""
+
+
+class CellLoop(asyncio.SelectorEventLoop):
+    """The kernel's own event loop, on which a cell can be left suspended for good."""
+
+    halted = False
+
+
+async def halt() -> NoReturn:
+    loop = asyncio._get_running_loop()
+    if threading.current_thread() is not threading.main_thread():
+        os._exit(1)
+    if isinstance(loop, CellLoop):
+        loop.halted = True
+        loop.stop()
+        while True:
+            try:
+                await loop.create_future()
+            except asyncio.CancelledError:  # By a task that was already due to run.
+                continue
+    # A loop of the cell's own has to be unwound. If the cell would catch that, the kernel goes.
+    frame: FrameType | None = sys._getframe()
+    while frame:
+        frame.f_trace = _forbid_cell_code
+        frame = frame.f_back
+    sys.settrace(_forbid_cell_code)
+    raise Halted
+
+
+def _forbid_cell_code(frame: FrameType, event: str, _: object) -> Any:
+    if event == "line" and frame.f_code.co_filename.startswith(CELL_FILE_PREFIX):
+        os._exit(1)
+    return _forbid_cell_code

@@ -1,0 +1,62 @@
+import pytest
+
+from wakeful.sandbox import CellEnded, CellResult
+
+STUBBORN = """
+import asyncio, os
+kept = 1
+async def plain():
+    print("before")
+    await local.send("end")
+    os.mkdir("after")
+async def stubborn():
+    try:
+        await plain()
+    except BaseException:
+        os.mkdir("after")
+    finally:
+        await local.send("again")
+"""
+
+
+@pytest.fixture
+def run(session):
+    async def end(name, arguments):
+        await session.record(name, arguments)
+        raise CellEnded
+
+    async def run(code):
+        result = await session.run(STUBBORN + code, on_call=end)
+        await session.output("import asyncio, gc; gc.collect(); await asyncio.sleep(0.01)")
+        assert len(session.calls) == 1
+        assert not (session.workspace / "after").exists()
+        return result
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "await stubborn()",
+        "await asyncio.gather(stubborn(), local.send('beside'), return_exceptions=True)",
+        "await asyncio.wait_for(stubborn(), 30)",
+        "asyncio.run(plain())",
+    ],
+)
+async def test_an_ended_cell_stops_at_the_call_and_keeps_its_variables(session, run, code):
+    assert await run(code) == CellResult("ended", "before\n", "", kernel_lost=False)
+    assert await session.output("kept + await local.send('next')") == "3"
+
+
+@pytest.mark.parametrize(
+    "code", ["asyncio.run(stubborn())", "await asyncio.to_thread(asyncio.run, stubborn())"]
+)
+async def test_a_cell_that_cannot_be_left_suspended_loses_its_kernel(run, code):
+    result = await run(code)
+    assert (result.status, result.kernel_lost) == ("ended", True)
+    assert "Variables are gone" in result.output and "Traceback" not in result.output
+
+
+async def test_after_a_one_way_call_the_cell_stops_at_its_next(run):
+    assert (await run("await runtime.wait(); await stubborn()")).status == "ended"
