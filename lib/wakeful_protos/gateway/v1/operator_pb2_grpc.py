@@ -250,7 +250,7 @@ class OperatorServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ListInputEvents(self, request, context):
-        """Pages through the events that changed an input, and those of the turns that served it.
+        """Pages through an input's admission, the turns that served it, and its attempts' outcomes.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

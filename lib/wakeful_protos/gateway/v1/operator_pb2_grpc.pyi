@@ -63,7 +63,7 @@ class OperatorServiceStub:
     ListEvents: _grpc.UnaryUnaryMultiCallable[_operator_pb2.ListEventsRequest, _operator_pb2.ListEventsResponse]
     """Pages through a session's events, oldest first."""
     ListInputEvents: _grpc.UnaryUnaryMultiCallable[_operator_pb2.ListInputEventsRequest, _operator_pb2.ListInputEventsResponse]
-    """Pages through the events that changed an input, and those of the turns that served it."""
+    """Pages through an input's admission, the turns that served it, and its attempts' outcomes."""
     ListInbox: _grpc.UnaryUnaryMultiCallable[_operator_pb2.ListInboxRequest, _operator_pb2.ListInboxResponse]
     """Pages through the inputs that are held, failed or got no reply, in all sessions, latest first."""
     Dismiss: _grpc.UnaryUnaryMultiCallable[_operator_pb2.DismissRequest, _operator_pb2.DismissResponse]
@@ -146,7 +146,7 @@ class OperatorServiceAsyncStub(OperatorServiceStub):
     ListEvents: _aio.UnaryUnaryMultiCallable[_operator_pb2.ListEventsRequest, _operator_pb2.ListEventsResponse]  # type: ignore[assignment]
     """Pages through a session's events, oldest first."""
     ListInputEvents: _aio.UnaryUnaryMultiCallable[_operator_pb2.ListInputEventsRequest, _operator_pb2.ListInputEventsResponse]  # type: ignore[assignment]
-    """Pages through the events that changed an input, and those of the turns that served it."""
+    """Pages through an input's admission, the turns that served it, and its attempts' outcomes."""
     ListInbox: _aio.UnaryUnaryMultiCallable[_operator_pb2.ListInboxRequest, _operator_pb2.ListInboxResponse]  # type: ignore[assignment]
     """Pages through the inputs that are held, failed or got no reply, in all sessions, latest first."""
     Dismiss: _aio.UnaryUnaryMultiCallable[_operator_pb2.DismissRequest, _operator_pb2.DismissResponse]  # type: ignore[assignment]
@@ -280,7 +280,7 @@ class OperatorServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _operator_pb2.ListInputEventsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_operator_pb2.ListInputEventsResponse, _abc.Awaitable[_operator_pb2.ListInputEventsResponse]]:
-        """Pages through the events that changed an input, and those of the turns that served it."""
+        """Pages through an input's admission, the turns that served it, and its attempts' outcomes."""
 
     @_abc_1.abstractmethod
     def ListInbox(

@@ -1,0 +1,69 @@
+// What the model thought and ran, step by step. None of it is a reply, so all of it is plain text.
+
+import { h } from "../dom.js";
+import { kindOf } from "../feed.js";
+import { duration, sentenceCase, stateBadge, when } from "../words.js";
+
+export function block(label, text, style = "") {
+  return text && h(`div.block${style}`, {}, h("small", {}, label), h("pre", {}, text));
+}
+
+/** A call's arguments are the model's, and may be anything. */
+export function codeOf(callArguments) {
+  try {
+    const { code } = JSON.parse(callArguments);
+    return typeof code === "string" ? code : callArguments;
+  } catch {
+    return callArguments;
+  }
+}
+
+function reasoningOf({ extras_json }) {
+  const { reasoning_content, reasoning, reasoning_details } = JSON.parse(extras_json || "{}");
+  const parts = [reasoning_details ?? []].flat().map((part) => part?.text ?? part?.summary ?? "");
+  return [reasoning_content, reasoning, parts.join("")].find(
+    (text) => text && typeof text === "string",
+  );
+}
+
+const SHOWN = {
+  model_requested: ({ step }, event) => h("h2.step", {}, `Step ${step}`, when(event.time)),
+  model_responded: ({ message }) => [
+    block("Reasoning", reasoningOf(message), ".prose"),
+    block("Plain text, not sent", message.text, ".prose"),
+    ...message.calls.map((call) => block("Cell", codeOf(call.arguments))),
+  ],
+  model_failed: ({ detail }) => block("The request failed", detail, ".prose.wrong"),
+  spoke: ({ text }) => block("Sent", text, ".prose.spoken"),
+  noted: ({ text }) => block("Note to the model", text, ".prose"),
+  recovered: () => h("p.aside", {}, "Another worker took up the turn."),
+  compacted: ({ dropped_messages }) =>
+    h("p.aside", {}, `${dropped_messages} messages left the context.`),
+  cell_finished: ({ status, text }, event) => {
+    const ending = sentenceCase(status.replace("CELL_STATUS_", ""));
+    const ok = status === "CELL_STATUS_OK";
+    return block(
+      `${ok ? "Result" : ending} · ${duration(event)}`,
+      text || "(no output)",
+      ok ? "" : ".wrong",
+    );
+  },
+};
+
+function change(of) {
+  return h("p.aside", {}, stateBadge(of), h("span", {}, of.detail));
+}
+
+export function scratchpad(element) {
+  let drawn = 0;
+  return (input, events) => {
+    for (const event of events.slice(drawn)) {
+      const kind = kindOf(event);
+      const own = event.changes.filter(({ input_id }) => input_id === input.id);
+      element.append(
+        ...[SHOWN[kind]?.(event[kind], event), own.map(change)].flat().filter(Boolean),
+      );
+    }
+    drawn = events.length;
+  };
+}

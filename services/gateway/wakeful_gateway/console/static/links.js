@@ -1,0 +1,14 @@
+// The console's addresses. `shell/router.js` reads them.
+
+export const links = {
+  session: (name) => `#/session/${encodeURIComponent(name)}`,
+  input: (id, tab = "scratchpad") => `#/input/${id}/${tab}`,
+  sessions: "#/sessions",
+  inbox: "#/inbox",
+  status: "#/status",
+  setup: "#/setup",
+};
+
+export function go(link) {
+  location.hash = link;
+}

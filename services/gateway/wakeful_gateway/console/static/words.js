@@ -1,0 +1,42 @@
+// States, times and numbers as a person reads them.
+
+import { h } from "./dom.js";
+
+/** `INPUT_STATE_NO_REPLY` is `no_reply`. */
+export function stateOf({ state }) {
+  return state.replace("INPUT_STATE_", "").toLowerCase();
+}
+
+export function sentenceCase(name) {
+  return name[0].toUpperCase() + name.slice(1).toLowerCase().replaceAll("_", " ");
+}
+
+export function stateBadge(of) {
+  const state = of.reason === "cancelled" ? "cancelled" : stateOf(of);
+  return h("span.state", { "data-state": state }, sentenceCase(state));
+}
+
+/** The gateway's own messages set commands in backticks. */
+export function withCommands(message) {
+  return message.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code", {}, part) : part));
+}
+
+const clock = new Intl.DateTimeFormat([], { timeStyle: "short" });
+const calendar = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "short" });
+
+export function when(timestamp) {
+  const time = new Date(timestamp);
+  const format = time.toDateString() === new Date().toDateString() ? clock : calendar;
+  return h("time", { datetime: timestamp, title: time.toString() }, format.format(time));
+}
+
+export function number(value) {
+  return value.toLocaleString();
+}
+
+export function duration(event) {
+  const milliseconds = event?.diagnostics?.duration_ms ?? 0;
+  return milliseconds < 1000
+    ? `${milliseconds}\u00a0ms`
+    : `${(milliseconds / 1000).toFixed(1)}\u00a0s`;
+}
