@@ -1,9 +1,12 @@
 """A scripted chat-completions server on loopback, as strict about requests as the real ones."""
 
 import asyncio
+import base64
 import inspect
+import io
 import itertools
 import json
+import re
 from dataclasses import dataclass, field
 
 from aiohttp import web
@@ -67,6 +70,18 @@ def sequence(*answers):
     return script
 
 
+def text_of(message):
+    """The text of a request's message, whether or not it has parts."""
+    content = message.get("content") or ""
+    return content if isinstance(content, str) else "".join(p.get("text", "") for p in content)
+
+
+def images_of(message):
+    """The bytes of each image in a request's message."""
+    parts = message["content"] if isinstance(message.get("content"), list) else []
+    return [base64.b64decode(_data_url(part)[1]) for part in parts if part["type"] == "image_url"]
+
+
 def event(body):
     return b"data: " + json.dumps(body).encode() + b"\n\n"
 
@@ -81,14 +96,26 @@ class FakeProvider:
 
     `requests` holds the parsed bodies of all that passed authentication, and `rejected` why any
     got a 400. `dialect` is "openai", "deepseek" or "gemini". An exception in the script fails the
-    test when the block ends.
+    test when the block ends. Without `vision` any image gets a 400; `max_image_bytes` counts an
+    image's base64.
     """
 
-    def __init__(self, script, api_key=None, *, dialect="openai", port=0):
+    def __init__(
+        self,
+        script,
+        api_key=None,
+        *,
+        dialect="openai",
+        port=0,
+        vision=True,
+        max_image_bytes=5 << 20,
+    ):
         self.script = script
         self.api_key = api_key
         self.dialect = dialect
         self.port = port
+        self.vision = vision
+        self.max_image_bytes = max_image_bytes
         self.requests = []
         self.rejected = []
         self._arrived = asyncio.Condition()
@@ -157,9 +184,28 @@ class FakeProvider:
             _require(tool["type"] == "function" and tool["function"]["name"], "a tool has no name")
         _check_order(request["messages"])
         for message in request["messages"]:
-            _check_message(message)
+            if isinstance(message.get("content"), list):
+                self._check_parts(message)
+            else:
+                _check_message(message)
             if message["role"] == "assistant":
                 self._check_extras(message)
+
+    def _check_parts(self, message):
+        _require(message["role"] == "user", f"a {message['role']} message has parts")
+        _require(message["content"], "an empty user message")
+        for part in message["content"]:
+            if part["type"] == "text":
+                _require(part["text"].encode(), "an empty text part")
+                continue
+            _require(part["type"] == "image_url", f"unknown part {part['type']}")
+            _require(self.vision, "image_url is only supported by certain models")
+            media_type, encoded = _data_url(part)
+            _require(
+                len(encoded) <= self.max_image_bytes,
+                f"image exceeds the maximum: {len(encoded)} bytes > {self.max_image_bytes} bytes",
+            )
+            _check_image(media_type, base64.b64decode(encoded, validate=True))
 
     def _check_extras(self, message):
         calls = message.get("tool_calls", [])
@@ -224,6 +270,23 @@ def _halves(text):
 def _require(condition, problem):
     if not condition:
         raise ValueError(problem)
+
+
+def _data_url(part):
+    url = re.fullmatch(r"data:(image/(?:png|jpeg|gif|webp));base64,(.+)", part["image_url"]["url"])
+    _require(url, "an image is not a data URL of a supported type")
+    return url.groups()
+
+
+def _check_image(media_type, data):
+    from PIL import Image
+
+    try:
+        with Image.open(io.BytesIO(data)) as image:
+            image.load()
+            _require(image.get_format_mimetype() == media_type, f"an image is not {media_type}")
+    except OSError:
+        raise ValueError("an image cannot be decoded") from None
 
 
 def _check_order(messages):

@@ -1,6 +1,8 @@
 """What is sent to the model's server."""
 
+import base64
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -9,6 +11,7 @@ from urllib.parse import urlsplit
 import orjson
 
 from wakeful.settings import ModelSettings
+from wakeful_protos.journal.v1.file_pb2 import File
 from wakeful_protos.journal.v1.message_pb2 import (
     ROLE_ASSISTANT,
     ROLE_TOOL,
@@ -86,7 +89,7 @@ def request_body(prompt: Prompt) -> bytes:
         setup.provider, setup.parameters_json, setup.tools_json, setup.system_prompt
     )
     parts = [opening]
-    parts += [_encoded(entry, dialect, cache_key) for entry in prompt.entries]
+    parts += [_encoded(entry, prompt.images, dialect, cache_key) for entry in prompt.entries]
     parts.append(b"]}")
     return b"".join(parts)
 
@@ -106,19 +109,27 @@ def _prepare(
     return orjson.dumps(fields).removesuffix(b"]}"), dialect, repr(dialect)
 
 
-def _encoded(entry: Entry, dialect: _Dialect, cache_key: str) -> bytes:
+def _encoded(entry: Entry, images: Mapping[str, bytes], dialect: _Dialect, cache_key: str) -> bytes:
     if entry.encoded is None or entry.encoded[0] != cache_key:
-        entry.encoded = cache_key, b"," + orjson.dumps(_message(entry.message, dialect))
+        entry.encoded = cache_key, b"," + orjson.dumps(_message(entry.message, images, dialect))
     return entry.encoded[1]
 
 
-def _message(message: Message, dialect: _Dialect) -> dict[str, Any]:
+def _message(message: Message, images: Mapping[str, bytes], dialect: _Dialect) -> dict[str, Any]:
     if message.role == ROLE_ASSISTANT:
         return _assistant_message(message, dialect)
     content = message.text or _NO_TEXT
     if message.role == ROLE_TOOL:
         return {"role": "tool", "tool_call_id": message.call_id, "content": content}
-    return {"role": "user", "content": content}
+    if not message.images:
+        return {"role": "user", "content": content}
+    shown = [_image(file, images[file.sha256]) for file in message.images]
+    return {"role": "user", "content": [{"type": "text", "text": content}, *shown]}
+
+
+def _image(file: File, data: bytes) -> dict[str, Any]:
+    url = f"data:{file.media_type};base64,{base64.b64encode(data).decode()}"
+    return {"type": "image_url", "image_url": {"url": url}}
 
 
 def _assistant_message(message: Message, dialect: _Dialect) -> dict[str, Any]:
