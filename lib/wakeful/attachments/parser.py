@@ -58,18 +58,19 @@ def _encoded(view: "Image", *, photo: bool) -> bytes:
     """Screenshots and plots stay lossless if they fit."""
     from PIL import Image
 
-    def saved(picture: "Image", kind: str, **options: int) -> bytes:
-        picture.save(buffer := io.BytesIO(), kind, **options)
-        return buffer.getvalue()
-
-    if not photo and len(data := saved(view, "PNG")) <= VIEW_BYTES:
+    if not photo and len(data := _saved(view, "PNG")) <= VIEW_BYTES:
         return data
     opaque = Image.new("RGB", view.size, "white")
     opaque.paste(view, mask=view if view.mode == "RGBA" else None)
     for quality in (85, 70, 50, 30, 15):
-        if len(data := saved(opaque, "JPEG", quality=quality)) <= VIEW_BYTES:
+        if len(data := _saved(opaque, "JPEG", quality=quality)) <= VIEW_BYTES:
             break
     return data
+
+
+def _saved(view: "Image", kind: str, **options: int) -> bytes:
+    view.save(buffer := io.BytesIO(), kind, **options)
+    return buffer.getvalue()
 
 
 def pdf(data: bytes) -> bytes:
