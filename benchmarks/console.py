@@ -5,8 +5,10 @@ Run `python -m benchmarks.console` from the repository's root, on a quiet machin
 
 import argparse
 import asyncio
+import io
 import statistics
 import tempfile
+from contextlib import redirect_stderr
 from pathlib import Path
 
 from tests.console.browsing import Console, chromium, fill_session, sign_in_link
@@ -49,7 +51,8 @@ async def main():
     parser.add_argument("--sizes", type=int, nargs=2, default=[100, 10_000])
     parser.add_argument("--rounds", type=int, default=15)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
+    # The installation's log has a line for each input.
+    with tempfile.TemporaryDirectory() as folder, redirect_stderr(io.StringIO()):
         async with (
             FakeProvider(lambda request: reply("A **short** reply.")) as provider,
             Installation(Path(folder), model(provider)) as wakeful,
