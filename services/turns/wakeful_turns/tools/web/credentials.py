@@ -1,0 +1,62 @@
+"""The headers that the operator bound to hosts, and keeping their values from the kernel."""
+
+import html
+import json
+import re
+from collections.abc import AsyncIterable, AsyncIterator, Iterator
+from urllib.parse import quote
+
+from wakeful.links import is_listed
+from wakeful.text import REDACTED, Redactor
+from wakeful.tool_settings import WebSettings
+from wakeful_turns.tools.declaring import Scope
+
+# These go along with a key. Removing `application/json` or a date would damage what is read.
+_NO_SECRET = re.compile(r"accept(-.+)?|content-type|user-agent|.+-version", re.IGNORECASE)
+
+
+class Credentials:
+    def __init__(self, settings: WebSettings) -> None:
+        self._settings = settings
+        self.redact = Redactor(
+            spelling
+            for headers in settings.credentials.values()
+            for name, value in headers.items()
+            if not _NO_SECRET.fullmatch(name)
+            for spelling in _spellings(value.get_secret_value())
+        )
+
+    def headers(self, scope: Scope, visited: list[str]) -> dict[str, str]:
+        """For the last of `visited`. No other host can borrow them by redirecting."""
+        url = visited[-1]
+        protected = url.startswith("https:") or is_listed(url, self._settings.allow_hosts)
+        if not (scope.private and protected):
+            return {}
+        return {
+            name: value.get_secret_value()
+            for pattern, headers in self._settings.credentials.items()
+            if all(is_listed(hop, [pattern]) for hop in visited)
+            for name, value in headers.items()
+        }
+
+    async def redact_stream(self, chunks: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
+        secrets = [secret.encode() for secret in self.redact.secrets]
+        # A secret may lie across two chunks, so the end of each waits for the next.
+        overlap = max(map(len, secrets), default=0)
+        held = b""
+        async for chunk in chunks:
+            held += chunk
+            for secret in secrets:
+                held = held.replace(secret, REDACTED.encode())
+            ready = max(len(held) - overlap, 0)
+            yield held[:ready]
+            held = held[ready:]
+        yield held
+
+
+def _spellings(value: str) -> Iterator[str]:
+    """Of the value, and of the token after a scheme such as `Bearer`."""
+    for secret in (value, value.partition(" ")[2].strip()):
+        in_json = json.dumps(secret)[1:-1]
+        yield from (secret, in_json, in_json.replace("/", "\\/"))
+        yield from (quote(secret), quote(secret, safe=""), html.escape(secret))

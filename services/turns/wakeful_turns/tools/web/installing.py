@@ -1,0 +1,47 @@
+"""`packages.install`."""
+
+import asyncio
+from functools import partial
+from typing import Any
+
+from wakeful.sandbox import adopt
+from wakeful.tool_settings import PackagesSettings
+from wakeful_turns.tools.declaring import Arguments, Done, Permit, Plan, Scope, Signature, Tool
+from wakeful_turns.tools.web import placing, programs, wheels
+
+FOLDER = ".packages"
+
+
+class Install(Arguments):
+    names: list[str] | str
+
+
+INSTALL = Signature(
+    "packages.install",
+    Install,
+    """Install Python packages for this session, such as `["pandas", "scipy>=1.13"]`.
+
+    One approval covers the list and its dependencies, so name all that you need at once. Only
+    wheels can be installed. Returns what was installed, which you can then import.
+    """,
+)
+
+
+def install_tool(settings: PackagesSettings) -> Tool:
+    async def plan(scope: Scope, call: Install) -> Plan:
+        wanted = wheels.requirements([call.names] if isinstance(call.names, str) else call.names)
+        return Plan(
+            "irreversible",
+            f"Install {' '.join(wanted)}, with dependencies",
+            {"names": wanted},
+            taint=f"package:{','.join(map(wheels.name_of, wanted))}",
+        )
+
+    async def perform(scope: Scope, arguments: dict[str, Any], permit: Permit) -> Done:
+        async with programs.staging(scope.workspace) as folder:
+            site = await wheels.install(settings, arguments["names"], folder)
+            installed = await asyncio.to_thread(wheels.installed, site)
+            await placing.place(partial(adopt, scope.workspace, site, FOLDER))
+        return Done(installed)
+
+    return INSTALL.tool(plan, perform)
