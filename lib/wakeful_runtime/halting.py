@@ -4,10 +4,14 @@ import asyncio
 import os
 import sys
 import threading
+from collections.abc import Iterable
 from types import FrameType
 from typing import Any, NoReturn
 
 CELL_FILE_PREFIX = "<cell "
+
+# Kept, since collecting a suspended task would run its `finally` blocks.
+_suspended: list[object] = []
 
 
 class Halted(BaseException):
@@ -18,6 +22,16 @@ class CellLoop(asyncio.SelectorEventLoop):
     """The kernel's own event loop, on which a cell can be left suspended for good."""
 
     halted = False
+    _ready: Iterable[asyncio.Handle]
+
+    async def suspend(self) -> None:
+        """Never returns: no task of this loop takes another step."""
+        self.halted = True
+        _suspended.extend(asyncio.all_tasks(self))
+        for due in self._ready:
+            due.cancel()
+        self.stop()
+        await self.create_future()
 
 
 async def halt() -> NoReturn:
@@ -25,13 +39,7 @@ async def halt() -> NoReturn:
     if threading.current_thread() is not threading.main_thread():
         os._exit(1)
     if isinstance(loop, CellLoop):
-        loop.halted = True
-        loop.stop()
-        while True:
-            try:
-                await loop.create_future()
-            except asyncio.CancelledError:  # By a task that was already due to run.
-                continue
+        await loop.suspend()
     # A loop of the cell's own has to be unwound. If the cell would catch that, the kernel goes.
     frame: FrameType | None = sys._getframe()
     while frame:

@@ -31,15 +31,13 @@ class Interpreter:
         self._variables = variables
         self._numbers = itertools.count(1)
         self._loop: CellLoop | None = None
-        # Kept, since collecting a suspended task would run its `finally` blocks.
-        self._halted: list[object] = []
 
     def run(self, source: str) -> object:
         """Return the value of the final expression, if the cell ends in one."""
         parts = self._compile(valid_text(source))
         interrupts.allowed = True
         # Without a running loop `asyncio.run` works, so one runs only for cells that need it.
-        if any(_awaits(part) or "create_task" in part.co_names for part in parts):
+        if _needs_loop(parts):
             return self._run_on_loop(parts)
         return [eval(part, self._variables) for part in parts][-1]
 
@@ -68,7 +66,6 @@ class Interpreter:
                 with contextlib.suppress(BaseException):
                     loop.run_until_complete(task)
             if loop.halted:
-                self._halted += asyncio.all_tasks(loop)
                 self._loop = None
                 loop.close()
                 raise Halted
@@ -82,6 +79,12 @@ class Interpreter:
             if _awaits(part):
                 value = await value
         return value
+
+
+def _needs_loop(parts: list[CodeType]) -> bool:
+    names = {name for part in parts for name in part.co_names}
+    starts_tasks = "create_task" in names and "run_until_complete" not in names
+    return starts_tasks or any(map(_awaits, parts))
 
 
 def _awaits(part: CodeType) -> bool:

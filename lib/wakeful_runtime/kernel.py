@@ -2,7 +2,6 @@
 
 import builtins
 import contextlib
-import io
 import json
 import mmap
 import os
@@ -12,6 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NoReturn
 
+from wakeful_runtime import streams
 from wakeful_runtime.channel import CallRefused, Cell, Channel, current_cell
 from wakeful_runtime.functions import HostFunctions
 from wakeful_runtime.interpreter import Interpreter, describe
@@ -19,6 +19,8 @@ from wakeful_runtime.interrupts import interrupts
 from wakeful_runtime.wire import OUT_OF_MEMORY_EXIT
 
 _WORKING_MEMORY = 32 << 20
+_FOLDERS = {"HOME": ".home", "TMPDIR": ".tmp"}
+_GIT_IDENTITY = b"[user]\nname = Wakeful\nemail = wakeful@localhost\n"
 
 
 class NotAwaited(Exception):
@@ -36,10 +38,11 @@ class Kernel:
         # A real __main__, so that pickle and dataclasses find what cells define.
         main = sys.modules["__main__"] = ModuleType("__main__")
         self._interpreter = Interpreter(vars(main))
-        self._output = _open_output()
 
     def serve(self, descriptor: int) -> NoReturn:
-        _settle_in_workspace()
+        workspace = Path.cwd()
+        sys.path.append(str(workspace))
+        os.environ.update({name: str(workspace / folder) for name, folder in _FOLDERS.items()})
         interrupts.listen()
         channel = self._functions.channel = Channel(descriptor)
         if library := channel.library():
@@ -48,6 +51,7 @@ class Kernel:
         try:
             while True:
                 cell = channel.next_cell()
+                _furnish(workspace)
                 raised = self._run(cell)
                 if channel.forked:
                     os._exit(1 if raised else 0)
@@ -61,19 +65,19 @@ class Kernel:
         """Return the name of the exception that ended the cell, if one did."""
         current_cell.set(cell)
         sys.path_importer_cache.clear()  # It remembers which folders and modules were missing.
-        if self._output.closed:
-            self._output = _open_output()
+        streams.reset()
         try:
             try:
                 self._evaluate(cell)
             finally:
                 interrupts.allowed = False
+                if not cell.halted:
+                    streams.flush()
                 for coroutine in cell.unawaited.values():
                     coroutine.close()
         except BaseException as error:
             if cell.halted:
                 sys.settrace(None)
-                self._output = _open_output()  # It may have stopped with its output redirected.
                 return ""
             if self._functions.channel.forked and isinstance(error, SystemExit):
                 os._exit(error.code if isinstance(error.code, int) else bool(error.code))
@@ -88,26 +92,14 @@ class Kernel:
                 f"{name}(...) was not awaited, so it did nothing. Write: await {name}(...)"
             )
         if value is not None:
-            self._write(f"{value!r}\n")
+            streams.write(f"{value!r}\n")
 
     def _report(self, error: BaseException) -> str:
         exhausted = isinstance(error, MemoryError)
         if exhausted:
             _require_working_memory()
-        self._write(describe(error))
+        streams.write(describe(error))
         return "MemoryError" if exhausted else type(error).__name__
-
-    def _write(self, text: str) -> None:
-        # The cell may have closed its own output.
-        with contextlib.suppress(OSError, ValueError):
-            self._output.write(text)
-
-
-def _open_output() -> io.TextIOWrapper:
-    """Unbuffered, so that a cell's text keeps its place among its subprocesses'."""
-    raw = io.FileIO(1, "w", closefd=False)
-    output = sys.stdout = sys.stderr = io.TextIOWrapper(raw, "utf-8", "replace", write_through=True)
-    return output
 
 
 def _require_working_memory() -> None:
@@ -118,13 +110,13 @@ def _require_working_memory() -> None:
         raise MemoryError from None
 
 
-def _settle_in_workspace() -> None:
-    workspace = Path.cwd()
-    sys.path.append(str(workspace))
-    for variable, name in (("HOME", ".home"), ("TMPDIR", ".tmp")):
-        os.environ[variable] = str(workspace / name)
+def _furnish(workspace: Path) -> None:
+    """Before each cell, since tools such as `git clean` remove these."""
+    for folder in _FOLDERS.values():
         with contextlib.suppress(OSError):
-            (workspace / name).mkdir()
+            (workspace / folder).mkdir()
+    with contextlib.suppress(OSError), (workspace / ".home/.gitconfig").open("xb") as config:
+        config.write(_GIT_IDENTITY)
 
 
 def set_limits(limits: dict[str, int]) -> None:

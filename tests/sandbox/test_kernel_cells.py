@@ -192,3 +192,39 @@ async def test_ordinary_work_runs(open_session, neighbour, abi):
                 return subprocess.check_output(command, shell=True, text=True).strip()
         """)
         assert await session.output(code) == "", name
+
+
+@pytest.mark.parametrize(
+    "stream", ["TextIOWrapper(sys.stdout.buffer)", "TextIOWrapper(sys.stdout.detach())"]
+)
+async def test_a_cell_may_wrap_its_output_anew(session, stream):
+    assert await session.output(f"import io, sys; sys.stdout = io.{stream}; print(1); 2") == "1\n2"
+    await session.output("sys.stdout = io.StringIO()")
+    assert await session.output("print('heard')") == "heard"
+
+
+async def test_signals_cut_no_output_short(session):
+    output = await session.output("""
+        import signal
+        signal.signal(signal.SIGALRM, lambda *_: None); signal.setitimer(0, 0.0002, 0.0002)
+        print("x" * 900_000); _ = signal.setitimer(0, 0)
+    """)
+    assert len(output) == 900_000
+
+
+async def test_a_cell_may_run_a_loop_of_its_own(session):
+    output = await session.output("""
+        import asyncio
+        loop = asyncio.new_event_loop()
+        task = loop.create_task(asyncio.sleep(0, 5))
+        loop.run_until_complete(task)
+    """)
+    assert output == "5"
+
+
+async def test_git_commits_unconfigured_and_cleaning_breaks_no_later_cell(session):
+    await session.output("""
+        from subprocess import check_call
+        check_call("git init -q && git commit -qm one --allow-empty && git clean -qfd", shell=True)
+    """)
+    await session.output("check_call('mktemp && git commit -qm two --allow-empty', shell=True)")

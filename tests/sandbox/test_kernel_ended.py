@@ -9,6 +9,8 @@ async def plain():
     print("before")
     await local.send("end")
     os.mkdir("after")
+async def beside():
+    os.mkdir("after")
 async def stubborn():
     try:
         await plain()
@@ -40,6 +42,7 @@ def run(session):
     [
         "await stubborn()",
         "await asyncio.gather(stubborn(), local.send('beside'), return_exceptions=True)",
+        "await asyncio.gather(stubborn(), beside())",
         "await asyncio.wait_for(stubborn(), 30)",
         "asyncio.run(plain())",
     ],

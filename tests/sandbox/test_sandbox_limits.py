@@ -142,3 +142,13 @@ async def test_a_full_workspace_takes_no_more_until_it_is_cleared(open_session):
         new.write_text("x")
     """)
     assert output == "1"
+
+
+@pytest.mark.parametrize(("depth", "mode"), [(300, 0o700), (1, 0o300)], ids=["deep", "unlistable"])
+async def test_a_folder_that_is_hard_to_measure_hides_nothing(open_session, depth, mode):
+    session = await open_session(disk_mb=8)
+    await session.run(f"import os\nfor _ in range({depth}): os.mkdir('d', {mode}); os.chdir('d')")
+    await session.kernel.close()
+    await session.output(f"import os, time; os.chdir('d/' * {depth})")
+    result = await session.run("for n in range(3000): os.mkdir(str(n))\ntime.sleep(20)")
+    assert (result.status, result.kernel_lost) == ("limit", True)

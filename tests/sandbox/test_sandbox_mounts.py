@@ -108,3 +108,13 @@ async def test_a_library_never_opens_the_home(session, home, secret):
     for folder in (home, session.workspace.parent, home / "missing"):
         with pytest.raises(SandboxUnavailable, match=f"The library {folder} "):
             await session.sandbox.open_kernel(session.workspace, library=[folder])
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root hands capabilities on")
+async def test_no_kernel_keeps_the_brokers_capability(session, folder):
+    session.reach = {"mounts": [Mount(folder, writable=True)]}
+    pid = await session.output("import os; os.getpid()")
+    fields = dict(
+        line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines()
+    )
+    assert all(int(fields[name], 16) & ~0b110 == 0 for name in ("CapPrm", "CapInh", "CapAmb"))

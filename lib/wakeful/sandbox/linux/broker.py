@@ -153,9 +153,8 @@ def _file(call: _Call, folder: int, address: int | None, *, follow: bool = True)
         if not name:
             raise FileNotFoundError(errno.ENOENT, "empty path")
         path /= _OWN_PROC.sub(own, os.fsdecode(name))
-        follow = follow or not name.strip(
-            b"./"
-        )  # Path drops the dot, which leaves /proc's own link.
+        # Path drops the dot, which leaves /proc's own link.
+        follow = follow or not name.strip(b"./")
     pinned = os.open(path, os.O_PATH if follow or address is None else os.O_PATH | os.O_NOFOLLOW)
     try:
         call.confirm()

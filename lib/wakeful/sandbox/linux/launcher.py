@@ -48,7 +48,7 @@ class LinuxLauncher:
     async def launch(self, reach: Reach, channel: int, output: int) -> Process:
         privileges.check_mounts(reach, self._uid)
         if self._uid is not None:
-            privileges.hand_over(Path(reach.workspace), self._uid)
+            await asyncio.to_thread(privileges.hand_over, Path(reach.workspace), self._uid)
             os.fchown(output, self._uid, self._uid)  # Or /dev/stdout could not be opened.
         if running := self._warden:
             # A warden can die just as it is asked, so its failure is worth one new warden.
