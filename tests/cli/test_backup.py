@@ -1,7 +1,9 @@
 import asyncio
 import json
+import os
 import random
 import stat
+import time
 import tomllib
 import zipfile
 from contextlib import suppress
@@ -14,7 +16,7 @@ from tests.audit import audit_journals
 from tests.fakes.provider import cells, sequence
 from tests.processes import PATIENCE, Installation, assert_refused, eventually, model
 from wakeful.database import connected, migrations
-from wakeful.errors import InvalidError, UnavailableError
+from wakeful.errors import InvalidError, RefusedError, UnavailableError
 from wakeful.settings import Settings
 from wakeful_cli.backup import archive, restoring, saving, tables
 from wakeful_cli.backup.report import Report
@@ -306,3 +308,26 @@ async def test_what_is_already_there_is_never_removed(settings, file, wakeful):
     await query(url, "CREATE TABLE accounts AS SELECT 1")
     assert_refused(await wakeful.run("restore", str(file)), "accounts")
     assert await query(url, "SELECT * FROM accounts") == [(1,)]
+
+
+async def test_files_that_were_worked_on_are_not_taken_for_a_killed_restores(settings, file):
+    await empty(settings)
+    with zipfile.ZipFile(file) as opened:
+        restoring._Staging(settings.home).publish(opened, quiet())
+    notes = settings.home.workspaces / "main.1/notes"
+    notes.write_text("a week's work")
+    os.utime(notes, (time.time() + 1,) * 2)
+    with pytest.raises(RefusedError, match="already holds workspaces"):
+        await restore(settings, file)
+    assert notes.read_text() == "a week's work"
+
+
+async def test_a_session_deleted_during_the_copy_is_not_saved_without_its_files(
+    settings, tmp_path, monkeypatch
+):
+    async def deleting(database, sessions, check=saving.check_untouched):
+        await database.execute("UPDATE sessions SET name = NULL")
+        await check(database, sessions)
+
+    monkeypatch.setattr(saving, "check_untouched", deleting)
+    assert (await saving.save(settings, tmp_path / "backup.zip", quiet())).sessions == 0

@@ -55,10 +55,10 @@ SELECT id, place, lease_until > now() AS living FROM workers;
 SELECT id, last_seq, workspace FROM sessions WHERE name IS NOT NULL ORDER BY id;
 
 -- name: workspaces_touched
--- Whether any of these sessions has been removed, or has run a cell after the given event.
+-- Whether any of these sessions has been deleted, or has run a cell after the given event.
 SELECT EXISTS (
     SELECT FROM unnest($1::bigint[], $2::integer[]) AS seen (id, last_seq)
-    WHERE NOT EXISTS (SELECT FROM sessions WHERE id = seen.id)
+    WHERE NOT EXISTS (SELECT FROM sessions WHERE id = seen.id AND name IS NOT NULL)
         OR EXISTS (
             SELECT FROM events
             WHERE session_id = seen.id AND seq > seen.last_seq

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import ExitStack
+from pathlib import Path
 from zipfile import ZipFile
 
 from wakeful.errors import RefusedError
@@ -23,7 +24,8 @@ async def restore(settings: Settings, archive: ZipFile, manifest: Manifest, repo
     async with tables.connect(settings) as database:
         await database.execute("BEGIN")
         await _refuse_used_database(database)
-        staging.withdraw()  # What a killed restore left.
+        if not staging.worked_in():
+            staging.withdraw()  # What a killed restore left.
         _refuse_used_workspaces(home)
         with ExitStack() as undo:
             undo.callback(staging.withdraw)
@@ -75,11 +77,22 @@ class _Staging:
         for name in names:
             (unpacked / name).rename(self._workspaces / name)
 
+    def worked_in(self) -> bool:
+        """A restore that was killed just after its commit leaves its list behind for good."""
+        return any(
+            entry.status.st_mtime_ns > self._published.stat().st_mtime_ns
+            for workspace in self._listed()
+            for entry in tree.walk(workspace)
+        )
+
     def withdraw(self) -> None:
-        if self._published.exists():
-            for name in filter(None, self._published.read_text(encoding="utf-8").split("/")):
-                tree.remove(self._workspaces / name)
+        for workspace in self._listed():
+            tree.remove(workspace)
         self.clear()
+
+    def _listed(self) -> list[Path]:
+        names = self._published.read_text(encoding="utf-8") if self._published.exists() else ""
+        return [self._workspaces / name for name in names.split("/") if name]
 
     def clear(self) -> None:
         tree.remove(self._folder)
