@@ -1,0 +1,85 @@
+"""A server's tool list as the operator accepted it.
+
+The model reads it through `help()` without taint, so a server must not be able to change it.
+"""
+
+import hashlib
+import json
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from wakeful.errors import RefusedError
+from wakeful.home import Home, write_private
+from wakeful.tool_settings import McpServer
+
+# Control, format, private-use, surrogate and unassigned characters.
+_INVISIBLE_CATEGORIES = frozenset({"Cc", "Cf", "Co", "Cs", "Cn"})
+# Fillers, joiners and variation selectors, which count as letters or marks but show as nothing.
+_BLANKS = frozenset([0x34F, 0x115F, 0x1160, 0x17B4, 0x17B5, 0x2800, 0x3164, 0xFFA0]).union(
+    range(0x180B, 0x1810), range(0xFE00, 0xFE10), range(0xE0100, 0xE01F0)
+)
+
+
+class PinnedTool(BaseModel):
+    name: str
+    description: str
+    input_schema: dict[str, Any]
+    # The server's claim that the tool is read-only and closed-world. It is only ever a suggestion.
+    hints_read: bool
+
+
+class _Stored(BaseModel):
+    source: str
+    tools: list[PinnedTool]
+
+
+@dataclass(frozen=True)
+class Pin:
+    home: Home
+    name: str
+    server: McpServer
+
+    @property
+    def path(self) -> Path:
+        return self.home.path / "mcp" / f"{self.name}.json"
+
+    def read(self) -> list[PinnedTool] | None:
+        """None if there is none for this command or URL. Raises `RefusedError`."""
+        try:
+            stored = _Stored.model_validate_json(self.path.read_bytes())
+        except FileNotFoundError:
+            return None
+        except (OSError, ValueError):
+            raise RefusedError(
+                f"Cannot read {self.path}. Run `wakeful mcp refresh {self.name}`."
+            ) from None
+        return stored.tools if stored.source == self._source() else None
+
+    def write(self, tools: list[PinnedTool]) -> None:
+        stored = _Stored(source=self._source(), tools=tools)
+        try:
+            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            write_private(self.path, stored.model_dump_json(indent=2))
+        except OSError as error:
+            raise RefusedError(f"Cannot write {self.path}: {error.strerror}.") from None
+
+    def _source(self) -> str:
+        # Hashed, since an argument may be a key.
+        source = json.dumps([self.server.command, self.server.url])
+        return hashlib.sha256(source.encode()).hexdigest()
+
+
+def visible(text: str) -> str:
+    """`text` without what a model would read and a person would not see."""
+    return "".join(
+        character
+        for character in text
+        if character in "\n\t"
+        or not (
+            unicodedata.category(character) in _INVISIBLE_CATEGORIES or ord(character) in _BLANKS
+        )
+    )
