@@ -4,7 +4,7 @@ import asyncio
 import os
 import re
 from collections.abc import Callable
-from pathlib import PurePosixPath
+from pathlib import Path
 
 from yarl import URL
 
@@ -24,7 +24,7 @@ def name_in(url: str, otherwise: str) -> str:
 
 def relative_path(scope: Scope, path: str) -> str:
     """Refuses early what is plainly wrong. The writing itself is what keeps to the workspace."""
-    inside = PurePosixPath(os.path.normpath(scope.workspace / path))
+    inside = Path(os.path.normpath(scope.workspace / path))
     plain = path.isprintable() and len(path) <= _LONGEST_PATH
     if not plain or scope.workspace not in inside.parents:
         raise ToolError(f"`path` should be a name inside the workspace, not {first_line(path)!r}.")

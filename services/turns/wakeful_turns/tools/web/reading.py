@@ -1,7 +1,9 @@
 """Turns the body of an answer into text for the model."""
 
 import asyncio
+import codecs
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from wakeful.errors import InvalidError
@@ -22,10 +24,7 @@ async def text_of(answer: Answer, body: bytes, workspace: Path, seconds: float) 
     kind = answer.response.content_type
     if body.startswith(b"%PDF-"):
         return await _from_pdf(body)
-    try:
-        text = well_formed(body.decode(answer.response.charset or "utf-8-sig", errors="replace"))
-    except (LookupError, ValueError):
-        raise ToolError(f"The answer's character set is unknown. {USE_DOWNLOAD}") from None
+    text = _decoded(body, answer.response.charset or "utf-8-sig")
     if kind in _HTML:
         return await _from_html(text, answer.visited[-1], workspace, seconds)
     # Servers call many a text file `application/octet-stream`, so the content decides.
@@ -41,6 +40,14 @@ def shortened(text: str) -> str:
         return text
     note = f"[Cut at {MOST_TEXT_MB} MiB. `await web.download(url)` saves all of it.]"
     return f"{start[:most].decode(errors='ignore')}\n\n{note}"
+
+
+def _decoded(body: bytes, charset: str) -> str:
+    with suppress(LookupError, ValueError):
+        # Python takes this for a character set, and decodes it in quadratic time.
+        if codecs.lookup(charset).name != "punycode":
+            return well_formed(body.decode(charset, errors="replace"))
+    raise ToolError(f"The answer's character set is unknown. {USE_DOWNLOAD}")
 
 
 async def _from_pdf(body: bytes) -> str:
