@@ -64,7 +64,7 @@ async def view_of(data):
         ("C:\\Users\\me\\notes.txt", "notes.txt"),
         ("..", "file"),
         ("", "file"),
-        ("a\nb\u202ec\ufe0f.txt", "a_b_c.txt"),
+        ("a\nb\u202ec\ufe0f.txt", "a_b_c_.txt"),
         ("語" * 500 + ".csv", "語" * 65 + ".csv"),
     ],
 )

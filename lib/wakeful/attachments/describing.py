@@ -70,7 +70,7 @@ def safe_name(name: str) -> str:
     last = name.replace("\\", "/").rpartition("/")[2]
     # The middle of an absurdly long name would be cut anyway.
     last = last[:MAX_NAME_BYTES] + last[MAX_NAME_BYTES:][-MAX_NAME_BYTES:]
-    visible = "".join(c if c.isprintable() else "_" for c in _BLANK.sub("", last)).strip()
+    visible = "".join(c if is_visible(c) else "_" for c in last).strip()
     if not visible.strip("."):
         return "file"
     extension = PurePosixPath(visible).suffix
@@ -78,6 +78,11 @@ def safe_name(name: str) -> str:
         extension = ""
     stem = visible.removesuffix(extension).encode()[: MAX_NAME_BYTES - len(extension.encode())]
     return stem.decode(errors="ignore") + extension
+
+
+def is_visible(text: str) -> bool:
+    """Whether a reader sees every character of it, on one line."""
+    return text.isprintable() and not _BLANK.search(text)
 
 
 def _media_type(name: str, data: bytes) -> str:
