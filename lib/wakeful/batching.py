@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Generic, TypeVar
 
-from wakeful.errors import WakefulError
+from wakeful.errors import UnavailableError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -13,7 +13,7 @@ Result = TypeVar("Result")
 class Batcher(Generic[Item, Result]):
     """`run` gives one result for each item, in order, or fails as a whole.
 
-    After a `WakefulError`, such as an outage, every caller gets it. After any other error each
+    After an outage, every caller gets the error. After any other error each
     item is tried alone, so that a bad one cannot fail its neighbours.
     """
 
@@ -44,7 +44,7 @@ class Batcher(Generic[Item, Result]):
             results = await self._run([item for item, _ in batch])
         except Exception as error:
             for pair in batch:
-                if len(batch) > 1 and not isinstance(error, WakefulError):
+                if len(batch) > 1 and not isinstance(error, UnavailableError):
                     await self._settle([pair])
                 elif not pair[1].done():
                     pair[1].set_exception(error)

@@ -3,7 +3,7 @@
 import asyncio
 import time
 import uuid
-from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
@@ -17,6 +17,7 @@ from wakeful.text import well_formed
 from wakeful_protos.gateway.v1 import operator_pb2 as api
 from wakeful_protos.gateway.v1.operator_pb2_grpc import OperatorServiceStub
 from wakeful_protos.journal.v1.event_pb2 import Event
+from wakeful_protos.journal.v1.file_pb2 import File, Upload
 from wakeful_protos.journal.v1.input_pb2 import Input, Session
 from wakeful_protos.turns.v1.turns_pb2 import Progress
 
@@ -88,6 +89,7 @@ class Client:
         session: str = limits.DEFAULT_SESSION,
         request_id: str | None = None,
         source: str = limits.OPERATOR,
+        files: Sequence[Upload] = (),
         wait: bool = False,
     ) -> Input:
         """Admit a message. With `wait`, return once it is held or has ended."""
@@ -96,9 +98,11 @@ class Client:
             request_id=well_formed(request_id or uuid.uuid4().hex),
             text=well_formed(text),
             source=well_formed(source),
+            files=files,
             wait=wait,
         )
-        limits.check_text(request.text)
+        limits.check_text(request.text, has_files=bool(files))
+        limits.check_files([len(upload.data) for upload in files])
         return await self._persist("Submit", request)
 
     async def get_input(self, input_id: str, *, wait: bool = False) -> Input:
@@ -114,6 +118,45 @@ class Client:
 
     async def continue_input(self, input_id: str) -> Input:
         return await self._input("Continue", api.ContinueRequest(input_id=well_formed(input_id)))
+
+    async def approve(
+        self,
+        input_id: str,
+        *,
+        effect_key: str = "",
+        list_hosts: bool = False,
+        grant_tool: bool = False,
+    ) -> Input:
+        """Pass the key of the effect that was looked at, so that no other can be approved."""
+        request = api.ApproveRequest(
+            input_id=well_formed(input_id),
+            effect_key=effect_key,
+            list_hosts=list_hosts,
+            grant_tool=grant_tool,
+        )
+        return await self._input("Approve", request)
+
+    async def deny(self, input_id: str, *, effect_key: str = "", note: str = "") -> Input:
+        request = api.DenyRequest(
+            input_id=well_formed(input_id), effect_key=effect_key, note=well_formed(note)
+        )
+        return await self._input("Deny", request)
+
+    async def resolve(
+        self, input_id: str, *, happened: bool, effect_key: str = "", note: str = ""
+    ) -> Input:
+        request = api.ResolveRequest(
+            input_id=well_formed(input_id),
+            effect_key=effect_key,
+            happened=happened,
+            note=well_formed(note),
+        )
+        return await self._input("Resolve", request)
+
+    async def read_file(self, session: str, file: File) -> bytes:
+        request = api.GetFileRequest(session=limits.session_name(session), sha256=file.sha256)
+        data: bytes = (await self.call("GetFile", request)).data
+        return data
 
     async def inputs(self, session: str = limits.DEFAULT_SESSION) -> AsyncIterator[Input]:
         request = api.ListInputsRequest(session=limits.session_name(session), page_size=1000)
@@ -172,8 +215,9 @@ class Client:
     async def resume_session(self, session: str) -> Session:
         return await self._session("ResumeSession", api.ResumeSessionRequest, session)
 
-    async def reset_session(self, session: str) -> Session:
-        return await self._session("ResetSession", api.ResetSessionRequest, session)
+    async def reset_session(self, session: str, *, clean: bool = False) -> Session:
+        request = partial(api.ResetSessionRequest, clean=clean)
+        return await self._session("ResetSession", request, session)
 
     async def delete_session(self, session: str) -> None:
         request = api.DeleteSessionRequest(session=limits.session_name(session))
@@ -237,7 +281,8 @@ class Client:
         self, method: str, request: api.SubmitRequest | api.GetInputRequest
     ) -> Input:
         outage = _Outage(self._patience)
-        seconds = LONG_CALL_SECONDS if request.wait else CALL_SECONDS
+        has_files = isinstance(request, api.SubmitRequest) and request.files
+        seconds = LONG_CALL_SECONDS if request.wait or has_files else CALL_SECONDS
         while True:
             try:
                 return await self._input(method, request, seconds)

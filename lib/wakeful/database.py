@@ -1,7 +1,6 @@
 """The one boundary to Postgres: connections, migrations, named queries and hints."""
 
 import asyncio
-import logging
 import re
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
@@ -15,8 +14,6 @@ import asyncpg
 from wakeful.errors import RefusedError, UnavailableError, WakefulError
 from wakeful.settings import Settings
 from wakeful.text import first_line
-
-log = logging.getLogger(__name__)
 
 _CONNECT_SECONDS = 5
 _STATEMENT_SECONDS = 60
@@ -48,6 +45,10 @@ _OUTAGES = (
     asyncpg.TransactionRollbackError,
     asyncpg.InvalidTransactionStateError,
     asyncpg.PostgresSystemError,
+    # A connection can be refused for a while, as when a password is being changed.
+    asyncpg.InvalidAuthorizationSpecificationError,
+    asyncpg.InvalidCatalogNameError,
+    asyncpg.ObjectNotInPrerequisiteStateError,
 )
 
 

@@ -41,6 +41,14 @@ class Home:
         return self.path / "workspaces"
 
     @property
+    def packages(self) -> Path:
+        return self.path / "packages"
+
+    @property
+    def signing_key(self) -> Path:
+        return self.path / "signing.key"
+
+    @property
     def run(self) -> Path:
         """The private folder for sockets and locks."""
         inside = self.path / "run"
@@ -56,7 +64,7 @@ class Home:
     def create(self) -> None:
         """Make the folders and the token, if they are not there yet."""
         try:
-            for folder in (self.path, self.workspaces, self.run):
+            for folder in (self.path, self.workspaces, self.packages, self.run):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not self.token.exists():
                 write_private(self.token, secrets.token_urlsafe(32) + "\n", replace=False)

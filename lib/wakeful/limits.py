@@ -1,6 +1,7 @@
 """What a message may be. Clients and admission check with the same code."""
 
 import re
+from collections.abc import Sequence
 
 from wakeful.errors import InvalidError
 from wakeful.text import first_line
@@ -10,6 +11,9 @@ OPERATOR = "operator"
 
 MAX_TEXT_BYTES = 1 << 20
 MAX_REQUEST_ID_LENGTH = 200
+MAX_NOTE_LENGTH = 4000
+MAX_FILES = 10
+MAX_FILE_BYTES = 20 << 20
 MAX_OPEN_INPUTS = 20_000
 MAX_OPEN_BYTES = 64 << 20
 
@@ -34,9 +38,24 @@ def check_request_id(request_id: str) -> None:
         raise InvalidError(f"A request id is 1 to {MAX_REQUEST_ID_LENGTH} printable characters.")
 
 
-def check_text(text: str) -> int:
+def check_note(note: str) -> str:
+    """What the operator tells the model along with a decision."""
+    if len(note) > MAX_NOTE_LENGTH:
+        raise InvalidError(f"A note is at most {MAX_NOTE_LENGTH:,} characters.")
+    return note
+
+
+def check_files(sizes: Sequence[int]) -> None:
+    """Of one message, in or out."""
+    if len(sizes) > MAX_FILES:
+        raise InvalidError(f"The message has {len(sizes)} files, and the limit is {MAX_FILES}.")
+    if sum(sizes) > MAX_FILE_BYTES:
+        raise InvalidError(f"The files have {sum(sizes):,} bytes, and a message's limit is 20 MiB.")
+
+
+def check_text(text: str, *, has_files: bool = False) -> int:
     """Returns its size in bytes."""
-    if not text or text.isspace():
+    if not has_files and (not text or text.isspace()):
         raise InvalidError("The message is empty.")
     size = len(text.encode())
     if size > MAX_TEXT_BYTES:

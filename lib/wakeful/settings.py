@@ -4,16 +4,13 @@ import difflib
 import hashlib
 import json
 import os
+import re
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Annotated, Any
 from urllib.parse import unquote, urlsplit
 
 from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
     Field,
     PrivateAttr,
     SecretStr,
@@ -31,48 +28,19 @@ from pydantic_settings import (
 from wakeful.config_file import ConfigFile
 from wakeful.errors import InvalidError
 from wakeful.home import Home
+from wakeful.setting_types import Count, Credential, HttpUrl, Port, PostgresUrl, Seconds, Section
 from wakeful.text import Redactor
+from wakeful.tool_settings import (
+    AndroidSettings,
+    EffectsSettings,
+    FilesSettings,
+    McpSettings,
+    PackagesSettings,
+    WebSettings,
+    header_secrets,
+)
 
-
-def _http_url(value: str) -> str:
-    parts = urlsplit(value)
-    if value and (parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0):
-        raise ValueError("it should start with http:// or https:// and name a host")
-    if parts.username or parts.query:
-        raise ValueError("it should hold no credentials or query; a key goes in model.api_key")
-    return value.rstrip("/")
-
-
-def _postgres_url(value: SecretStr) -> SecretStr:
-    if value and urlsplit(value.get_secret_value()).scheme not in ("postgres", "postgresql"):
-        raise ValueError("it should start with postgresql://")
-    return value
-
-
-def _header_value(value: SecretStr) -> SecretStr:
-    if not all("!" <= character <= "~" for character in value.get_secret_value()):
-        raise ValueError("it should be printable ASCII without spaces")
-    return value
-
-
-def _no_boolean(value: object) -> object:
-    if isinstance(value, bool):
-        raise ValueError("it should be a number")
-    return value
-
-
-_NUMBER = BeforeValidator(_no_boolean)
-HttpUrl = Annotated[str, AfterValidator(_http_url)]
-Credential = Annotated[SecretStr, AfterValidator(_header_value)]
-Count = Annotated[int, Field(gt=0, lt=2**31), _NUMBER]
-Seconds = Annotated[float, Field(gt=0, le=10**7), _NUMBER]
-Port = Annotated[int, Field(ge=0, le=65535), _NUMBER]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, str_strip_whitespace=True, coerce_numbers_to_str=True
-    )
+_NAMES_A_SECRET = re.compile("KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH", re.IGNORECASE)
 
 
 class ModelSettings(Section):
@@ -81,6 +49,7 @@ class ModelSettings(Section):
     api_key: Credential = SecretStr("")
     context_tokens: Annotated[Count, Field(ge=2000)] = 32_000
     max_output_tokens: Count | None = None
+    vision: bool = True
     stall_seconds: Seconds = 300
     tries: Annotated[Count, Field(le=100)] = 5
     parameters: dict[str, Any] = Field(default_factory=dict)
@@ -139,7 +108,7 @@ class GatewaySettings(Section):
 
 
 class DatabaseSettings(Section):
-    url: Annotated[SecretStr, AfterValidator(_postgres_url)] = SecretStr("")
+    url: PostgresUrl = SecretStr("")
 
 
 class Settings(BaseSettings):
@@ -150,6 +119,12 @@ class Settings(BaseSettings):
     model: ModelSettings = ModelSettings()
     turns: TurnsSettings = TurnsSettings()
     sandbox: SandboxSettings = SandboxSettings()
+    effects: EffectsSettings = EffectsSettings()
+    web: WebSettings = WebSettings()
+    files: FilesSettings = FilesSettings()
+    packages: PackagesSettings = PackagesSettings()
+    mcp: McpSettings = McpSettings()
+    android: AndroidSettings = AndroidSettings()
     gateway: GatewaySettings = GatewaySettings()
     database: DatabaseSettings = DatabaseSettings()
 
@@ -224,9 +199,22 @@ class Settings(BaseSettings):
 
     @cached_property
     def redact(self) -> Redactor:
-        password = urlsplit(self.database.url.get_secret_value()).password or ""
-        key = self.model.api_key.get_secret_value()
-        return Redactor([key, self.token, password, unquote(password)])
+        url = urlsplit(self.database.url.get_secret_value())
+        servers = self.mcp.servers.values()
+        headers = [*self.web.credentials.values(), *(server.headers for server in servers)]
+        found = [self.model.api_key.get_secret_value(), self.token]
+        found += [secret for one in headers for secret in header_secrets(one)]
+        found += [
+            value.get_secret_value()
+            for server in servers
+            for name, value in server.env.items()
+            if _NAMES_A_SECRET.search(name)
+        ]
+        if url.password:
+            found.append(f"{url.username}:{url.password}@")
+            # A password such as `postgres` is also a word that messages use.
+            found += [] if url.password.isalpha() else [url.password, unquote(url.password)]
+        return Redactor(found)
 
     def described(self) -> dict[str, str]:
         """Every setting by its dotted key, with a short hash in place of each secret."""
@@ -249,7 +237,13 @@ def describe(value: object) -> str:
         return f"secret {_short_hash(value.get_secret_value())[:6]}" if value else ""
     if isinstance(value, float) and value.is_integer():
         value = int(value)  # A default of 300 loads as 300.0 when it is written out.
-    return value if isinstance(value, str) else json.dumps(value, sort_keys=True, default=str)
+    return value if isinstance(value, str) else json.dumps(value, sort_keys=True, default=_plain)
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, Section):
+        return dict(value)
+    return describe(value) if isinstance(value, SecretStr) else str(value)
 
 
 def variables() -> dict[str, str]:

@@ -1,6 +1,7 @@
 """Background work that ends with its owner."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Coroutine, Iterable
 from contextlib import asynccontextmanager, suppress
 from typing import Any
@@ -9,10 +10,17 @@ from typing import Any
 @asynccontextmanager
 async def in_background(*work: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
     tasks = [asyncio.create_task(coroutine) for coroutine in work]
+    for task in tasks:
+        task.add_done_callback(_report_death)
     try:
         yield
     finally:
         await cancel_all(tasks)
+
+
+def _report_death(task: asyncio.Task[None]) -> None:
+    if not task.cancelled() and (error := task.exception()):
+        logging.getLogger(__name__).error("Background work died", exc_info=error)
 
 
 async def cancel_all(tasks: Iterable[asyncio.Task[Any]]) -> None:

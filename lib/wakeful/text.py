@@ -2,11 +2,17 @@
 
 import re
 from collections.abc import Iterable
+from typing import Any
 
 REDACTED = "[redacted]"
 # Shorter "keys" are placeholders such as `ollama`; removing those would mangle ordinary text.
 SHORTEST_SECRET = 8
 
+# Letters and marks that Unicode counts as printable, though they show nothing.
+_BLANK = re.compile(
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0"
+    "\U000e0100-\U000e01ef]"
+)
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -21,6 +27,18 @@ def first_line(text: str, width: int = 200) -> str:
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
+def is_visible(text: str) -> bool:
+    """Whether a reader sees every character of it, on one line."""
+    return text.isprintable() and not _BLANK.search(text)
+
+
+def visible(text: str) -> str:
+    """With whatever hides or reorders text spelled out, for what the operator must judge."""
+    if is_visible(text):
+        return text
+    return "".join(c if is_visible(c) else c.encode("unicode_escape").decode() for c in text)
+
+
 class Redactor:
     """Removes the installation's secrets from text."""
 
@@ -32,3 +50,16 @@ class Redactor:
         for secret in self.secrets:
             text = text.replace(secret, REDACTED)
         return text
+
+    def in_json(self, value: Any) -> Any:
+        """Also makes each string well formed."""
+        if isinstance(value, dict):
+            return {self.in_json(key): self.in_json(member) for key, member in value.items()}
+        if isinstance(value, list):
+            return [self.in_json(member) for member in value]
+        return well_formed(self(value)) if isinstance(value, str) else value
+
+    def in_bytes(self, data: bytes) -> bytes:
+        for secret in self.secrets:
+            data = data.replace(secret.encode(), REDACTED.encode())
+        return data

@@ -15,7 +15,6 @@ from wakeful.sandbox.linux.privileges import hand_over
 from wakeful_cli.backup.packing import Packer
 from wakeful_cli.backup.report import Report
 from wakeful_cli.backup.unpacking import unpack
-from wakeful_turns.workspaces import remove_workspace
 
 
 @pytest.fixture
@@ -119,7 +118,7 @@ def test_a_deep_locked_workspace_is_removed_and_nothing_outside_it(workspace, tm
     nest(workspace, 5000)
     (workspace / "out").symlink_to(tmp_path / "outside")
     (workspace / "d").chmod(0)
-    remove_workspace(workspace)
+    tree.remove(workspace)
     assert not workspace.exists()
     assert (tmp_path / "outside/file").exists()
 

@@ -34,7 +34,7 @@ async def test_http_gives_the_documented_json(stack):
 BAD_REQUESTS = [
     ("Submit", b'{"text": " \\n"}', 400, "empty"),
     ("Submit", b'{"text": "%s"}' % (b"x" * (MAX_TEXT_BYTES + 1)), 400, "1 MiB"),
-    ("Submit", b"x" * (9 << 20), 400, "1 MiB"),
+    ("Submit", b"x" * (37 << 20), 400, "1 MiB"),
     ("Submit", b'{"text": "hi", "session": "../up"}', 400, "session name"),
     ("Submit", b'{"text": "hi", "source": "a b"}', 400, "source"),
     ("Submit", b'{"text": "hi", "request_id": "a\\u0000"}', 400, "request id"),

@@ -111,3 +111,28 @@ async def test_the_largest_message_is_shortened_for_the_model_and_whole_in_the_k
     stack.provider.script = sequence(cells(f"await local.message({found.id!r})"), reply("no"))
     await stack.ask("Read it", session="other")
     assert "no input" in last_message(stack.provider.requests[-1])
+
+
+async def test_a_step_that_is_too_large_to_keep_is_still_remembered(stack):
+    await stack.start(sequence(cells("await local.send('Paid.')", text="x " * 60_000), reply("ok")))
+    await stack.ask("Pay once")
+    told = context_of(stack.provider.requests[1])
+    assert "local.send('Paid.')" in told and "do not repeat" in told and len(told) < 1000
+
+
+async def test_a_long_queue_does_not_swell_the_journal(stack):
+    client = await stack.start(
+        settings={"model.context_tokens": 4000}, services=["admission", "gateway"]
+    )
+    queue = [await client.submit(f"{number} " * 5000) for number in range(60)]
+    await stack.start(services=["turns"])
+    await stack.settled(queue[-1])
+    events = await stack.events()
+    assert sum(event.ByteSize() for event in events) < 3 * sum(len(one.text) for one in queue)
+
+
+async def test_no_more_cells_start_once_the_time_is_up(stack):
+    slow = cells("import time; time.sleep(1)", "await local.send('too late')")
+    await stack.start(sequence(slow, cells("1")), {"turns.max_seconds": 1})
+    found = await stack.ask("go")
+    assert (outcome(found), said(found)) == ("held(time_budget)", [])

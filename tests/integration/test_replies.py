@@ -55,7 +55,7 @@ async def test_a_send_that_raised_is_no_reply(stack, send):
 async def test_prose_after_a_cell_that_spoke_needs_no_reminder(stack):
     await stack.start(sequence(cells("await local.send('4')"), prose("Done.")))
     found = await stack.ask("2+2?")
-    assert (outcome(found), found.unsent, len(stack.provider.requests)) == ("replied", "", 2)
+    assert (outcome(found), found.unsent, len(stack.provider.requests)) == ("replied", "Done.", 2)
 
 
 async def test_on_it_does_not_close_an_input(stack):

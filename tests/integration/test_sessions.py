@@ -77,3 +77,15 @@ async def test_a_delete_with_no_worker_is_finished_by_the_next(stack, monkeypatc
     assert workspace.exists()
     await stack.start(services=["turns"])
     await eventually(lambda: not workspace.exists())
+
+
+async def test_a_reset_also_cancels_work_that_a_stop_had_held(stack):
+    client = await stack.start(sequence(ENDLESS, reply("new")))
+    begun = await client.submit("first")
+    await stack.until("spoke")
+    await client.stop_session("main")
+    waiting = await stack.ask("second")
+    await client.reset_session("main")
+    await client.resume_session("main")
+    assert said(await stack.settled(waiting)) == ["new"]
+    assert outcome(await stack.settled(begun)) == "failed(cancelled)"

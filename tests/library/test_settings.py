@@ -120,6 +120,17 @@ def test_only_a_change_of_meaning_is_drift(load):
 def test_the_manual_lists_every_setting_with_its_default(load):
     manual = (Path(__file__).parents[2] / "docs/settings.md").read_text()
     listed = dict(re.findall(r"^\| `(\w+\.\w+)` \| `?(.+?)`? \|", manual, re.MULTILINE))
-    unset = ("", "null", "{}")
+    unset = ("", "null", "{}", "[]")
     defaults = load("").described()
     assert listed == {key: "none" if value in unset else value for key, value in defaults.items()}
+
+
+@pytest.mark.parametrize(
+    ("password", "left"), [("postgres", "postgres"), ("hunter2-x9", "[redacted]")]
+)
+def test_a_database_password_that_is_a_plain_word_is_removed_only_from_its_url(
+    load, password, left
+):
+    url = f"postgresql://admin:{password}@db/main"
+    redact = load(f'[database]\nurl = "{url}"').redact
+    assert redact(f"{url} and {password}") == f"postgresql://[redacted]db/main and {left}"

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from tests.replay.world import World
 from wakeful.journal.events import REPLIED, kind_of
+from wakeful_protos.journal.v1.effect_pb2 import EFFECT_CLASS_IRREVERSIBLE, VERDICT_APPROVED
 from wakeful_protos.journal.v1.event_pb2 import Event
 from wakeful_protos.journal.v1.message_pb2 import ROLE_TOOL
 from wakeful_turns.loop.rules import Rules
@@ -77,3 +78,28 @@ def test_the_runs_hold_every_kind_of_event():
         kinds.update(map(kind_of, asyncio.run(World(random.Random(seed)).live(150)).events))
     every_kind = {field.name for field in Event.DESCRIPTOR.oneofs_by_name["body"].fields}
     assert every_kind - set(kinds) == {"forked"}
+
+
+@quick
+@given(worlds())
+def test_no_effect_runs_twice_and_only_the_operator_releases_a_tainted_one(world):
+    asyncio.run(world.settle())
+    keys = [effect.key for effect in world.effects_run]
+    assert len(keys) == len(set(keys))
+    tainted, approved, started, finished = False, set(), [], []
+    for event in world.events:
+        if event.effect_decided.verdict == VERDICT_APPROVED:
+            approved.add(event.effect_decided.key)
+        if event.HasField("effect_started"):
+            effect = event.effect_started.effect
+            (destination,) = effect.proposal.destinations
+            leaks = "secret" in destination.url and not destination.listed
+            irreversible = effect.proposal.effect_class == EFFECT_CLASS_IRREVERSIBLE
+            if (tainted and (leaks or irreversible)) or (
+                irreversible and not effect.proposal.granted
+            ):
+                assert effect.key in approved
+            started.append(effect.key)
+        finished += [event.effect_finished.key] * event.HasField("effect_finished")
+        tainted = (tainted or bool(event.taint)) and not event.session_reset.workspace
+    assert started == finished and set(keys) <= set(started)

@@ -7,17 +7,22 @@ import asyncio
 import itertools
 import json
 from contextlib import suppress
+from functools import partial
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from wakeful import links
 from wakeful.errors import RefusedError
 from wakeful.journal import events as journal
 from wakeful.journal.admitting import admission_event
 from wakeful.journal.events import FAILED, NO_REPLY, QUEUED
+from wakeful_protos.journal.v1 import effect_pb2 as fx
 from wakeful_protos.journal.v1 import event_pb2 as pb
 from wakeful_protos.journal.v1.event_pb2 import Event
 from wakeful_protos.journal.v1.message_pb2 import ROLE_ASSISTANT, Budgets, Message, ToolCall
 from wakeful_turns.host import LiveHost
+from wakeful_turns.loop import gate
+from wakeful_turns.loop.cells import finished, speech
 from wakeful_turns.loop.drivers import Drivers
 from wakeful_turns.loop.fold import fold
 from wakeful_turns.loop.outcomes import change
@@ -29,6 +34,7 @@ from wakeful_turns.replay.writing import TraceWriter
 from wakeful_turns.setup import with_prompts
 
 KEY = Ed25519PrivateKey.from_private_bytes(bytes(range(32)))
+URLS = ["https://linked.example/", "https://composed.example/?secret"]
 TEXTS = ["hello", "nul \0 and 🦉", '"quoted"\n\\', "long " * 400]
 
 
@@ -63,7 +69,7 @@ class World:
         self.chance, self.unrest = chance, unrest
         self.events, self.setups, self.prompts, self.cells_run = [], {}, [], []
         self.truth = State()
-        self.retryable = []
+        self.retryable, self.effects_run = [], []
         self.time = 1_800_000_000 * 10**6
         self.paused = self.kernel_alive = False
         self.numbers = itertools.count()
@@ -135,13 +141,25 @@ class World:
         held = [item for inputs in truth.held.values() for item in inputs.values()]
         open_inputs = [*truth.running.values(), *truth.queued.values(), *held]
         spent = [item for item in held if item.hold_reason in journal.BUDGET_HOLDS]
+        asking = [item for item in held if item.hold_reason in ("approval", "unknown_effect")]
         match pick(["submit"] * 6 + ["cancel", "retry", "continue", "stop", "reset", "pause"]):
             case _ if truth.standing.stopped and pick([True, False]):
                 freed = truth.held.get(journal.STOPPED_HOLD, {}).values()
                 event = Event(session_resumed={}, changes=[change(item, QUEUED) for item in freed])
+            case _ if asking and pick([True, False]):
+                item = pick(asking)
+                verdicts = [fx.VERDICT_HAPPENED, fx.VERDICT_DID_NOT_HAPPEN]
+                if item.hold_reason == journal.APPROVAL_HOLD:
+                    verdicts = [fx.VERDICT_APPROVED] * 2 + [fx.VERDICT_DENIED]
+                decided = pb.EffectDecided(key=item.effect.key, verdict=pick(verdicts))
+                freed = [change(one, QUEUED) for one in asking if one.effect == item.effect]
+                event = Event(effect_decided=decided, changes=freed)
             case "cancel" if open_inputs:
-                ended = change(pick(open_inputs), FAILED, "cancelled")
-                event = Event(input_cancelled={}, changes=[ended])
+                item = pick(open_inputs)
+                approving = truth.held.get(journal.APPROVAL_HOLD, {}).values()
+                others = [one for one in approving if one is not item and one.effect == item.effect]
+                changes = [change(item, FAILED, "cancelled"), *(change(o, QUEUED) for o in others)]
+                event = Event(input_cancelled={}, changes=changes)
             case "retry" if self.retryable:
                 again = clone(self.retryable.pop())
                 again.attempt += 1
@@ -151,8 +169,8 @@ class World:
             case "stop" if not truth.standing.stopped:
                 event = Event(session_stopped={})
             case "reset":
-                ended = [change(item, FAILED, "cancelled") for item in truth.running.values()]
-                event = Event(session_reset={}, changes=ended)
+                ended = [change(item, FAILED, "cancelled") for item in open_inputs if item.shown]
+                event = Event(session_reset={"workspace": pick(["", "clean"])}, changes=ended)
             case "pause":
                 self.paused = not self.paused
                 return
@@ -220,14 +238,55 @@ class World:
         response = pb.ModelResponded(message=message, cut_short=not calls and self.happens())
         return Event(model_responded=response, diagnostics=pb.Diagnostics(duration_ms=5))
 
-    async def run(self, cell, speak):
+    async def perform(self, approved):
+        return await self.make(approved.effect)
+
+    async def make(self, effect):
+        self.effects_run.append(effect)
+        await self.take_time()
+        pick, rules = self.chance.choice, Rules(with_prompts(Budgets()))
+        error = pick(["", "", "It failed."])
+        result = gate.result_of(effect, rules, error=error, known=pick([True] * 3 + [not error]))
+        result.effect_finished.links = links.digests(URLS[:1], 1)
+        return result
+
+    async def act(self, record):
+        """Whether the cell may go on."""
+        pick = self.chance.choice
+        proposal = fx.Proposal(
+            tool="tool",
+            arguments_json=pick(["{}", '{"a": 1}']),
+            effect_class=pick([fx.EFFECT_CLASS_READ, fx.EFFECT_CLASS_IRREVERSIBLE]),
+            destinations=[fx.Destination(url=pick(URLS), listed=pick([True, False]))],
+            bare=True,
+            granted=pick([True, True, False]),
+            reads=pick(["", "", "", "web:page"]),
+        )
+        judged = await record(partial(gate.judge, proposal=proposal))
+        if judged.HasField("effect_held"):
+            return False
+        # As in the real kernel, a call that is under way is never broken off.
+        call = asyncio.create_task(self.make_and_record(judged.effect_started.effect, record))
+        try:
+            return await asyncio.shield(call)
+        finally:
+            await call
+
+    async def make_and_record(self, effect, record):
+        result = await self.make(effect)
+        await record(lambda state, rules: clone(result))
+        return result.effect_finished.status != pb.EFFECT_STATUS_UNKNOWN
+
+    async def run(self, cell, record):
         self.cells_run.append(cell.key)
         self.kernel_alive = not self.happens()
         pick = self.chance.choice
         for _ in range(pick([0, 1, 1, 2])):
             await self.take_time()
             with suppress(RefusedError):
-                await speak(pick(TEXTS))
+                await record(partial(speech, text=pick(TEXTS), files=[]))
+                if self.chance.random() < 0.4 and not await self.act(record):
+                    return finished(pb.CELL_STATUS_HELD, "held")
         await self.take_time()
         status = pick([pb.CELL_STATUS_OK] * 3 + [pb.CELL_STATUS_ERROR])
         waits = status == pb.CELL_STATUS_OK and pick([True, False])

@@ -9,10 +9,19 @@ import typer
 
 from wakeful.errors import WakefulError
 from wakeful_cli import terminal
-from wakeful_cli.grammar import backups, history, inputs, installation, service, sessions
+from wakeful_cli.grammar import (
+    backups,
+    history,
+    inputs,
+    installation,
+    mcp,
+    packages,
+    service,
+    sessions,
+)
 
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
-for group in (installation, service, inputs, sessions, history, backups):
+for group in (installation, service, inputs, sessions, history, mcp, packages, backups):
     app.add_typer(group.app)
 
 

@@ -20,10 +20,10 @@ async def add(home: Home, settings: PackagesSettings, names: Sequence[str]) -> l
     """Returns what was installed, dependencies included. Raises `RefusedError`."""
     try:
         wanted = wheels.requirements(names)
-        async with programs.staging(_site(home)) as folder:
+        async with programs.staging(home.packages) as folder:
             staged = await wheels.install(settings, wanted, folder)
             added = wheels.installed(staged)
-            await asyncio.to_thread(_move_in, staged, _site(home))
+            await asyncio.to_thread(_move_in, staged, home.packages)
     except (ToolError, CallRefused) as error:
         raise RefusedError(str(error)) from None
     return added
@@ -36,14 +36,10 @@ def add_and_show(names: Sequence[str], *, as_json: bool) -> None:
 
 
 def show_all(*, as_json: bool) -> None:
-    packages = wheels.installed(_site(Home.find()))
+    packages = wheels.installed(Home.find().packages)
     _show(packages, as_json)
     if not packages and not as_json:
         terminal.out(f"None yet. Add some with: {invocation.command('packages', 'add', 'pandas')}")
-
-
-def _site(home: Home) -> Path:
-    return home.path / "packages"
 
 
 def _show(packages: Sequence[str], as_json: bool) -> None:

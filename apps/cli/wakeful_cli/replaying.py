@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from wakeful.errors import InvalidError
-from wakeful.journal.events import describe, is_settled
+from wakeful.journal.events import HELD, describe, is_settled
 from wakeful.protojson import to_dict
 from wakeful.text import first_line
 from wakeful_cli import terminal
@@ -97,7 +97,9 @@ class _JsonList:
             self._speech.setdefault(answered.input_id, []).append({"text": event.spoke.text})
         for change in event.changes:
             if is_settled(change.state):
-                speech = self._speech.pop(change.input_id, [])
+                speech = self._speech.get(change.input_id, [])
+                if change.state != HELD:
+                    self._speech.pop(change.input_id, None)
                 outcome = {"seq": event.seq, **to_dict(change), "speech": speech}
                 self._file.write(self._separator + json.dumps(outcome))
                 self._separator = ", "
@@ -129,7 +131,7 @@ def _prompt_diff(trace: Trace) -> Iterator[str]:
 
     diffs: dict[str, None] = {}
     for recorded in trace.setups.values():
-        then, now = _texts(recorded), _texts(with_prompts(recorded.budgets))
+        then, now = _texts(recorded), _texts(with_prompts(recorded.budgets, recorded.situation))
         for name in then | now:
             old, new = (texts.get(name, "").splitlines() for texts in (then, now))
             lines = difflib.unified_diff(

@@ -4,15 +4,11 @@ import hashlib
 import re
 from pathlib import PurePosixPath
 
+from wakeful.text import is_visible
 from wakeful_protos.journal.v1.file_pb2 import File
 
 MAX_NAME_BYTES = 200
 _MAX_EXTENSION_BYTES = 20
-# Letters and marks that Unicode counts as printable, though they show nothing.
-_BLANK = re.compile(
-    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0"
-    "\U000e0100-\U000e01ef]"
-)
 
 PDF = "application/pdf"
 _SIGNATURES = {
@@ -78,11 +74,6 @@ def safe_name(name: str) -> str:
         extension = ""
     stem = visible.removesuffix(extension).encode()[: MAX_NAME_BYTES - len(extension.encode())]
     return stem.decode(errors="ignore") + extension
-
-
-def is_visible(text: str) -> bool:
-    """Whether a reader sees every character of it, on one line."""
-    return text.isprintable() and not _BLANK.search(text)
 
 
 def _media_type(name: str, data: bytes) -> str:

@@ -3,7 +3,7 @@
 `admitting` writes for admission and `working` for turns. Every service may use `reading`.
 """
 
-from importlib.resources import files
+from importlib import resources
 from types import SimpleNamespace
 
 from wakeful.database import load_queries
@@ -15,4 +15,4 @@ WORK_CHANNEL = "wakeful_work"
 
 
 def queries(name: str) -> SimpleNamespace:
-    return load_queries(files(__name__) / "sql" / f"{name}.sql")
+    return load_queries(resources.files(__name__) / "sql" / f"{name}.sql")

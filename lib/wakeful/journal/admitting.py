@@ -1,7 +1,7 @@
 """Writes on the operator's behalf: new inputs, decisions about them, and forks."""
 
 import secrets
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -10,8 +10,10 @@ from wakeful import limits
 from wakeful.database import Database, Queryable
 from wakeful.errors import ConflictError, OverloadedError
 from wakeful.journal import queries
-from wakeful.journal.events import QUEUED, STATE_NAMES, STATES, State, as_row, now_micros, stamp
-from wakeful.journal.reading import no_such_input, no_such_session
+from wakeful.journal.events import QUEUED, STATES, State, as_row, call_digest, now_micros, stamp
+from wakeful.journal.files import copy_files
+from wakeful.journal.reading import StoredSession, no_such_input, no_such_session
+from wakeful_protos.journal.v1.effect_pb2 import EFFECT_CLASS_IRREVERSIBLE, Effect
 from wakeful_protos.journal.v1.event_pb2 import Event, InputAdmitted, StateChange
 
 _SQL = queries("admitting")
@@ -50,14 +52,26 @@ async def admit(database: Queryable, inputs: Sequence[NewInput]) -> list[Admitte
     return [Admitted(*row) for row in await database.fetch(_SQL.admit, rows, *bounds)]
 
 
+async def calls_made(database: Queryable, session_id: int, first: int, last: int) -> list[str]:
+    """The digests of the irreversible calls that began between these two events."""
+    rows = await database.fetch(_SQL.effects_started, session_id, first, last)
+    proposals = (Event.FromString(payload).effect_started.effect.proposal for (payload,) in rows)
+    made = (call_digest(one) for one in proposals if one.effect_class == EFFECT_CLASS_IRREVERSIBLE)
+    return list(dict.fromkeys(made))
+
+
 @dataclass(frozen=True)
 class LatestAttempt:
     number: int
     state: State
     reason: str
+    # What it is held for, if anything.
+    effect: Effect
+    admitted_seq: int
+    changed_seq: int
+    admitted: InputAdmitted
     # Meaningful once it has ended.
     ran_cell: bool
-    admitted: InputAdmitted
 
 
 @dataclass(frozen=True)
@@ -70,15 +84,35 @@ class LockedSession:
 
     async def latest_attempt(self, input_id: str) -> LatestAttempt:
         for row in await self._transaction.fetch(_SQL.latest_attempt, input_id):
-            number, state, reason, payload, ran_cell = row
-            admitted = Event.FromString(payload).input_admitted
-            return LatestAttempt(number, STATES[state], reason, ran_cell, admitted)
+            return LatestAttempt(
+                number=row["number"],
+                state=STATES[row["state"]],
+                reason=row["reason"],
+                effect=Effect.FromString(row["effect"]),
+                admitted_seq=row["seq"],
+                changed_seq=row["changed_seq"],
+                admitted=Event.FromString(row["payload"]).input_admitted,
+                ran_cell=row["ran_cell"],
+            )
         raise no_such_input(input_id)
 
-    async def attempts(self, state: State, reason: str = "") -> list[tuple[str, int]]:
-        """The input id and number of each open attempt in this state, oldest first."""
-        name = STATE_NAMES[state]
-        return await self._transaction.fetch(_SQL.attempts_in_state, self.id, name, reason)
+    async def held(self, reason: str, *, at_seq: int | None = None) -> list[tuple[str, int]]:
+        """The input id and number of each attempt so held, by any event or by one."""
+        return await self._transaction.fetch(_SQL.held_attempts, self.id, reason, at_seq)
+
+    async def begun(self) -> list[tuple[str, int]]:
+        """The open attempts that a turn has had."""
+        return await self._transaction.fetch(_SQL.begun_attempts, self.id)
+
+    async def calls_made(self, attempt: LatestAttempt) -> list[str]:
+        """Since its input was admitted, which may take in other inputs' calls too."""
+        span = attempt.admitted_seq, attempt.changed_seq
+        return await calls_made(self._transaction, self.id, *span)
+
+    async def start_clean(self) -> str:
+        """Put the workspace aside and clear the taint. Returns the new workspace."""
+        ((workspace,),) = await self._transaction.fetch(_SQL.start_clean, self.id)
+        return str(workspace)
 
     async def append(self, event: Event) -> None:
         await self._transaction.fetch(_SQL.append, self.id, as_row(stamp(event, now_micros())))
@@ -93,15 +127,21 @@ class LockedSession:
 
 
 async def create_fork(
-    database: Database, name: str, private: bool, inputs: Sequence[NewInput], forked: Event
+    database: Database,
+    name: str,
+    source: StoredSession,
+    inputs: Sequence[NewInput],
+    forked: Event,
+    files: Collection[str],
 ) -> None:
-    """A session that begins with these inputs and this event, all or nothing."""
+    """A session that begins with these inputs, this event and these of the source's files."""
     async with database.transaction() as transaction:
-        rows = await transaction.fetch(_SQL.create_session, name, private)
+        rows = await transaction.fetch(_SQL.create_session, name, source.session.private)
         if not rows:
             raise ConflictError(f"There is already a session {name!r}.")
         if any(admitted.verdict != "admitted" for admitted in await admit(transaction, inputs)):
             raise OverloadedError("The session has too many open inputs at that point to fork.")
+        await copy_files(transaction, source.id, rows[0]["id"], files)
         await LockedSession(transaction, rows[0]["id"], stopped=False).append(forked)
 
 

@@ -4,6 +4,7 @@ import hashlib
 import time
 from typing import Any, TypeAlias
 
+from wakeful_protos.journal.v1.effect_pb2 import Proposal
 from wakeful_protos.journal.v1.event_pb2 import Event, StateChange
 from wakeful_protos.journal.v1.input_pb2 import InputState
 from wakeful_protos.journal.v1.message_pb2 import Setup
@@ -27,6 +28,8 @@ BUDGET_HOLDS = ("step_budget", "time_budget", "spend_budget")
 # And with one of these, for a worker that has what was missing.
 SETUP_HOLDS = ("no_model", "no_sandbox")
 STOPPED_HOLD = "session_stopped"
+APPROVAL_HOLD = "approval"
+UNKNOWN_HOLD = "unknown_effect"
 
 # What the operator does, which can come between any two of a worker's commits.
 BY_OPERATOR = frozenset(
@@ -34,6 +37,7 @@ BY_OPERATOR = frozenset(
         "input_admitted",
         "input_cancelled",
         "input_continued",
+        "effect_decided",
         "session_stopped",
         "session_resumed",
         "session_reset",
@@ -95,13 +99,19 @@ def id_of(setup: Setup) -> str:
     return hashlib.sha256(setup.SerializeToString()).hexdigest()
 
 
+def call_digest(proposal: Proposal) -> str:
+    """The same for identical calls."""
+    return hashlib.sha256(f"{proposal.tool} {proposal.arguments_json}".encode()).hexdigest()[:24]
+
+
 def as_row(event: Event) -> tuple[Any, ...]:
     """The event as a `new_event` in SQL."""
     kind = kind_of(event)
     answers = [(a.input_id, a.attempt) for a in event.spoke.answers] if kind == "spoke" else []
-    return kind, *encode(event), [_change_row(change) for change in event.changes], answers
+    changes = [_change_row(change) for change in event.changes]
+    return kind, *encode(event), changes, answers, list(event.taint)
 
 
 def _change_row(c: StateChange) -> tuple[Any, ...]:
-    state = STATE_NAMES[c.state]
-    return c.input_id, c.attempt, state, c.reason, c.detail.encode(), c.retryable, c.unsent.encode()
+    account = c.reason, c.detail.encode(), c.retryable, c.unsent.encode()
+    return c.input_id, c.attempt, STATE_NAMES[c.state], *account, c.effect.SerializeToString()

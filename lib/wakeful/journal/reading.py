@@ -12,6 +12,7 @@ from wakeful.journal import queries
 from wakeful.journal.events import STATES, decode
 from wakeful.telemetry import trace_id_of
 from wakeful.text import first_line
+from wakeful_protos.journal.v1.effect_pb2 import Effect
 from wakeful_protos.journal.v1.event_pb2 import Event
 from wakeful_protos.journal.v1.input_pb2 import Attempt, Input, Session, Speech
 from wakeful_protos.journal.v1.message_pb2 import Setup
@@ -163,7 +164,7 @@ def within_page(rows: Sequence[Any]) -> list[Input]:
 def input_from_row(row: Any) -> Input:
     event = Event.FromString(row["payload"])
     admitted = event.input_admitted
-    attempts = [_attempt(*attempt) for attempt in row["attempts"]]
+    attempts = [_attempt(*attempt[:-1]) for attempt in row["attempts"]]
     latest = attempts[-1]
     return Input(
         id=row["id"],
@@ -182,6 +183,8 @@ def input_from_row(row: Any) -> Input:
         unsent=latest.unsent,
         speech=latest.speech,
         attempts=attempts,
+        files=[attachment.file for attachment in admitted.attachments],
+        effect=Effect.FromString(held_for) if (held_for := row["attempts"][-1]["effect"]) else None,
     )
 
 
@@ -204,7 +207,10 @@ def _attempt(
         retryable=retryable,
         unsent=unsent.decode(),
         changed_seq=changed_seq,
-        speech=[Speech(seq=seq, text=event.spoke.text, time=event.time) for seq, event in spoken],
+        speech=[
+            Speech(seq=seq, text=event.spoke.text, time=event.time, files=event.spoke.files)
+            for seq, event in spoken
+        ],
     )
 
 
@@ -217,4 +223,5 @@ def _session(row: Any) -> Session:
         update_time=row["updated_at"],
         open_inputs=row["open_inputs"],
         workspace=row["workspace"],
+        taint=row["taint"],
     )

@@ -33,7 +33,9 @@ class Claim:
     session_id: int
     # None if the session was deleted, and only its kernel and workspace are left to remove.
     name: str | None
+    private: bool
     workspace: str
+    archived: list[str]
     epoch: int
     last_seq: int
 

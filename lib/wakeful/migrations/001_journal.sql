@@ -14,6 +14,9 @@ CREATE TABLE sessions (
     -- NULL once deleted. The row stays until a worker has removed the kernel and the workspace.
     name text UNIQUE,
     workspace text NOT NULL,
+    -- The workspaces that clean resets have put aside.
+    archived text[] NOT NULL DEFAULT '{}',
+    taint text[] NOT NULL DEFAULT '{}',
     private boolean NOT NULL,
     stopped boolean NOT NULL DEFAULT false,
     last_seq integer NOT NULL DEFAULT 0,
@@ -46,6 +49,14 @@ CREATE TABLE setups (
     body bytea NOT NULL
 );
 
+-- The files that came with a session's inputs and speech.
+CREATE TABLE files (
+    session_id bigint NOT NULL,
+    sha256 text NOT NULL,
+    data bytea NOT NULL,
+    PRIMARY KEY (session_id, sha256)
+);
+
 -- The text is in the event at `seq`.
 CREATE TABLE inputs (
     session_id bigint NOT NULL,
@@ -76,6 +87,8 @@ CREATE TABLE attempts (
     reason text NOT NULL DEFAULT '',
     detail bytea NOT NULL DEFAULT '',
     unsent bytea NOT NULL DEFAULT '',
+    -- The encoded Effect that it is held for.
+    effect bytea NOT NULL DEFAULT '',
     -- The events that hold its speech.
     speech integer[] NOT NULL DEFAULT '{}',
     PRIMARY KEY (input_id, number),
@@ -89,7 +102,7 @@ CREATE TYPE speech_details AS (seq integer, payload bytea);
 
 CREATE TYPE attempt_details AS (
     number integer, state text, reason text, detail bytea, retryable boolean, unsent bytea,
-    changed_seq integer, speech speech_details[]);
+    changed_seq integer, speech speech_details[], effect bytea);
 
 CREATE VIEW input_details AS
 SELECT i.id, i.session_id, s.name AS session, i.request_id, i.seq, admitted.payload,
@@ -99,7 +112,8 @@ SELECT i.id, i.session_id, s.name AS session, i.request_id, i.seq, admitted.payl
                 SELECT (spoke.seq, spoke.payload)::speech_details
                 FROM events spoke
                 WHERE spoke.session_id = a.session_id AND spoke.seq = ANY (a.speech)
-                ORDER BY spoke.seq))::attempt_details
+                ORDER BY spoke.seq),
+            a.effect)::attempt_details
         FROM attempts a
         WHERE a.input_id = i.id
         ORDER BY a.number) AS attempts
@@ -111,10 +125,11 @@ CREATE TYPE attempt_id AS (input_id text, number integer);
 
 CREATE TYPE state_change AS (
     input_id text, number integer, state input_state,
-    reason text, detail bytea, retryable boolean, unsent bytea);
+    reason text, detail bytea, retryable boolean, unsent bytea, effect bytea);
 
 CREATE TYPE new_event AS (
-    kind text, payload bytea, diagnostics bytea, changes state_change[], answers attempt_id[]);
+    kind text, payload bytea, diagnostics bytea, changes state_change[], answers attempt_id[],
+    taint text[]);
 
 -- Every event is written here, with the state changes that it carries.
 -- The caller holds the lock on `s`.
@@ -132,6 +147,7 @@ BEGIN
         s.head := sha256(
             s.head || int4send(s.last_seq) || sha256(e.payload) || sha256(e.diagnostics));
         INSERT INTO events VALUES (s.id, s.last_seq, e.kind, e.payload, e.diagnostics, s.head);
+        s.taint := s.taint || e.taint;
 
         FOREACH c IN ARRAY e.changes LOOP
             IF e.kind = 'input_admitted' THEN
@@ -141,7 +157,8 @@ BEGIN
             ELSE
                 UPDATE attempts
                 SET state = c.state, reason = c.reason, detail = c.detail,
-                    retryable = c.retryable, unsent = c.unsent, changed_seq = s.last_seq,
+                    retryable = c.retryable, unsent = c.unsent, effect = c.effect,
+                    changed_seq = s.last_seq,
                     started_seq = coalesce(
                         started_seq, CASE c.state WHEN 'running' THEN s.last_seq END)
                 WHERE input_id = c.input_id AND number = c.number;
@@ -162,7 +179,7 @@ BEGIN
     END LOOP;
 
     UPDATE sessions
-    SET last_seq = s.last_seq, head = s.head, updated_at = now(),
+    SET last_seq = s.last_seq, head = s.head, updated_at = now(), taint = s.taint,
         open_inputs = s.open_inputs, open_bytes = s.open_bytes
     WHERE id = s.id;
     PERFORM pg_notify('wakeful_events', CASE WHEN settled THEN '!' ELSE '' END || s.name);

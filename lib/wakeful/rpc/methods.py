@@ -46,12 +46,15 @@ def methods_of(service: ServiceDescriptor, servicers: Sequence[object]) -> dict[
         method.name: Method(
             GetMessageClass(method.input_type),
             method.server_streaming,
-            getattr(servicer, method.name),
+            _only(servicers, method.name),
         )
         for method in service.methods
-        for servicer in servicers
-        if hasattr(servicer, method.name)
     }
+
+
+def _only(servicers: Sequence[object], name: str) -> Any:
+    (method,) = (getattr(servicer, name) for servicer in servicers if hasattr(servicer, name))
+    return method
 
 
 def as_wakeful_error(error: Exception) -> WakefulError:

@@ -5,15 +5,23 @@ from collections.abc import Sequence
 
 from opentelemetry.trace import Span, SpanKind, Tracer
 
-from wakeful import limits
+from wakeful import limits, links
+from wakeful.attachments import prepare
 from wakeful.database import Database
 from wakeful.errors import ConflictError, OverloadedError, WakefulError
 from wakeful.journal import admitting
 from wakeful.journal.admitting import Admitted, NewInput, admission_event, new_input_id
+from wakeful.journal.files import store_files
 from wakeful.telemetry import INPUT_ID, SESSION, continuing, mark_failed, traceparent_of
 from wakeful.text import Redactor
 from wakeful_protos.admission.v1.admission_pb2 import Submission, Verdict
 from wakeful_protos.journal.v1.event_pb2 import InputAdmitted
+from wakeful_protos.journal.v1.file_pb2 import Attachment, Upload
+
+# By input id, then by SHA-256.
+Files = dict[str, dict[str, bytes]]
+
+_MOST_LINKS = 1000
 
 
 class Door:
@@ -28,9 +36,10 @@ class Door:
             for s in submissions
         ]
         try:
-            checked = [self._check(*pair) for pair in zip(submissions, spans, strict=True)]
-            valid = [new for new in checked if isinstance(new, NewInput)]
-            stored = iter(await admitting.admit(self._database, valid) if valid else ())
+            files: Files = {}
+            pairs = zip(submissions, spans, strict=True)
+            checked = [await self._prepare(submission, span, files) for submission, span in pairs]
+            stored = iter(await self._store([n for n in checked if isinstance(n, NewInput)], files))
             return [
                 _verdict(_judge(new, next(stored)) if isinstance(new, NewInput) else new, span)
                 for new, span in zip(checked, spans, strict=True)
@@ -39,31 +48,66 @@ class Door:
             for span in spans:
                 span.end()
 
-    def _check(self, submission: Submission, span: Span) -> NewInput | WakefulError:
+    async def _store(self, inputs: list[NewInput], files: Files) -> list[Admitted]:
+        if not files:
+            return await admitting.admit(self._database, inputs) if inputs else []
+        async with self._database.transaction() as transaction:
+            stored = await admitting.admit(transaction, inputs)
+            for new, admitted in zip(inputs, stored, strict=True):
+                if new.id in files and admitted.verdict == "admitted":
+                    await store_files(transaction, new.session, files[new.id])
+            return stored
+
+    async def _prepare(
+        self, submission: Submission, span: Span, files: Files
+    ) -> NewInput | WakefulError:
+        """The bytes of its attachments go into `files`."""
         try:
             session = limits.session_name(submission.session)
             source = limits.check_name("source", submission.source or limits.OPERATOR)
             limits.check_request_id(submission.request_id)
-            size = limits.check_text(submission.text)
+            limits.check_files([len(upload.data) for upload in submission.files])
+            size = limits.check_text(submission.text, has_files=bool(submission.files))
         except WakefulError as error:
             return error
         span.set_attribute(SESSION, session)
         trusted = source == limits.OPERATOR
+        text = self._redact(submission.text)
         admitted = InputAdmitted(
             input_id=new_input_id(),
             attempt=1,
-            text=self._redact(submission.text),
+            text=text,
             source=source,
             sender=submission.sender,
             addressed=not source.endswith(".ambient"),
             taint="" if trusted else source,
             traceparent=traceparent_of(span),
+            links=links.digests(links.urls_in(text, typed=True), _MOST_LINKS) if trusted else b"",
         )
-        content = hashlib.sha256(f"{source}\n{submission.text}".encode()).digest()[:16]
-        event = admission_event(admitted)
+        content = hashlib.sha256(f"{source}\n{submission.text}".encode())
+        for upload in submission.files:
+            attachment, blobs = await self._attach(upload, vouched=trusted and upload.trusted)
+            admitted.attachments.append(attachment)
+            files.setdefault(admitted.input_id, {}).update(blobs)
+            content.update(f"\0{attachment.trusted}{attachment.file.sha256}{upload.name}".encode())
+            size += len(attachment.preview.encode())
         return NewInput(
-            session, trusted, admitted.input_id, submission.request_id, content, size, event
+            session=session,
+            private=trusted,
+            id=admitted.input_id,
+            request_id=submission.request_id,
+            content_hash=content.digest()[:16],
+            size=size,
+            event=admission_event(admitted),
         )
+
+    async def _attach(
+        self, upload: Upload, *, vouched: bool
+    ) -> tuple[Attachment, dict[str, bytes]]:
+        name, data = self._redact(upload.name), self._redact.in_bytes(upload.data)
+        attachment, blobs = await prepare(Upload(name=name, data=data))
+        attachment.trusted, attachment.preview = vouched, self._redact(attachment.preview)
+        return attachment, blobs
 
 
 def _judge(new: NewInput, admitted: Admitted) -> Admitted | WakefulError:

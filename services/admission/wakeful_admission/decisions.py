@@ -1,5 +1,7 @@
 """The operator's decisions. Each is an event, written under the session's lock."""
 
+from collections.abc import Iterable
+
 from wakeful.database import Database
 from wakeful.errors import RefusedError
 from wakeful.journal.admitting import (
@@ -9,6 +11,7 @@ from wakeful.journal.admitting import (
     locked_session_of,
 )
 from wakeful.journal.events import (
+    APPROVAL_HOLD,
     BUDGET_HOLDS,
     FAILED,
     HELD,
@@ -16,9 +19,11 @@ from wakeful.journal.events import (
     QUEUED,
     RUNNING,
     STOPPED_HOLD,
+    UNKNOWN_HOLD,
     describe,
 )
 from wakeful_protos.journal.v1 import event_pb2 as pb
+from wakeful_protos.journal.v1.effect_pb2 import VERDICT_APPROVED, VERDICT_DENIED
 from wakeful_protos.journal.v1.event_pb2 import Event, StateChange
 
 
@@ -32,6 +37,9 @@ async def retry(database: Database, input_id: str, *, confirm: bool) -> None:
                 "The last attempt ran code, which a retry may repeat. Confirm to retry anyway."
             )
         last.admitted.attempt = last.number + 1
+        last.admitted.made[:] = dict.fromkeys(
+            [*last.admitted.made, *await session.calls_made(last)]
+        )
         await session.append(admission_event(last.admitted))
 
 
@@ -42,8 +50,12 @@ async def cancel(database: Database, input_id: str) -> None:
             return
         if last.state not in (QUEUED, RUNNING, HELD):
             raise _refusal(last, "there is nothing left to cancel")
-        change = _cancelled(input_id, last.number, "The operator cancelled it.")
-        await session.append(Event(input_cancelled=pb.InputCancelled(), changes=[change]))
+        changes = [_cancelled(input_id, last.number, "The operator cancelled it.")]
+        if last.reason == APPROVAL_HOLD:
+            # The call may have been this input's, so the others go on without it.
+            together = await session.held(APPROVAL_HOLD, at_seq=last.changed_seq)
+            changes += _queued(attempt for attempt in together if attempt[0] != input_id)
+        await session.append(Event(input_cancelled=pb.InputCancelled(), changes=changes))
 
 
 async def continue_input(database: Database, input_id: str) -> None:
@@ -51,8 +63,24 @@ async def continue_input(database: Database, input_id: str) -> None:
         last = await session.latest_attempt(input_id)
         if last.reason not in BUDGET_HOLDS:
             raise _refusal(last, "only one that a budget holds can be continued")
-        change = StateChange(input_id=input_id, attempt=last.number, state=QUEUED)
-        await session.append(Event(input_continued=pb.InputContinued(), changes=[change]))
+        changes = _queued([(input_id, last.number)])
+        await session.append(Event(input_continued=pb.InputContinued(), changes=changes))
+
+
+async def decide(database: Database, input_id: str, decided: pb.EffectDecided) -> None:
+    """Frees every input that was held together with this one."""
+    async with locked_session_of(database, input_id) as session:
+        last = await session.latest_attempt(input_id)
+        if decided.verdict in (VERDICT_APPROVED, VERDICT_DENIED):
+            if last.reason != APPROVAL_HOLD:
+                raise _refusal(last, "it waits for no approval")
+        elif last.reason != UNKNOWN_HOLD:
+            raise _refusal(last, "it has no effect whose outcome is unknown")
+        if decided.key not in ("", last.effect.key):
+            raise RefusedError(f"Input {input_id} now waits on another call. Look at it again.")
+        decided.key = last.effect.key
+        changes = _queued(await session.held(last.reason, at_seq=last.changed_seq))
+        await session.append(Event(effect_decided=decided, changes=changes))
 
 
 async def stop(database: Database, name: str) -> None:
@@ -64,26 +92,28 @@ async def stop(database: Database, name: str) -> None:
 async def resume(database: Database, name: str) -> None:
     async with locked_session(database, name) as session:
         if session.stopped:
-            changes = [
-                StateChange(input_id=input_id, attempt=number, state=QUEUED)
-                for input_id, number in await session.attempts(HELD, STOPPED_HOLD)
-            ]
+            changes = _queued(await session.held(STOPPED_HOLD))
             await session.append(Event(session_resumed=pb.SessionResumed(), changes=changes))
 
 
-async def reset(database: Database, name: str) -> None:
+async def reset(database: Database, name: str, *, clean: bool = False) -> None:
     async with locked_session(database, name) as session:
         # Run again with no memory of what they did, they could do it twice.
         changes = [
-            _cancelled(input_id, number, "The session was reset while it ran.")
-            for input_id, number in await session.attempts(RUNNING)
+            _cancelled(input_id, number, "The session was reset before this was done.")
+            for input_id, number in await session.begun()
         ]
-        await session.append(Event(session_reset=pb.SessionReset(), changes=changes))
+        fresh = pb.SessionReset(workspace=await session.start_clean() if clean else "")
+        await session.append(Event(session_reset=fresh, changes=changes))
 
 
 async def delete(database: Database, name: str) -> None:
     async with locked_session(database, name) as session:
         await session.delete()
+
+
+def _queued(attempts: Iterable[tuple[str, int]]) -> list[StateChange]:
+    return [StateChange(input_id=name, attempt=number, state=QUEUED) for name, number in attempts]
 
 
 def _cancelled(input_id: str, attempt: int, detail: str) -> StateChange:

@@ -14,8 +14,8 @@ from wakeful.rpc.methods import Authenticate, Caller, Method, as_wakeful_error
 from wakeful.tasks import in_background
 from wakeful.text import first_line, well_formed
 
-# The largest message, with every byte escaped as \u0000.
-MAX_BODY_BYTES = 8 << 20
+# The largest message, with every byte escaped as \u0000, and its files in base64.
+MAX_BODY_BYTES = 36 << 20
 _KEEP_ALIVE_SECONDS = 15
 
 _STATUSES = {
@@ -74,7 +74,9 @@ async def _body(http: web.Request) -> bytes:
     try:
         return await http.read()
     except web.HTTPRequestEntityTooLarge:
-        raise InvalidError("The body is too large: a message's limit is 1 MiB.") from None
+        raise InvalidError(
+            "The body is too large: a message's limit is 1 MiB, and 20 MiB of files."
+        ) from None
     except web.RequestPayloadError:
         raise InvalidError("The body is not encoded as its headers say.") from None
 

@@ -37,6 +37,7 @@ class Inputs:
             request_id=request.request_id or uuid.uuid4().hex,
             text=request.text,
             source=request.source,
+            files=request.files,
             sender=caller.name,
             traceparent=traceparent_of(span),
         )

@@ -26,6 +26,7 @@ from wakeful_gateway.console.input_events import InputEvents
 from wakeful_gateway.console.origins import Origins
 from wakeful_gateway.console.servicer import ConsoleServicer
 from wakeful_gateway.console.sign_in import SignIns
+from wakeful_gateway.effects import EffectsServicer
 from wakeful_gateway.hints import Hints
 from wakeful_gateway.history import HistoryServicer
 from wakeful_gateway.http_api import MAX_BODY_BYTES, HttpApi, error_response
@@ -59,6 +60,7 @@ async def running(settings: Settings) -> AsyncIterator[None]:
         servicers = [
             OperatorServicer(admission, inputs, reader, status, watches),
             ConfiguringServicer(settings, peers["turns"]),
+            EffectsServicer(admission, database, reader, peers["turns"]),
             HistoryServicer(reader, peers["turns"]),
             ConsoleServicer(origins, sign_ins, Inbox(database), InputEvents(database, reader)),
         ]

@@ -108,7 +108,8 @@ class OperatorServicer:
     async def ResetSession(
         self, request: api.ResetSessionRequest, caller: Caller
     ) -> api.ResetSessionResponse:
-        await self._change(request.session, admission_pb2.SESSION_CHANGE_RESET)
+        plain, clean = admission_pb2.SESSION_CHANGE_RESET, admission_pb2.SESSION_CHANGE_RESET_CLEAN
+        await self._change(request.session, clean if request.clean else plain)
         return api.ResetSessionResponse(session=await self._session(request.session))
 
     async def DeleteSession(

@@ -1,104 +1,109 @@
-"""What a cell can ask the host to do. One declaration gives the function and its `help()`."""
+"""The calls that stay inside a conversation. They need no gate, and speech is its own record."""
 
-import inspect
-from collections.abc import Awaitable, Callable
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
-
-from pydantic import BaseModel, ConfigDict, ValidationError
+from functools import partial
+from pathlib import Path
+from typing import Any
 
 from wakeful import limits
-from wakeful.errors import WakefulError
-from wakeful.sandbox import CallRefused, HostFunction, Parameter
-from wakeful_turns.loop.drivers import Speak
+from wakeful.attachments import describe
+from wakeful.sandbox import HostFunction, read_file
+from wakeful.text import Redactor
+from wakeful_protos.journal.v1.file_pb2 import File
+from wakeful_turns.loop.cells import speech
+from wakeful_turns.loop.drivers import Record
+from wakeful_turns.tools.declaring import A, Arguments, Signature
+
+
+@dataclass(frozen=True)
+class Conversation:
+    """What a session has stored."""
+
+    read_input: Callable[[str], Awaitable[str]]
+    load_file: Callable[[str], Awaitable[bytes]]
+    store_files: Callable[[Mapping[str, bytes]], Awaitable[None]]
+    redact: Redactor
 
 
 @dataclass(slots=True)
 class CellScope:
     """What the calls of one running cell can reach, and what they have done."""
 
-    speak: Speak
-    read_input: Callable[[str], Awaitable[str]]
+    conversation: Conversation
+    workspace: Path
+    record: Record
     sent: int = 0
     waits: bool = False
+    # What to tell the model, if a call ended the cell.
+    ended: str = ""
 
 
-class Arguments(BaseModel):
-    model_config = ConfigDict(strict=True, extra="forbid")
-
-
-A = TypeVar("A", bound=Arguments)
 Handler = Callable[[CellScope, A], Awaitable[Any]]
-Effect = Literal["read", "write"]
 
-
-@dataclass(frozen=True)
-class HostCall:
-    function: HostFunction
-    effect: Effect
-    arguments: type[Arguments]
-    handler: Handler[Any]
-
-    async def __call__(self, scope: CellScope, arguments: dict[str, Any]) -> Any:
-        name = self.function.name
-        try:
-            return await self.handler(scope, self.arguments.model_validate(arguments))
-        except ValidationError as error:
-            problem = error.errors()[0]
-            place = ".".join(map(str, problem["loc"]))
-            raise CallRefused(f"{name}: `{place}`: {problem['msg']}.") from None
-        except WakefulError as error:
-            raise CallRefused(f"{name}: {error}") from None
-
-
-CALLS: dict[str, HostCall] = {}
+FUNCTIONS: list[HostFunction] = []
+HANDLERS: dict[str, Callable[[CellScope, dict[str, Any]], Awaitable[Any]]] = {}
 
 
 def host_call(
-    name: str, effect: Effect, arguments: type[A], *, replies: bool = True
-) -> Callable[[Handler[A]], Handler[A]]:
-    """Declare a call. The handler's docstring is what the model reads."""
+    name: str, arguments: type[A], *, replies: bool = True
+) -> Callable[[Handler[A]], None]:
+    """The handler's docstring is what the model reads."""
 
-    def declare(handler: Handler[A]) -> Handler[A]:
-        parameters = tuple(
-            Parameter(
-                field_name,
-                inspect.formatannotation(field.annotation),
-                field.is_required(),
-                None if field.is_required() else field.default,
-            )
-            for field_name, field in arguments.model_fields.items()
-        )
-        function = HostFunction(name, inspect.getdoc(handler) or "", parameters, replies)
-        CALLS[name] = HostCall(function, effect, arguments, handler)
-        return handler
+    def declare(handler: Handler[A]) -> None:
+        signature = Signature(name, arguments, handler.__doc__ or "")
+        FUNCTIONS.append(signature.function(replies=replies))
+        HANDLERS[name] = lambda scope, given: handler(scope, signature.check(given))
 
     return declare
 
 
 class Send(Arguments):
     text: str
+    files: list[str] | None = None
 
 
-@host_call("local.send", "write", Send)
+@host_call("local.send", Send)
 async def send(scope: CellScope, arguments: Send) -> None:
-    """Say something in this conversation, as Markdown. Returns once it is committed."""
-    limits.check_text(arguments.text)
-    await scope.speak(arguments.text)
+    """Say something in this conversation, as Markdown. Returns once it is committed.
+
+    `files` are paths in the workspace: up to 10, and 20 MiB in all. Images show inline.
+    """
+    paths = arguments.files or []
+    limits.check_text(arguments.text, has_files=bool(paths))
+    files: list[File] = []
+    if paths:
+        files, blobs = await asyncio.to_thread(_read_all, scope, paths)
+        await scope.conversation.store_files(blobs)
+    text = scope.conversation.redact(arguments.text)
+    await scope.record(partial(speech, text=text, files=files))
     scope.sent += 1
+
+
+def _read_all(scope: CellScope, paths: list[str]) -> tuple[list[File], dict[str, bytes]]:
+    limits.check_files([0] * len(paths))
+    files, blobs = [], {}
+    for path in paths:
+        data = read_file(scope.workspace, path, max_bytes=limits.MAX_FILE_BYTES)
+        data = scope.conversation.redact.in_bytes(data)
+        files.append(describe(Path(path).name, data))
+        limits.check_files([file.size for file in files])
+        blobs[files[-1].sha256] = data
+    return files, blobs
 
 
 class ReadMessage(Arguments):
     input_id: str
 
 
-@host_call("local.message", "read", ReadMessage)
+@host_call("local.message", ReadMessage)
 async def message(scope: CellScope, arguments: ReadMessage) -> str:
     """Return the whole text of a message that was shortened for you."""
-    return await scope.read_input(arguments.input_id)
+    return await scope.conversation.read_input(arguments.input_id)
 
 
-@host_call("runtime.wait", "write", Arguments, replies=False)
+@host_call("runtime.wait", Arguments, replies=False)
 async def wait(scope: CellScope, arguments: Arguments) -> None:
     """End the turn when this cell ends, unless it raises. The next message wakes you."""
     scope.waits = True

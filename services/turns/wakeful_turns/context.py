@@ -1,7 +1,7 @@
 """The model's context: the messages that a request holds."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from wakeful_protos.journal.v1.message_pb2 import Message, Setup
@@ -9,24 +9,22 @@ from wakeful_protos.journal.v1.message_pb2 import Message, Setup
 # English prose has about four bytes a token, code and other scripts nearer three.
 BYTES_PER_TOKEN = 3
 _TOKENS_PER_MESSAGE = 8
-
-
-def estimate_tokens(content: str | bytes) -> int:
-    """For one message."""
-    size = len(content.encode() if isinstance(content, str) else content)
-    return size // BYTES_PER_TOKEN + _TOKENS_PER_MESSAGE
+# About the most that a provider counts for an image of the size that is sent.
+IMAGE_TOKENS = 1600
 
 
 class Entry:
     """One message, with what every later request would otherwise work out again."""
 
-    __slots__ = ("digest", "encoded", "input_id", "message", "tokens")
+    __slots__ = ("digest", "encoded", "has_images", "input_id", "message", "tokens")
 
     def __init__(self, message: Message, input_id: str = "") -> None:
         data = message.SerializeToString()
         self.message = message
         self.input_id = input_id
-        self.tokens = estimate_tokens(data)
+        self.has_images = bool(message.images)
+        self.tokens = len(data) // BYTES_PER_TOKEN + _TOKENS_PER_MESSAGE
+        self.tokens += IMAGE_TOKENS * len(message.images)
         self.digest = hashlib.sha256(data).digest()
         # The model client's cache: a provider, and this message in its format.
         self.encoded: tuple[str, bytes] | None = None
@@ -40,3 +38,9 @@ class Prompt:
     entries: Sequence[Entry]
     # The bytes of the entries' images, by SHA-256.
     images: Mapping[str, bytes] = field(default_factory=dict)
+
+    async def with_images(self, load: Callable[[str], Awaitable[bytes]]) -> "Prompt":
+        """With the bytes of the images that have not been encoded yet."""
+        waiting = (e.message for e in self.entries if e.has_images and e.encoded is None)
+        hashes = [image.sha256 for message in waiting for image in message.images]
+        return Prompt(self.setup, self.entries, {one: await load(one) for one in hashes})

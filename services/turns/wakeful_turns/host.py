@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from wakeful_protos.journal.v1 import event_pb2 as pb
 from wakeful_protos.journal.v1.event_pb2 import Event
-from wakeful_turns.loop.decide import decide, has_work, starts_step
+from wakeful_turns.loop.decide import decide, has_work, is_midway, starts_step
 from wakeful_turns.loop.rules import Rules
 from wakeful_turns.loop.state import State
 
@@ -51,4 +51,4 @@ class LiveHost:
     def _orphaned(self, state: State) -> bool:
         """Whether the worker before this one died at work, and the journal does not say so yet."""
         untouched = self._inherited and state.seq == self.committed_seq()
-        return untouched and (state.turn is not None or self.after_fault)
+        return untouched and (is_midway(state) or self.after_fault)

@@ -2,43 +2,23 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
+from functools import partial
 
-from opentelemetry.trace import Tracer
-
+from wakeful.journal.files import load_file, store_files
 from wakeful.journal.reading import no_such_input
-from wakeful.journal.working import Claim, ClaimedJournal, Lease, patiently
+from wakeful.journal.working import Claim, ClaimedJournal, patiently
 from wakeful.limits import OPERATOR
-from wakeful.sandbox import Sandbox
-from wakeful.settings import Settings
+from wakeful_turns.calls import Conversation
+from wakeful_turns.effects import LiveEffects
 from wakeful_turns.host import LiveHost
-from wakeful_turns.live import LiveKernel, LiveModel, WallClock, provider_name
+from wakeful_turns.kernel import LiveKernel
+from wakeful_turns.live import LiveModel, WallClock, provider_name
 from wakeful_turns.loop.drivers import Drivers
-from wakeful_turns.loop.rules import Rules
+from wakeful_turns.loop.fold import fold
 from wakeful_turns.loop.run import Loop
 from wakeful_turns.loop.state import State
-from wakeful_turns.model import ChatModel
-from wakeful_turns.progress import Followers
-from wakeful_turns.setup import build_setup
 from wakeful_turns.spans import TurnSpans
-
-
-@dataclass
-class Workshop:
-    """What all of a worker's sessions share."""
-
-    settings: Settings
-    rules: Rules
-    sandbox_fault: str
-    lease: Lease
-    model: ChatModel
-    sandbox: Sandbox
-    followers: Followers
-    tracer: Tracer
-    # One for each session that may run at a time.
-    slots: asyncio.Semaphore
-    # While above zero, sessions stop at their next step boundary.
-    pauses: int = 0
+from wakeful_turns.workshop import Workshop
 
 
 class ClaimedSession:
@@ -53,34 +33,16 @@ class ClaimedSession:
         self.claim = claim
         self._shop = shop
         self._name = claim.name or ""
+        self._after_fault = after_fault
         self._on_idle = on_idle
         self._news = asyncio.Event()
         self._work = asyncio.Event()
-
-        settings = shop.settings
-        workspace = settings.home.workspaces / claim.workspace
-        self._journal = ClaimedJournal(shop.lease, claim)
-        self._spans = spans = TurnSpans(shop.tracer, self._name, provider_name(settings.model))
-        self._kernel = LiveKernel(
-            shop.sandbox, workspace, settings, shop.rules, spans, self._read_input
-        )
-        self._model = model = LiveModel(
-            shop.model, settings.model, self._name, shop.followers, spans
-        )
-        self._host = LiveHost(
-            in_force=shop.rules,
-            kernel_alive=lambda: self._kernel.alive,
-            paused=lambda: shop.pauses > 0,
-            committed_seq=lambda: self.seq,
-            on_commit=spans.follow,
-            after_fault=after_fault,
-        )
-        drivers = Drivers(self._journal, WallClock(), model, self._kernel, self._host)
-        self._loop = Loop(State(), drivers)
+        self._spans = TurnSpans(shop.tracer, self._name, provider_name(shop.settings.model))
+        self._loop: Loop | None = None
 
     @property
-    def seq(self) -> int:
-        return self._loop.state.seq
+    def state(self) -> State:
+        return self._loop.state if self._loop else State()
 
     def hint(self) -> None:
         """Admission may have written to the journal."""
@@ -92,46 +54,77 @@ class ClaimedSession:
 
     async def serve(self) -> None:
         """Until cancelled, or until it raises, as it does when the lease is lost."""
+        journal = ClaimedJournal(self._shop.lease, self.claim)
+        state = State(await journal.fold_start())
+        for event in await journal.read(state.seq):
+            fold(state, event)
+        drivers, kernel = await self._drivers(journal, state.standing.model)
+        self._loop = loop = Loop(state, drivers)
         try:
-            self._loop.state.seq = await self._journal.fold_start()
-            await self._loop.catch_up()
-            if model := self._loop.state.standing.model:
-                await self._use_model(model)
             async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(self._follow_journal())
-                await self._run_turns()
+                tasks.create_task(self._follow_journal(loop))
+                await self._run_turns(loop, kernel)
         finally:
             self._spans.close()
-            await self._kernel.close()
+            await kernel.close()
 
-    async def _use_model(self, name: str) -> None:
-        shop = self._shop
-        route = shop.settings.model.model_copy(update={"name": name})
-        self._host.in_force = rules = Rules(build_setup(shop.settings, route, shop.sandbox_fault))
-        self._model.describe_as(route)
-        await patiently(shop.lease.store_setup, rules.setup)
-
-    async def _follow_journal(self) -> None:
+    async def _follow_journal(self, loop: Loop) -> None:
         while await self._news.wait():
             self._news.clear()
-            if await self._loop.catch_up():
+            if await loop.catch_up():
                 self._work.set()
 
-    async def _run_turns(self) -> None:
+    async def _run_turns(self, loop: Loop, kernel: LiveKernel) -> None:
         while True:
             self._work.clear()
             self._on_idle(self, False)
             async with self._shop.slots:
-                await self._loop.run()
+                await loop.run()
             self._spans.close()
-            await self._kernel.honour_reset(self._loop.state.standing.reset_seq)
+            await kernel.honour_reset(loop.state.standing.reset_seq)
             self._on_idle(self, True)
             await self._work.wait()
 
+    async def _drivers(self, journal: ClaimedJournal, own_model: str) -> tuple[Drivers, LiveKernel]:
+        shop, claim, spans = self._shop, self.claim, self._spans
+        settings, route = shop.settings, shop.settings.model
+        if own_model:
+            route = route.model_copy(update={"name": own_model})
+        mounts = shop.mounts(self._name, claim.private)
+        rules = await shop.rules(route, claim.private, mounts)
+        conversation = Conversation(
+            read_input=self._read_input,
+            load_file=lambda name: patiently(load_file, shop.database, claim.session_id, name),
+            store_files=lambda files: patiently(store_files, shop.database, self._name, files),
+            redact=settings.redact,
+        )
+        tools = shop.kits[claim.private].tools
+        kernel = LiveKernel(
+            partial(shop.open_kernel, claim.private, mounts),
+            settings.home.workspaces / claim.workspace,
+            settings.turns.cell_seconds,
+            conversation,
+            LiveEffects(tools, shop.permissions, rules, settings.redact, claim.private, {}),
+            spans,
+        )
+        model = LiveModel(
+            shop.model, route, self._name, shop.followers, spans, conversation.load_file
+        )
+        host = LiveHost(
+            in_force=rules,
+            kernel_alive=lambda: kernel.alive,
+            paused=lambda: shop.pauses > 0,
+            committed_seq=lambda: self.state.seq,
+            on_commit=spans.follow,
+            after_fault=self._after_fault,
+        )
+        return Drivers(journal, WallClock(), model, kernel, host), kernel
+
     async def _read_input(self, input_id: str) -> str:
         found = await patiently(self._shop.lease.reader.input, input_id)
+        standing = self.state.standing
         # Text that the model has not been shown would bring its taint in unrecorded.
-        shown = found.source == OPERATOR or found.source in self._loop.state.standing.taint
-        if found.session != self._name or not shown:
+        shown = found.source == OPERATOR or found.source in standing.taint
+        if found.session not in (self._name, *standing.ancestors) or not shown:
             raise no_such_input(input_id)
         return found.text

@@ -2,9 +2,11 @@
 
 import json
 import tomllib
+from collections.abc import Sequence
 from importlib.resources import files
 
 from wakeful.settings import ModelSettings, Settings
+from wakeful.tool_settings import Mount
 from wakeful_protos.journal.v1.message_pb2 import Budgets, Setup, Template
 from wakeful_turns import loop
 from wakeful_turns.loop.cells import TOOL
@@ -27,13 +29,16 @@ TOOLS = [
 NO_MODEL = "No model is configured. Run `wakeful setup`, or set model.base_url and model.name."
 
 
-def with_prompts(budgets: Budgets) -> Setup:
+def with_prompts(budgets: Budgets, situation: str = "") -> Setup:
     """A setup with this version's texts and tools, and no route."""
     system_prompt = (_PROMPTS / "system.md").read_text(encoding="utf-8")
     texts = tomllib.loads((_PROMPTS / "texts.toml").read_text(encoding="utf-8"))
     return Setup(
         loop_version=loop.VERSION,
-        system_prompt=system_prompt.format(cell_seconds=budgets.cell_millis / 1000),
+        system_prompt=system_prompt.format(
+            cell_seconds=budgets.cell_millis / 1000, situation=situation
+        ),
+        situation=situation,
         templates=[
             Template(name=f"{group}.{name}", text=text)
             for group, members in texts.items()
@@ -44,7 +49,25 @@ def with_prompts(budgets: Budgets) -> Setup:
     )
 
 
-def build_setup(settings: Settings, route: ModelSettings, sandbox_fault: str) -> Setup:
+def _situation(tools: Sequence[str], mounts: Sequence[Mount]) -> str:
+    """Only the groups are named, so a tool costs no tokens until it is looked up."""
+    groups = dict.fromkeys(f"`{name.rpartition('.')[0]}`" for name in tools)
+    lines = [f"- You also have {', '.join(groups)}. Read their help first.\n"] if groups else []
+    lines += [
+        f"- You may {'read and write' if mount.writable else 'read'} `{mount.path}` directly.\n"
+        for mount in mounts
+    ]
+    return "".join(lines)
+
+
+def build_setup(
+    settings: Settings,
+    route: ModelSettings,
+    sandbox_fault: str,
+    tools: Sequence[str] = (),
+    mounts: Sequence[Mount] = (),
+) -> Setup:
+    """`tools` are the names of the ones that only this kind of session has."""
     turns = settings.turns
     budgets = Budgets(
         context_tokens=route.context_tokens,
@@ -55,7 +78,9 @@ def build_setup(settings: Settings, route: ModelSettings, sandbox_fault: str) ->
         model_tries=route.tries,
         cell_millis=round(turns.cell_seconds * 1000),
     )
-    setup = with_prompts(budgets)
+    setup = with_prompts(budgets, _situation(tools, mounts))
+    setup.vision = route.vision
+    setup.cell_taint.extend(f"mount:{mount.path}" for mount in mounts if not mount.trusted)
     if not route.configured:
         setup.hold_reason, setup.hold_detail = "no_model", NO_MODEL
         return setup

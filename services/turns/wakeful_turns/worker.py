@@ -9,9 +9,10 @@ from contextlib import asynccontextmanager, suppress
 from wakeful.errors import UnavailableError
 from wakeful.journal.events import SETUP_HOLDS
 from wakeful.journal.working import CLAIMS_PER_SWEEP, Claim, LeaseLostError, patiently
+from wakeful.sandbox import tree
 from wakeful.tasks import signalled
-from wakeful_turns.session import ClaimedSession, Workshop
-from wakeful_turns.workspaces import remove_workspace
+from wakeful_turns.session import ClaimedSession
+from wakeful_turns.workshop import Workshop
 
 log = logging.getLogger("wakeful.turns")
 
@@ -43,7 +44,17 @@ class Worker:
     async def keep_lease(self) -> None:
         while True:
             await asyncio.sleep(self._lease.seconds / 4)
-            await patiently(self._lease.renew)
+            try:
+                await patiently(self._lease.renew)
+            except Exception:
+                log.exception("The lease could not be renewed")
+
+    async def keep_checking(self) -> None:
+        """A cancel's hint can be lost, and nothing at all says that a lease has been."""
+        while True:
+            await asyncio.sleep(_SWEEP_SECONDS)
+            for session_id in self._sessions.keys() - self._idle.keys():
+                self._sessions[session_id][0].hint()
 
     async def keep_sweeping(self) -> None:
         """Claims and releases happen only here, so they never overtake each other."""
@@ -83,7 +94,7 @@ class Worker:
             await asyncio.wait(self._tasks, timeout=_CLOSE_SECONDS)
 
     async def _sweep(self) -> None:
-        freeable = [hold for hold in SETUP_HOLDS if hold != self._shop.rules.setup.hold_reason]
+        freeable = [hold for hold in SETUP_HOLDS if hold != self._shop.hold_reason]
         claims = await self._lease.sweep(freeable)
         new = sum(self._take(claim) for claim in claims)
         if new >= CLAIMS_PER_SWEEP:
@@ -93,7 +104,7 @@ class Worker:
         """Returns whether the session is new here."""
         known = self._sessions.get(claim.session_id)
         if known and known[0].claim.epoch == claim.epoch:
-            if claim.last_seq > known[0].seq:
+            if claim.last_seq > known[0].state.seq:
                 known[0].hint()
             return False
         if claim.session_id in self._removing:
@@ -130,8 +141,9 @@ class Worker:
         try:
             if previous:
                 await asyncio.wait([previous])
-            folder = self._shop.settings.home.workspaces / claim.workspace
-            await asyncio.to_thread(remove_workspace, folder)
+            for name in (claim.workspace, *claim.archived):
+                if (folder := self._shop.settings.home.workspaces / name).exists():
+                    await asyncio.to_thread(tree.remove, folder)
             with suppress(UnavailableError):
                 await self._lease.forget(claim.session_id)
         except OSError as error:

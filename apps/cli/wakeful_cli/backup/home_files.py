@@ -12,7 +12,7 @@ from wakeful_cli.backup.report import Report
 
 
 def _files(home: Home) -> list[Path]:
-    return [home.config, home.token, home.path / "signing.key"]
+    return [home.config, home.token, home.signing_key]
 
 
 def save(home: Home, archive: ZipFile) -> list[str]:

@@ -30,11 +30,11 @@ WITH wanting AS (
 ), claimed AS (
     UPDATE sessions s SET worker_id = $1, epoch = epoch + 1
     WHERE s.id = ANY (ARRAY(SELECT id FROM ownerless))
-    RETURNING s.id, s.name, s.workspace, s.epoch, s.last_seq
+    RETURNING s.id, s.name, s.private, s.workspace, s.archived, s.epoch, s.last_seq
 )
 SELECT * FROM claimed
 UNION ALL
-SELECT id, name, workspace, epoch, last_seq FROM sessions
+SELECT id, name, private, workspace, archived, epoch, last_seq FROM sessions
 WHERE id = ANY ((SELECT ids FROM wanting)::bigint[]) AND worker_id = $1;
 
 -- name: release

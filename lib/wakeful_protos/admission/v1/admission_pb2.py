@@ -22,41 +22,47 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from wakeful_protos.journal.v1 import effect_pb2 as wakeful__protos_dot_journal_dot_v1_dot_effect__pb2
+from wakeful_protos.journal.v1 import file_pb2 as wakeful__protos_dot_journal_dot_v1_dot_file__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n+wakeful_protos/admission/v1/admission.proto\x12\x1bwakeful_protos.admission.v1\"L\n\x0c\x41\x64mitRequest\x12<\n\x0bsubmissions\x18\x01 \x03(\x0b\x32\'.wakeful_protos.admission.v1.Submission\"t\n\nSubmission\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\x0e\n\x06source\x18\x04 \x01(\t\x12\x0e\n\x06sender\x18\x05 \x01(\t\x12\x13\n\x0btraceparent\x18\x06 \x01(\t\"G\n\rAdmitResponse\x12\x36\n\x08verdicts\x18\x01 \x03(\x0b\x32$.wakeful_protos.admission.v1.Verdict\"T\n\x07Verdict\x12\x10\n\x08input_id\x18\x01 \x01(\t\x12\x10\n\x08repeated\x18\x02 \x01(\x08\x12\x14\n\x0crefusal_code\x18\x03 \x01(\t\x12\x0f\n\x07refusal\x18\x04 \x01(\t\"1\n\x0cRetryRequest\x12\x10\n\x08input_id\x18\x01 \x01(\t\x12\x0f\n\x07\x63onfirm\x18\x02 \x01(\x08\"\x0f\n\rRetryResponse\"!\n\rCancelRequest\x12\x10\n\x08input_id\x18\x01 \x01(\t\"\x10\n\x0e\x43\x61ncelResponse\"#\n\x0f\x43ontinueRequest\x12\x10\n\x08input_id\x18\x01 \x01(\t\"\x12\n\x10\x43ontinueResponse\"c\n\x14\x43hangeSessionRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12:\n\x06\x63hange\x18\x02 \x01(\x0e\x32*.wakeful_protos.admission.v1.SessionChange\"\x17\n\x15\x43hangeSessionResponse*\x98\x01\n\rSessionChange\x12\x1e\n\x1aSESSION_CHANGE_UNSPECIFIED\x10\x00\x12\x17\n\x13SESSION_CHANGE_STOP\x10\x01\x12\x19\n\x15SESSION_CHANGE_RESUME\x10\x02\x12\x18\n\x14SESSION_CHANGE_RESET\x10\x03\x12\x19\n\x15SESSION_CHANGE_DELETE\x10\x04\x32\x96\x04\n\x10\x41\x64missionService\x12^\n\x05\x41\x64mit\x12).wakeful_protos.admission.v1.AdmitRequest\x1a*.wakeful_protos.admission.v1.AdmitResponse\x12^\n\x05Retry\x12).wakeful_protos.admission.v1.RetryRequest\x1a*.wakeful_protos.admission.v1.RetryResponse\x12\x61\n\x06\x43\x61ncel\x12*.wakeful_protos.admission.v1.CancelRequest\x1a+.wakeful_protos.admission.v1.CancelResponse\x12g\n\x08\x43ontinue\x12,.wakeful_protos.admission.v1.ContinueRequest\x1a-.wakeful_protos.admission.v1.ContinueResponse\x12v\n\rChangeSession\x12\x31.wakeful_protos.admission.v1.ChangeSessionRequest\x1a\x32.wakeful_protos.admission.v1.ChangeSessionResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n+wakeful_protos/admission/v1/admission.proto\x12\x1bwakeful_protos.admission.v1\x1a&wakeful_protos/journal/v1/effect.proto\x1a$wakeful_protos/journal/v1/file.proto\"L\n\x0c\x41\x64mitRequest\x12<\n\x0bsubmissions\x18\x01 \x03(\x0b\x32\'.wakeful_protos.admission.v1.Submission\"\xa6\x01\n\nSubmission\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\x0e\n\x06source\x18\x04 \x01(\t\x12\x0e\n\x06sender\x18\x05 \x01(\t\x12\x13\n\x0btraceparent\x18\x06 \x01(\t\x12\x30\n\x05\x66iles\x18\x07 \x03(\x0b\x32!.wakeful_protos.journal.v1.Upload\"G\n\rAdmitResponse\x12\x36\n\x08verdicts\x18\x01 \x03(\x0b\x32$.wakeful_protos.admission.v1.Verdict\"T\n\x07Verdict\x12\x10\n\x08input_id\x18\x01 \x01(\t\x12\x10\n\x08repeated\x18\x02 \x01(\x08\x12\x14\n\x0crefusal_code\x18\x03 \x01(\t\x12\x0f\n\x07refusal\x18\x04 \x01(\t\"1\n\x0cRetryRequest\x12\x10\n\x08input_id\x18\x01 \x01(\t\x12\x0f\n\x07\x63onfirm\x18\x02 \x01(\x08\"\x0f\n\rRetryResponse\"!\n\rCancelRequest\x12\x10\n\x08input_id\x18\x01 \x01(\t\"\x10\n\x0e\x43\x61ncelResponse\"#\n\x0f\x43ontinueRequest\x12\x10\n\x08input_id\x18\x01 \x01(\t\"\x12\n\x10\x43ontinueResponse\"x\n\rDecideRequest\x12\x10\n\x08input_id\x18\x01 \x01(\t\x12\x12\n\neffect_key\x18\x02 \x01(\t\x12\x33\n\x07verdict\x18\x03 \x01(\x0e\x32\".wakeful_protos.journal.v1.Verdict\x12\x0c\n\x04note\x18\x04 \x01(\t\"\x10\n\x0e\x44\x65\x63ideResponse\"c\n\x14\x43hangeSessionRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12:\n\x06\x63hange\x18\x02 \x01(\x0e\x32*.wakeful_protos.admission.v1.SessionChange\"\x17\n\x15\x43hangeSessionResponse*\xb8\x01\n\rSessionChange\x12\x1e\n\x1aSESSION_CHANGE_UNSPECIFIED\x10\x00\x12\x17\n\x13SESSION_CHANGE_STOP\x10\x01\x12\x19\n\x15SESSION_CHANGE_RESUME\x10\x02\x12\x18\n\x14SESSION_CHANGE_RESET\x10\x03\x12\x19\n\x15SESSION_CHANGE_DELETE\x10\x04\x12\x1e\n\x1aSESSION_CHANGE_RESET_CLEAN\x10\x05\x32\xf9\x04\n\x10\x41\x64missionService\x12^\n\x05\x41\x64mit\x12).wakeful_protos.admission.v1.AdmitRequest\x1a*.wakeful_protos.admission.v1.AdmitResponse\x12^\n\x05Retry\x12).wakeful_protos.admission.v1.RetryRequest\x1a*.wakeful_protos.admission.v1.RetryResponse\x12\x61\n\x06\x43\x61ncel\x12*.wakeful_protos.admission.v1.CancelRequest\x1a+.wakeful_protos.admission.v1.CancelResponse\x12g\n\x08\x43ontinue\x12,.wakeful_protos.admission.v1.ContinueRequest\x1a-.wakeful_protos.admission.v1.ContinueResponse\x12\x61\n\x06\x44\x65\x63ide\x12*.wakeful_protos.admission.v1.DecideRequest\x1a+.wakeful_protos.admission.v1.DecideResponse\x12v\n\rChangeSession\x12\x31.wakeful_protos.admission.v1.ChangeSessionRequest\x1a\x32.wakeful_protos.admission.v1.ChangeSessionResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'wakeful_protos.admission.v1.admission_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_SESSIONCHANGE']._serialized_start=736
-  _globals['_SESSIONCHANGE']._serialized_end=888
-  _globals['_ADMITREQUEST']._serialized_start=76
-  _globals['_ADMITREQUEST']._serialized_end=152
-  _globals['_SUBMISSION']._serialized_start=154
-  _globals['_SUBMISSION']._serialized_end=270
-  _globals['_ADMITRESPONSE']._serialized_start=272
-  _globals['_ADMITRESPONSE']._serialized_end=343
-  _globals['_VERDICT']._serialized_start=345
-  _globals['_VERDICT']._serialized_end=429
-  _globals['_RETRYREQUEST']._serialized_start=431
-  _globals['_RETRYREQUEST']._serialized_end=480
-  _globals['_RETRYRESPONSE']._serialized_start=482
-  _globals['_RETRYRESPONSE']._serialized_end=497
-  _globals['_CANCELREQUEST']._serialized_start=499
-  _globals['_CANCELREQUEST']._serialized_end=532
-  _globals['_CANCELRESPONSE']._serialized_start=534
-  _globals['_CANCELRESPONSE']._serialized_end=550
-  _globals['_CONTINUEREQUEST']._serialized_start=552
-  _globals['_CONTINUEREQUEST']._serialized_end=587
-  _globals['_CONTINUERESPONSE']._serialized_start=589
-  _globals['_CONTINUERESPONSE']._serialized_end=607
-  _globals['_CHANGESESSIONREQUEST']._serialized_start=609
-  _globals['_CHANGESESSIONREQUEST']._serialized_end=708
-  _globals['_CHANGESESSIONRESPONSE']._serialized_start=710
-  _globals['_CHANGESESSIONRESPONSE']._serialized_end=733
-  _globals['_ADMISSIONSERVICE']._serialized_start=891
-  _globals['_ADMISSIONSERVICE']._serialized_end=1425
+  _globals['_SESSIONCHANGE']._serialized_start=1005
+  _globals['_SESSIONCHANGE']._serialized_end=1189
+  _globals['_ADMITREQUEST']._serialized_start=154
+  _globals['_ADMITREQUEST']._serialized_end=230
+  _globals['_SUBMISSION']._serialized_start=233
+  _globals['_SUBMISSION']._serialized_end=399
+  _globals['_ADMITRESPONSE']._serialized_start=401
+  _globals['_ADMITRESPONSE']._serialized_end=472
+  _globals['_VERDICT']._serialized_start=474
+  _globals['_VERDICT']._serialized_end=558
+  _globals['_RETRYREQUEST']._serialized_start=560
+  _globals['_RETRYREQUEST']._serialized_end=609
+  _globals['_RETRYRESPONSE']._serialized_start=611
+  _globals['_RETRYRESPONSE']._serialized_end=626
+  _globals['_CANCELREQUEST']._serialized_start=628
+  _globals['_CANCELREQUEST']._serialized_end=661
+  _globals['_CANCELRESPONSE']._serialized_start=663
+  _globals['_CANCELRESPONSE']._serialized_end=679
+  _globals['_CONTINUEREQUEST']._serialized_start=681
+  _globals['_CONTINUEREQUEST']._serialized_end=716
+  _globals['_CONTINUERESPONSE']._serialized_start=718
+  _globals['_CONTINUERESPONSE']._serialized_end=736
+  _globals['_DECIDEREQUEST']._serialized_start=738
+  _globals['_DECIDEREQUEST']._serialized_end=858
+  _globals['_DECIDERESPONSE']._serialized_start=860
+  _globals['_DECIDERESPONSE']._serialized_end=876
+  _globals['_CHANGESESSIONREQUEST']._serialized_start=878
+  _globals['_CHANGESESSIONREQUEST']._serialized_end=977
+  _globals['_CHANGESESSIONRESPONSE']._serialized_start=979
+  _globals['_CHANGESESSIONRESPONSE']._serialized_end=1002
+  _globals['_ADMISSIONSERVICE']._serialized_start=1192
+  _globals['_ADMISSIONSERVICE']._serialized_end=1825
 # @@protoc_insertion_point(module_scope)

@@ -8,6 +8,8 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from wakeful_protos.journal.v1 import effect_pb2 as _effect_pb2
+from wakeful_protos.journal.v1 import file_pb2 as _file_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -30,6 +32,7 @@ class _SessionChangeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Session
     SESSION_CHANGE_RESUME: _SessionChange.ValueType  # 2
     SESSION_CHANGE_RESET: _SessionChange.ValueType  # 3
     SESSION_CHANGE_DELETE: _SessionChange.ValueType  # 4
+    SESSION_CHANGE_RESET_CLEAN: _SessionChange.ValueType  # 5
 
 class SessionChange(_SessionChange, metaclass=_SessionChangeEnumTypeWrapper):
     """What to do to a session. The gateway's methods of the same names describe each."""
@@ -39,6 +42,7 @@ SESSION_CHANGE_STOP: SessionChange.ValueType  # 1
 SESSION_CHANGE_RESUME: SessionChange.ValueType  # 2
 SESSION_CHANGE_RESET: SessionChange.ValueType  # 3
 SESSION_CHANGE_DELETE: SessionChange.ValueType  # 4
+SESSION_CHANGE_RESET_CLEAN: SessionChange.ValueType  # 5
 Global___SessionChange: _TypeAlias = SessionChange  # noqa: Y015
 
 @_typing.final
@@ -73,6 +77,7 @@ class Submission(_message.Message):
     SOURCE_FIELD_NUMBER: _builtins.int
     SENDER_FIELD_NUMBER: _builtins.int
     TRACEPARENT_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
     session: _builtins.str
     request_id: _builtins.str
     text: _builtins.str
@@ -81,6 +86,8 @@ class Submission(_message.Message):
     """Whose credentials the gateway checked."""
     traceparent: _builtins.str
     """The caller's W3C trace context. A batch has many, so it cannot travel as metadata."""
+    @_builtins.property
+    def files(self) -> _containers.RepeatedCompositeFieldContainer[_file_pb2.Upload]: ...
     def __init__(
         self,
         *,
@@ -90,10 +97,11 @@ class Submission(_message.Message):
         source: _builtins.str = ...,
         sender: _builtins.str = ...,
         traceparent: _builtins.str = ...,
+        files: _abc.Iterable[_file_pb2.Upload] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["request_id", b"request_id", "sender", b"sender", "session", b"session", "source", b"source", "text", b"text", "traceparent", b"traceparent"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["files", b"files", "request_id", b"request_id", "sender", b"sender", "session", b"session", "source", b"source", "text", b"text", "traceparent", b"traceparent"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -258,6 +266,50 @@ class ContinueResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ContinueResponse: _TypeAlias = ContinueResponse  # noqa: Y015
+
+@_typing.final
+class DecideRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    INPUT_ID_FIELD_NUMBER: _builtins.int
+    EFFECT_KEY_FIELD_NUMBER: _builtins.int
+    VERDICT_FIELD_NUMBER: _builtins.int
+    NOTE_FIELD_NUMBER: _builtins.int
+    input_id: _builtins.str
+    effect_key: _builtins.str
+    """If set, it must be the key of the effect that the input is held for."""
+    verdict: _effect_pb2.Verdict.ValueType
+    note: _builtins.str
+    def __init__(
+        self,
+        *,
+        input_id: _builtins.str = ...,
+        effect_key: _builtins.str = ...,
+        verdict: _effect_pb2.Verdict.ValueType = ...,
+        note: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["effect_key", b"effect_key", "input_id", b"input_id", "note", b"note", "verdict", b"verdict"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DecideRequest: _TypeAlias = DecideRequest  # noqa: Y015
+
+@_typing.final
+class DecideResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DecideResponse: _TypeAlias = DecideResponse  # noqa: Y015
 
 @_typing.final
 class ChangeSessionRequest(_message.Message):

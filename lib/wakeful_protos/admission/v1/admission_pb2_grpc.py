@@ -56,6 +56,11 @@ class AdmissionServiceStub:
                 request_serializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.ContinueRequest.SerializeToString,
                 response_deserializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.ContinueResponse.FromString,
                 _registered_method=True)
+        self.Decide = channel.unary_unary(
+                '/wakeful_protos.admission.v1.AdmissionService/Decide',
+                request_serializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.DecideRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.DecideResponse.FromString,
+                _registered_method=True)
         self.ChangeSession = channel.unary_unary(
                 '/wakeful_protos.admission.v1.AdmissionService/ChangeSession',
                 request_serializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.ChangeSessionRequest.SerializeToString,
@@ -96,6 +101,13 @@ class AdmissionServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Decide(self, request, context):
+        """Gives the operator's word on the effect that an input is held for.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ChangeSession(self, request, context):
         """Stops, resumes, resets or deletes a session.
         """
@@ -125,6 +137,11 @@ def add_AdmissionServiceServicer_to_server(servicer, server):
                     servicer.Continue,
                     request_deserializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.ContinueRequest.FromString,
                     response_serializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.ContinueResponse.SerializeToString,
+            ),
+            'Decide': grpc.unary_unary_rpc_method_handler(
+                    servicer.Decide,
+                    request_deserializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.DecideRequest.FromString,
+                    response_serializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.DecideResponse.SerializeToString,
             ),
             'ChangeSession': grpc.unary_unary_rpc_method_handler(
                     servicer.ChangeSession,
@@ -242,6 +259,33 @@ class AdmissionService:
             '/wakeful_protos.admission.v1.AdmissionService/Continue',
             wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.ContinueRequest.SerializeToString,
             wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.ContinueResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Decide(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.admission.v1.AdmissionService/Decide',
+            wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.DecideRequest.SerializeToString,
+            wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.DecideResponse.FromString,
             options,
             channel_credentials,
             insecure,

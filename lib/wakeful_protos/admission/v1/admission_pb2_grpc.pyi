@@ -43,6 +43,8 @@ class AdmissionServiceStub:
     """Ends an open attempt as `failed(cancelled)`."""
     Continue: _grpc.UnaryUnaryMultiCallable[_admission_pb2.ContinueRequest, _admission_pb2.ContinueResponse]
     """Queues an input that a budget held."""
+    Decide: _grpc.UnaryUnaryMultiCallable[_admission_pb2.DecideRequest, _admission_pb2.DecideResponse]
+    """Gives the operator's word on the effect that an input is held for."""
     ChangeSession: _grpc.UnaryUnaryMultiCallable[_admission_pb2.ChangeSessionRequest, _admission_pb2.ChangeSessionResponse]
     """Stops, resumes, resets or deletes a session."""
 
@@ -61,6 +63,8 @@ class AdmissionServiceAsyncStub(AdmissionServiceStub):
     """Ends an open attempt as `failed(cancelled)`."""
     Continue: _aio.UnaryUnaryMultiCallable[_admission_pb2.ContinueRequest, _admission_pb2.ContinueResponse]  # type: ignore[assignment]
     """Queues an input that a budget held."""
+    Decide: _aio.UnaryUnaryMultiCallable[_admission_pb2.DecideRequest, _admission_pb2.DecideResponse]  # type: ignore[assignment]
+    """Gives the operator's word on the effect that an input is held for."""
     ChangeSession: _aio.UnaryUnaryMultiCallable[_admission_pb2.ChangeSessionRequest, _admission_pb2.ChangeSessionResponse]  # type: ignore[assignment]
     """Stops, resumes, resets or deletes a session."""
 
@@ -100,6 +104,14 @@ class AdmissionServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_admission_pb2.ContinueResponse, _abc.Awaitable[_admission_pb2.ContinueResponse]]:
         """Queues an input that a budget held."""
+
+    @_abc_1.abstractmethod
+    def Decide(
+        self,
+        request: _admission_pb2.DecideRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_admission_pb2.DecideResponse, _abc.Awaitable[_admission_pb2.DecideResponse]]:
+        """Gives the operator's word on the effect that an input is held for."""
 
     @_abc_1.abstractmethod
     def ChangeSession(

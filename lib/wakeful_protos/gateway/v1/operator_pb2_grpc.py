@@ -69,6 +69,31 @@ class OperatorServiceStub:
                 request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ContinueRequest.SerializeToString,
                 response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ContinueResponse.FromString,
                 _registered_method=True)
+        self.Approve = channel.unary_unary(
+                '/wakeful_protos.gateway.v1.OperatorService/Approve',
+                request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ApproveRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ApproveResponse.FromString,
+                _registered_method=True)
+        self.Deny = channel.unary_unary(
+                '/wakeful_protos.gateway.v1.OperatorService/Deny',
+                request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.DenyRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.DenyResponse.FromString,
+                _registered_method=True)
+        self.Resolve = channel.unary_unary(
+                '/wakeful_protos.gateway.v1.OperatorService/Resolve',
+                request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ResolveRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ResolveResponse.FromString,
+                _registered_method=True)
+        self.ChangePermissions = channel.unary_unary(
+                '/wakeful_protos.gateway.v1.OperatorService/ChangePermissions',
+                request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ChangePermissionsRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ChangePermissionsResponse.FromString,
+                _registered_method=True)
+        self.GetFile = channel.unary_unary(
+                '/wakeful_protos.gateway.v1.OperatorService/GetFile',
+                request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.GetFileRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.GetFileResponse.FromString,
+                _registered_method=True)
         self.Watch = channel.unary_stream(
                 '/wakeful_protos.gateway.v1.OperatorService/Watch',
                 request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.WatchRequest.SerializeToString,
@@ -234,6 +259,42 @@ class OperatorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Approve(self, request, context):
+        """Lets the host make, once, exactly the call that an input is `held(approval)` for.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Deny(self, request, context):
+        """Refuses that call. The model is told, and goes on.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Resolve(self, request, context):
+        """Says what became of the call that an input is `held(unknown_effect)` for. The model is told,
+        and goes on. The call is not made again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ChangePermissions(self, request, context):
+        """Adds and removes standing permissions, and returns all that there are besides the settings'.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetFile(self, request, context):
+        """Returns a file that came with one of a session's inputs, or with its speech.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Watch(self, request, context):
         """Streams a session's events with no gap and no repeat, and live progress between them.
         To reconnect, pass the last `seq` received.
@@ -299,8 +360,8 @@ class OperatorServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ResetSession(self, request, context):
-        """Gives the model a fresh context and kernel. History and workspace stay, and running
-        inputs are cancelled.
+        """Gives the model a fresh context and kernel. History and workspace stay, and inputs
+        that the model had begun on are cancelled.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -425,6 +486,31 @@ def add_OperatorServiceServicer_to_server(servicer, server):
                     servicer.Continue,
                     request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ContinueRequest.FromString,
                     response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ContinueResponse.SerializeToString,
+            ),
+            'Approve': grpc.unary_unary_rpc_method_handler(
+                    servicer.Approve,
+                    request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ApproveRequest.FromString,
+                    response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ApproveResponse.SerializeToString,
+            ),
+            'Deny': grpc.unary_unary_rpc_method_handler(
+                    servicer.Deny,
+                    request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.DenyRequest.FromString,
+                    response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.DenyResponse.SerializeToString,
+            ),
+            'Resolve': grpc.unary_unary_rpc_method_handler(
+                    servicer.Resolve,
+                    request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ResolveRequest.FromString,
+                    response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ResolveResponse.SerializeToString,
+            ),
+            'ChangePermissions': grpc.unary_unary_rpc_method_handler(
+                    servicer.ChangePermissions,
+                    request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ChangePermissionsRequest.FromString,
+                    response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ChangePermissionsResponse.SerializeToString,
+            ),
+            'GetFile': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetFile,
+                    request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.GetFileRequest.FromString,
+                    response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.GetFileResponse.SerializeToString,
             ),
             'Watch': grpc.unary_stream_rpc_method_handler(
                     servicer.Watch,
@@ -704,6 +790,141 @@ class OperatorService:
             '/wakeful_protos.gateway.v1.OperatorService/Continue',
             wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ContinueRequest.SerializeToString,
             wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ContinueResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Approve(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.gateway.v1.OperatorService/Approve',
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ApproveRequest.SerializeToString,
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ApproveResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Deny(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.gateway.v1.OperatorService/Deny',
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.DenyRequest.SerializeToString,
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.DenyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Resolve(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.gateway.v1.OperatorService/Resolve',
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ResolveRequest.SerializeToString,
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ResolveResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ChangePermissions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.gateway.v1.OperatorService/ChangePermissions',
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ChangePermissionsRequest.SerializeToString,
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ChangePermissionsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetFile(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.gateway.v1.OperatorService/GetFile',
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.GetFileRequest.SerializeToString,
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.GetFileResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -56,6 +56,18 @@ class OperatorServiceStub:
     """
     Continue: _grpc.UnaryUnaryMultiCallable[_operator_pb2.ContinueRequest, _operator_pb2.ContinueResponse]
     """Gives an input that a budget held a new turn, with new budgets."""
+    Approve: _grpc.UnaryUnaryMultiCallable[_operator_pb2.ApproveRequest, _operator_pb2.ApproveResponse]
+    """Lets the host make, once, exactly the call that an input is `held(approval)` for."""
+    Deny: _grpc.UnaryUnaryMultiCallable[_operator_pb2.DenyRequest, _operator_pb2.DenyResponse]
+    """Refuses that call. The model is told, and goes on."""
+    Resolve: _grpc.UnaryUnaryMultiCallable[_operator_pb2.ResolveRequest, _operator_pb2.ResolveResponse]
+    """Says what became of the call that an input is `held(unknown_effect)` for. The model is told,
+    and goes on. The call is not made again.
+    """
+    ChangePermissions: _grpc.UnaryUnaryMultiCallable[_operator_pb2.ChangePermissionsRequest, _operator_pb2.ChangePermissionsResponse]
+    """Adds and removes standing permissions, and returns all that there are besides the settings'."""
+    GetFile: _grpc.UnaryUnaryMultiCallable[_operator_pb2.GetFileRequest, _operator_pb2.GetFileResponse]
+    """Returns a file that came with one of a session's inputs, or with its speech."""
     Watch: _grpc.UnaryStreamMultiCallable[_operator_pb2.WatchRequest, _operator_pb2.WatchResponse]
     """Streams a session's events with no gap and no repeat, and live progress between them.
     To reconnect, pass the last `seq` received.
@@ -77,8 +89,8 @@ class OperatorServiceStub:
     ResumeSession: _grpc.UnaryUnaryMultiCallable[_operator_pb2.ResumeSessionRequest, _operator_pb2.ResumeSessionResponse]
     """Runs the inputs that a stop held."""
     ResetSession: _grpc.UnaryUnaryMultiCallable[_operator_pb2.ResetSessionRequest, _operator_pb2.ResetSessionResponse]
-    """Gives the model a fresh context and kernel. History and workspace stay, and running
-    inputs are cancelled.
+    """Gives the model a fresh context and kernel. History and workspace stay, and inputs
+    that the model had begun on are cancelled.
     """
     DeleteSession: _grpc.UnaryUnaryMultiCallable[_operator_pb2.DeleteSessionRequest, _operator_pb2.DeleteSessionResponse]
     """Deletes a session's inputs, journal, kernel and workspace, for good."""
@@ -139,6 +151,18 @@ class OperatorServiceAsyncStub(OperatorServiceStub):
     """
     Continue: _aio.UnaryUnaryMultiCallable[_operator_pb2.ContinueRequest, _operator_pb2.ContinueResponse]  # type: ignore[assignment]
     """Gives an input that a budget held a new turn, with new budgets."""
+    Approve: _aio.UnaryUnaryMultiCallable[_operator_pb2.ApproveRequest, _operator_pb2.ApproveResponse]  # type: ignore[assignment]
+    """Lets the host make, once, exactly the call that an input is `held(approval)` for."""
+    Deny: _aio.UnaryUnaryMultiCallable[_operator_pb2.DenyRequest, _operator_pb2.DenyResponse]  # type: ignore[assignment]
+    """Refuses that call. The model is told, and goes on."""
+    Resolve: _aio.UnaryUnaryMultiCallable[_operator_pb2.ResolveRequest, _operator_pb2.ResolveResponse]  # type: ignore[assignment]
+    """Says what became of the call that an input is `held(unknown_effect)` for. The model is told,
+    and goes on. The call is not made again.
+    """
+    ChangePermissions: _aio.UnaryUnaryMultiCallable[_operator_pb2.ChangePermissionsRequest, _operator_pb2.ChangePermissionsResponse]  # type: ignore[assignment]
+    """Adds and removes standing permissions, and returns all that there are besides the settings'."""
+    GetFile: _aio.UnaryUnaryMultiCallable[_operator_pb2.GetFileRequest, _operator_pb2.GetFileResponse]  # type: ignore[assignment]
+    """Returns a file that came with one of a session's inputs, or with its speech."""
     Watch: _aio.UnaryStreamMultiCallable[_operator_pb2.WatchRequest, _operator_pb2.WatchResponse]  # type: ignore[assignment]
     """Streams a session's events with no gap and no repeat, and live progress between them.
     To reconnect, pass the last `seq` received.
@@ -160,8 +184,8 @@ class OperatorServiceAsyncStub(OperatorServiceStub):
     ResumeSession: _aio.UnaryUnaryMultiCallable[_operator_pb2.ResumeSessionRequest, _operator_pb2.ResumeSessionResponse]  # type: ignore[assignment]
     """Runs the inputs that a stop held."""
     ResetSession: _aio.UnaryUnaryMultiCallable[_operator_pb2.ResetSessionRequest, _operator_pb2.ResetSessionResponse]  # type: ignore[assignment]
-    """Gives the model a fresh context and kernel. History and workspace stay, and running
-    inputs are cancelled.
+    """Gives the model a fresh context and kernel. History and workspace stay, and inputs
+    that the model had begun on are cancelled.
     """
     DeleteSession: _aio.UnaryUnaryMultiCallable[_operator_pb2.DeleteSessionRequest, _operator_pb2.DeleteSessionResponse]  # type: ignore[assignment]
     """Deletes a session's inputs, journal, kernel and workspace, for good."""
@@ -257,6 +281,48 @@ class OperatorServiceServicer(metaclass=_abc_1.ABCMeta):
         """Gives an input that a budget held a new turn, with new budgets."""
 
     @_abc_1.abstractmethod
+    def Approve(
+        self,
+        request: _operator_pb2.ApproveRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_pb2.ApproveResponse, _abc.Awaitable[_operator_pb2.ApproveResponse]]:
+        """Lets the host make, once, exactly the call that an input is `held(approval)` for."""
+
+    @_abc_1.abstractmethod
+    def Deny(
+        self,
+        request: _operator_pb2.DenyRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_pb2.DenyResponse, _abc.Awaitable[_operator_pb2.DenyResponse]]:
+        """Refuses that call. The model is told, and goes on."""
+
+    @_abc_1.abstractmethod
+    def Resolve(
+        self,
+        request: _operator_pb2.ResolveRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_pb2.ResolveResponse, _abc.Awaitable[_operator_pb2.ResolveResponse]]:
+        """Says what became of the call that an input is `held(unknown_effect)` for. The model is told,
+        and goes on. The call is not made again.
+        """
+
+    @_abc_1.abstractmethod
+    def ChangePermissions(
+        self,
+        request: _operator_pb2.ChangePermissionsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_pb2.ChangePermissionsResponse, _abc.Awaitable[_operator_pb2.ChangePermissionsResponse]]:
+        """Adds and removes standing permissions, and returns all that there are besides the settings'."""
+
+    @_abc_1.abstractmethod
+    def GetFile(
+        self,
+        request: _operator_pb2.GetFileRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_pb2.GetFileResponse, _abc.Awaitable[_operator_pb2.GetFileResponse]]:
+        """Returns a file that came with one of a session's inputs, or with its speech."""
+
+    @_abc_1.abstractmethod
     def Watch(
         self,
         request: _operator_pb2.WatchRequest,
@@ -336,8 +402,8 @@ class OperatorServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _operator_pb2.ResetSessionRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_operator_pb2.ResetSessionResponse, _abc.Awaitable[_operator_pb2.ResetSessionResponse]]:
-        """Gives the model a fresh context and kernel. History and workspace stay, and running
-        inputs are cancelled.
+        """Gives the model a fresh context and kernel. History and workspace stay, and inputs
+        that the model had begun on are cancelled.
         """
 
     @_abc_1.abstractmethod

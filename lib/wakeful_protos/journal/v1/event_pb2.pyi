@@ -9,6 +9,8 @@ from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from wakeful_protos.journal.v1 import effect_pb2 as _effect_pb2
+from wakeful_protos.journal.v1 import file_pb2 as _file_pb2
 from wakeful_protos.journal.v1 import input_pb2 as _input_pb2
 from wakeful_protos.journal.v1 import message_pb2 as _message_pb2
 import builtins as _builtins
@@ -21,6 +23,28 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class _EffectStatus:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _EffectStatusEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_EffectStatus.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    EFFECT_STATUS_UNSPECIFIED: _EffectStatus.ValueType  # 0
+    EFFECT_STATUS_DONE: _EffectStatus.ValueType  # 1
+    EFFECT_STATUS_FAILED: _EffectStatus.ValueType  # 2
+    EFFECT_STATUS_UNKNOWN: _EffectStatus.ValueType  # 3
+    """It is irreversible, and may or may not have happened."""
+
+class EffectStatus(_EffectStatus, metaclass=_EffectStatusEnumTypeWrapper):
+    """What became of an effect."""
+
+EFFECT_STATUS_UNSPECIFIED: EffectStatus.ValueType  # 0
+EFFECT_STATUS_DONE: EffectStatus.ValueType  # 1
+EFFECT_STATUS_FAILED: EffectStatus.ValueType  # 2
+EFFECT_STATUS_UNKNOWN: EffectStatus.ValueType  # 3
+"""It is irreversible, and may or may not have happened."""
+Global___EffectStatus: _TypeAlias = EffectStatus  # noqa: Y015
 
 class _CellStatus:
     ValueType = _typing.NewType("ValueType", _builtins.int)
@@ -46,6 +70,8 @@ class _CellStatusEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_CellStatus
     """The worker was lost while it ran."""
     CELL_STATUS_SKIPPED: _CellStatus.ValueType  # 10
     """The turn ended before it ran."""
+    CELL_STATUS_HELD: _CellStatus.ValueType  # 11
+    """It ended at a call that waits for the operator."""
 
 class CellStatus(_CellStatus, metaclass=_CellStatusEnumTypeWrapper):
     """How a tool call ended."""
@@ -68,6 +94,8 @@ CELL_STATUS_LOST: CellStatus.ValueType  # 9
 """The worker was lost while it ran."""
 CELL_STATUS_SKIPPED: CellStatus.ValueType  # 10
 """The turn ended before it ran."""
+CELL_STATUS_HELD: CellStatus.ValueType  # 11
+"""It ended at a call that waits for the operator."""
 Global___CellStatus: _TypeAlias = CellStatus  # noqa: Y015
 
 class _NoteKind:
@@ -91,6 +119,8 @@ class _NoteKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_NoteKind.Val
     """Its answer ran into the output limit."""
     NOTE_KIND_FORKED: _NoteKind.ValueType  # 8
     """The session is a fork, with an empty workspace."""
+    NOTE_KIND_VERDICT: _NoteKind.ValueType  # 9
+    """The operator denied an effect, or said what became of one."""
 
 class NoteKind(_NoteKind, metaclass=_NoteKindEnumTypeWrapper):
     """What a note is about."""
@@ -110,6 +140,8 @@ NOTE_KIND_CUT_SHORT: NoteKind.ValueType  # 7
 """Its answer ran into the output limit."""
 NOTE_KIND_FORKED: NoteKind.ValueType  # 8
 """The session is a fork, with an empty workspace."""
+NOTE_KIND_VERDICT: NoteKind.ValueType  # 9
+"""The operator denied an effect, or said what became of one."""
 Global___NoteKind: _TypeAlias = NoteKind  # noqa: Y015
 
 class _Phase:
@@ -173,9 +205,11 @@ class Event(_message.Message):
     HASH_FIELD_NUMBER: _builtins.int
     CHANGES_FIELD_NUMBER: _builtins.int
     DIAGNOSTICS_FIELD_NUMBER: _builtins.int
+    TAINT_FIELD_NUMBER: _builtins.int
     INPUT_ADMITTED_FIELD_NUMBER: _builtins.int
     INPUT_CANCELLED_FIELD_NUMBER: _builtins.int
     INPUT_CONTINUED_FIELD_NUMBER: _builtins.int
+    EFFECT_DECIDED_FIELD_NUMBER: _builtins.int
     SESSION_STOPPED_FIELD_NUMBER: _builtins.int
     SESSION_RESUMED_FIELD_NUMBER: _builtins.int
     SESSION_RESET_FIELD_NUMBER: _builtins.int
@@ -188,10 +222,14 @@ class Event(_message.Message):
     INPUTS_HELD_FIELD_NUMBER: _builtins.int
     HOLDS_LIFTED_FIELD_NUMBER: _builtins.int
     COMPACTED_FIELD_NUMBER: _builtins.int
+    TRIMMED_FIELD_NUMBER: _builtins.int
+    EFFECT_STARTED_FIELD_NUMBER: _builtins.int
+    EFFECT_HELD_FIELD_NUMBER: _builtins.int
     MODEL_RESPONDED_FIELD_NUMBER: _builtins.int
     SPOKE_FIELD_NUMBER: _builtins.int
     CELL_FINISHED_FIELD_NUMBER: _builtins.int
     MODEL_FAILED_FIELD_NUMBER: _builtins.int
+    EFFECT_FINISHED_FIELD_NUMBER: _builtins.int
     SETUP_CHANGED_FIELD_NUMBER: _builtins.int
     KERNEL_CLOSED_FIELD_NUMBER: _builtins.int
     HANDED_OVER_FIELD_NUMBER: _builtins.int
@@ -209,6 +247,10 @@ class Event(_message.Message):
     @_builtins.property
     def diagnostics(self) -> Global___Diagnostics: ...
     @_builtins.property
+    def taint(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The outside sources that this event adds to the session's taint."""
+
+    @_builtins.property
     def input_admitted(self) -> Global___InputAdmitted:
         """Written by admission, for the operator."""
 
@@ -216,6 +258,8 @@ class Event(_message.Message):
     def input_cancelled(self) -> Global___InputCancelled: ...
     @_builtins.property
     def input_continued(self) -> Global___InputContinued: ...
+    @_builtins.property
+    def effect_decided(self) -> Global___EffectDecided: ...
     @_builtins.property
     def session_stopped(self) -> Global___SessionStopped: ...
     @_builtins.property
@@ -245,6 +289,16 @@ class Event(_message.Message):
     @_builtins.property
     def compacted(self) -> Global___Compacted: ...
     @_builtins.property
+    def trimmed(self) -> Global___Compacted:
+        """The same, but its checkpoint leaves out the queued and held inputs, which would be large.
+        So folding cannot start here.
+        """
+
+    @_builtins.property
+    def effect_started(self) -> Global___EffectStarted: ...
+    @_builtins.property
+    def effect_held(self) -> Global___EffectHeld: ...
+    @_builtins.property
     def model_responded(self) -> Global___ModelResponded:
         """Done by the model and its cells."""
 
@@ -254,6 +308,8 @@ class Event(_message.Message):
     def cell_finished(self) -> Global___CellFinished: ...
     @_builtins.property
     def model_failed(self) -> Global___ModelFailed: ...
+    @_builtins.property
+    def effect_finished(self) -> Global___EffectFinished: ...
     @_builtins.property
     def setup_changed(self) -> Global___SetupChanged:
         """Observed by the worker."""
@@ -272,9 +328,11 @@ class Event(_message.Message):
         hash: _builtins.str = ...,
         changes: _abc.Iterable[Global___StateChange] | None = ...,
         diagnostics: Global___Diagnostics | None = ...,
+        taint: _abc.Iterable[_builtins.str] | None = ...,
         input_admitted: Global___InputAdmitted | None = ...,
         input_cancelled: Global___InputCancelled | None = ...,
         input_continued: Global___InputContinued | None = ...,
+        effect_decided: Global___EffectDecided | None = ...,
         session_stopped: Global___SessionStopped | None = ...,
         session_resumed: Global___SessionResumed | None = ...,
         session_reset: Global___SessionReset | None = ...,
@@ -287,20 +345,24 @@ class Event(_message.Message):
         inputs_held: Global___InputsHeld | None = ...,
         holds_lifted: Global___HoldsLifted | None = ...,
         compacted: Global___Compacted | None = ...,
+        trimmed: Global___Compacted | None = ...,
+        effect_started: Global___EffectStarted | None = ...,
+        effect_held: Global___EffectHeld | None = ...,
         model_responded: Global___ModelResponded | None = ...,
         spoke: Global___Spoke | None = ...,
         cell_finished: Global___CellFinished | None = ...,
         model_failed: Global___ModelFailed | None = ...,
+        effect_finished: Global___EffectFinished | None = ...,
         setup_changed: Global___SetupChanged | None = ...,
         kernel_closed: Global___KernelClosed | None = ...,
         handed_over: Global___HandedOver | None = ...,
         recovered: Global___Recovered | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["body", b"body", "cell_finished", b"cell_finished", "cell_started", b"cell_started", "compacted", b"compacted", "diagnostics", b"diagnostics", "forked", b"forked", "handed_over", b"handed_over", "holds_lifted", b"holds_lifted", "input_admitted", b"input_admitted", "input_cancelled", b"input_cancelled", "input_continued", b"input_continued", "inputs_held", b"inputs_held", "inputs_shown", b"inputs_shown", "kernel_closed", b"kernel_closed", "model_failed", b"model_failed", "model_requested", b"model_requested", "model_responded", b"model_responded", "noted", b"noted", "recovered", b"recovered", "session_reset", b"session_reset", "session_resumed", b"session_resumed", "session_stopped", b"session_stopped", "setup_changed", b"setup_changed", "spoke", b"spoke", "time", b"time", "turn_ended", b"turn_ended"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["body", b"body", "cell_finished", b"cell_finished", "cell_started", b"cell_started", "compacted", b"compacted", "diagnostics", b"diagnostics", "effect_decided", b"effect_decided", "effect_finished", b"effect_finished", "effect_held", b"effect_held", "effect_started", b"effect_started", "forked", b"forked", "handed_over", b"handed_over", "holds_lifted", b"holds_lifted", "input_admitted", b"input_admitted", "input_cancelled", b"input_cancelled", "input_continued", b"input_continued", "inputs_held", b"inputs_held", "inputs_shown", b"inputs_shown", "kernel_closed", b"kernel_closed", "model_failed", b"model_failed", "model_requested", b"model_requested", "model_responded", b"model_responded", "noted", b"noted", "recovered", b"recovered", "session_reset", b"session_reset", "session_resumed", b"session_resumed", "session_stopped", b"session_stopped", "setup_changed", b"setup_changed", "spoke", b"spoke", "time", b"time", "trimmed", b"trimmed", "turn_ended", b"turn_ended"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["body", b"body", "cell_finished", b"cell_finished", "cell_started", b"cell_started", "changes", b"changes", "compacted", b"compacted", "diagnostics", b"diagnostics", "forked", b"forked", "handed_over", b"handed_over", "hash", b"hash", "holds_lifted", b"holds_lifted", "input_admitted", b"input_admitted", "input_cancelled", b"input_cancelled", "input_continued", b"input_continued", "inputs_held", b"inputs_held", "inputs_shown", b"inputs_shown", "kernel_closed", b"kernel_closed", "model_failed", b"model_failed", "model_requested", b"model_requested", "model_responded", b"model_responded", "noted", b"noted", "recovered", b"recovered", "seq", b"seq", "session_reset", b"session_reset", "session_resumed", b"session_resumed", "session_stopped", b"session_stopped", "setup_changed", b"setup_changed", "spoke", b"spoke", "time", b"time", "turn_ended", b"turn_ended"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["body", b"body", "cell_finished", b"cell_finished", "cell_started", b"cell_started", "changes", b"changes", "compacted", b"compacted", "diagnostics", b"diagnostics", "effect_decided", b"effect_decided", "effect_finished", b"effect_finished", "effect_held", b"effect_held", "effect_started", b"effect_started", "forked", b"forked", "handed_over", b"handed_over", "hash", b"hash", "holds_lifted", b"holds_lifted", "input_admitted", b"input_admitted", "input_cancelled", b"input_cancelled", "input_continued", b"input_continued", "inputs_held", b"inputs_held", "inputs_shown", b"inputs_shown", "kernel_closed", b"kernel_closed", "model_failed", b"model_failed", "model_requested", b"model_requested", "model_responded", b"model_responded", "noted", b"noted", "recovered", b"recovered", "seq", b"seq", "session_reset", b"session_reset", "session_resumed", b"session_resumed", "session_stopped", b"session_stopped", "setup_changed", b"setup_changed", "spoke", b"spoke", "taint", b"taint", "time", b"time", "trimmed", b"trimmed", "turn_ended", b"turn_ended"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_body: _TypeAlias = _typing.Literal["input_admitted", "input_cancelled", "input_continued", "session_stopped", "session_resumed", "session_reset", "forked", "inputs_shown", "model_requested", "cell_started", "turn_ended", "noted", "inputs_held", "holds_lifted", "compacted", "model_responded", "spoke", "cell_finished", "model_failed", "setup_changed", "kernel_closed", "handed_over", "recovered"]  # noqa: Y015
+    _WhichOneofReturnType_body: _TypeAlias = _typing.Literal["input_admitted", "input_cancelled", "input_continued", "effect_decided", "session_stopped", "session_resumed", "session_reset", "forked", "inputs_shown", "model_requested", "cell_started", "turn_ended", "noted", "inputs_held", "holds_lifted", "compacted", "trimmed", "effect_started", "effect_held", "model_responded", "spoke", "cell_finished", "model_failed", "effect_finished", "setup_changed", "kernel_closed", "handed_over", "recovered"]  # noqa: Y015
     _WhichOneofArgType_body: _TypeAlias = _typing.Literal["body", b"body"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_body) -> _WhichOneofReturnType_body | None: ...
 
@@ -319,6 +381,7 @@ class StateChange(_message.Message):
     DETAIL_FIELD_NUMBER: _builtins.int
     RETRYABLE_FIELD_NUMBER: _builtins.int
     UNSENT_FIELD_NUMBER: _builtins.int
+    EFFECT_FIELD_NUMBER: _builtins.int
     input_id: _builtins.str
     attempt: _builtins.int
     state: _input_pb2.InputState.ValueType
@@ -326,6 +389,8 @@ class StateChange(_message.Message):
     detail: _builtins.str
     retryable: _builtins.bool
     unsent: _builtins.str
+    @_builtins.property
+    def effect(self) -> _effect_pb2.Effect: ...
     def __init__(
         self,
         *,
@@ -336,10 +401,11 @@ class StateChange(_message.Message):
         detail: _builtins.str = ...,
         retryable: _builtins.bool = ...,
         unsent: _builtins.str = ...,
+        effect: _effect_pb2.Effect | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["effect", b"effect"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt", b"attempt", "detail", b"detail", "input_id", b"input_id", "reason", b"reason", "retryable", b"retryable", "state", b"state", "unsent", b"unsent"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt", b"attempt", "detail", b"detail", "effect", b"effect", "input_id", b"input_id", "reason", b"reason", "retryable", b"retryable", "state", b"state", "unsent", b"unsent"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -361,7 +427,9 @@ class Diagnostics(_message.Message):
     response_model: _builtins.str
     """The model that the provider says answered."""
     raw: _builtins.str
-    """A cell's output before it was shortened, or the body of a provider's error."""
+    """A cell's output before it was shortened, the body of a provider's error, or the value that
+    an irreversible effect gave.
+    """
     def __init__(
         self,
         *,
@@ -392,6 +460,9 @@ class InputAdmitted(_message.Message):
     ADDRESSED_FIELD_NUMBER: _builtins.int
     TAINT_FIELD_NUMBER: _builtins.int
     TRACEPARENT_FIELD_NUMBER: _builtins.int
+    ATTACHMENTS_FIELD_NUMBER: _builtins.int
+    LINKS_FIELD_NUMBER: _builtins.int
+    MADE_FIELD_NUMBER: _builtins.int
     input_id: _builtins.str
     attempt: _builtins.int
     text: _builtins.str
@@ -404,6 +475,14 @@ class InputAdmitted(_message.Message):
     """The outside source that taints the session once the model sees it. Empty if trusted."""
     traceparent: _builtins.str
     """The W3C trace context that its turn continues."""
+    links: _builtins.bytes
+    """Digests of the URLs in the operator's own words, end to end."""
+    @_builtins.property
+    def attachments(self) -> _containers.RepeatedCompositeFieldContainer[_file_pb2.Attachment]: ...
+    @_builtins.property
+    def made(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Digests of the irreversible calls that earlier attempts may have made."""
+
     def __init__(
         self,
         *,
@@ -415,10 +494,13 @@ class InputAdmitted(_message.Message):
         addressed: _builtins.bool = ...,
         taint: _builtins.str = ...,
         traceparent: _builtins.str = ...,
+        attachments: _abc.Iterable[_file_pb2.Attachment] | None = ...,
+        links: _builtins.bytes = ...,
+        made: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["addressed", b"addressed", "attempt", b"attempt", "input_id", b"input_id", "sender", b"sender", "source", b"source", "taint", b"taint", "text", b"text", "traceparent", b"traceparent"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["addressed", b"addressed", "attachments", b"attachments", "attempt", b"attempt", "input_id", b"input_id", "links", b"links", "made", b"made", "sender", b"sender", "source", b"source", "taint", b"taint", "text", b"text", "traceparent", b"traceparent"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -528,22 +610,135 @@ Global___SessionResumed: _TypeAlias = SessionResumed  # noqa: Y015
 
 @_typing.final
 class SessionReset(_message.Message):
-    """The model's context and the kernel start afresh, and the running inputs in `changes` are
-    cancelled. History, workspace and taint stay.
+    """The model's context and the kernel start afresh. The inputs in `changes`, which the model had
+    begun on, are cancelled. History stays.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    WORKSPACE_FIELD_NUMBER: _builtins.int
+    workspace: _builtins.str
+    """For a clean reset, the new and empty workspace. Only that clears the taint."""
     def __init__(
         self,
+        *,
+        workspace: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["workspace", b"workspace"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SessionReset: _TypeAlias = SessionReset  # noqa: Y015
+
+@_typing.final
+class EffectDecided(_message.Message):
+    """The operator's word on a held effect. The inputs in `changes` are queued again."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KEY_FIELD_NUMBER: _builtins.int
+    VERDICT_FIELD_NUMBER: _builtins.int
+    NOTE_FIELD_NUMBER: _builtins.int
+    key: _builtins.str
+    verdict: _effect_pb2.Verdict.ValueType
+    note: _builtins.str
+    """For the model."""
+    def __init__(
+        self,
+        *,
+        key: _builtins.str = ...,
+        verdict: _effect_pb2.Verdict.ValueType = ...,
+        note: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "note", b"note", "verdict", b"verdict"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EffectDecided: _TypeAlias = EffectDecided  # noqa: Y015
+
+@_typing.final
+class EffectStarted(_message.Message):
+    """The ledger's intent, committed before the call is made. A key that has this never runs again."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EFFECT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def effect(self) -> _effect_pb2.Effect: ...
+    def __init__(
+        self,
+        *,
+        effect: _effect_pb2.Effect | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["effect", b"effect"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["effect", b"effect"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EffectStarted: _TypeAlias = EffectStarted  # noqa: Y015
+
+@_typing.final
+class EffectHeld(_message.Message):
+    """The gate did not let a call through. Its cell ends, and the turn's inputs are held."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EFFECT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def effect(self) -> _effect_pb2.Effect: ...
+    def __init__(
+        self,
+        *,
+        effect: _effect_pb2.Effect | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["effect", b"effect"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["effect", b"effect"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EffectHeld: _TypeAlias = EffectHeld  # noqa: Y015
+
+@_typing.final
+class EffectFinished(_message.Message):
+    """The ledger's result, committed before the cell or the model gets it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KEY_FIELD_NUMBER: _builtins.int
+    STATUS_FIELD_NUMBER: _builtins.int
+    ERROR_FIELD_NUMBER: _builtins.int
+    LINKS_FIELD_NUMBER: _builtins.int
+    TOLD_FIELD_NUMBER: _builtins.int
+    key: _builtins.str
+    status: Global___EffectStatus.ValueType
+    error: _builtins.str
+    """Why it failed, or why its outcome is unknown."""
+    links: _builtins.bytes
+    """Digests of the URLs that stood in what it read, end to end."""
+    told: _builtins.str
+    """For an approved call, which no cell waits for: what the model reads."""
+    def __init__(
+        self,
+        *,
+        key: _builtins.str = ...,
+        status: Global___EffectStatus.ValueType = ...,
+        error: _builtins.str = ...,
+        links: _builtins.bytes = ...,
+        told: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "key", b"key", "links", b"links", "status", b"status", "told", b"told"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EffectFinished: _TypeAlias = EffectFinished  # noqa: Y015
 
 @_typing.final
 class InputsShown(_message.Message):
@@ -577,18 +772,26 @@ class Shown(_message.Message):
 
     HEADING_FIELD_NUMBER: _builtins.int
     SHORTENED_FIELD_NUMBER: _builtins.int
+    APPENDIX_FIELD_NUMBER: _builtins.int
+    IMAGES_FIELD_NUMBER: _builtins.int
     heading: _builtins.str
     shortened: _builtins.str
     """Stands in for a text that is too long for the context."""
+    appendix: _builtins.str
+    """What follows the text, about its attachments."""
+    @_builtins.property
+    def images(self) -> _containers.RepeatedCompositeFieldContainer[_file_pb2.File]: ...
     def __init__(
         self,
         *,
         heading: _builtins.str = ...,
         shortened: _builtins.str = ...,
+        appendix: _builtins.str = ...,
+        images: _abc.Iterable[_file_pb2.File] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["heading", b"heading", "shortened", b"shortened"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["appendix", b"appendix", "heading", b"heading", "images", b"images", "shortened", b"shortened"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -741,20 +944,24 @@ class Spoke(_message.Message):
 
     TEXT_FIELD_NUMBER: _builtins.int
     ANSWERS_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     @_builtins.property
     def answers(self) -> _containers.RepeatedCompositeFieldContainer[Global___AttemptId]:
         """The attempts that it answers."""
 
+    @_builtins.property
+    def files(self) -> _containers.RepeatedCompositeFieldContainer[_file_pb2.File]: ...
     def __init__(
         self,
         *,
         text: _builtins.str = ...,
         answers: _abc.Iterable[Global___AttemptId] | None = ...,
+        files: _abc.Iterable[_file_pb2.File] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "files", b"files", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1073,6 +1280,10 @@ class OpenInput(_message.Message):
     SHOWN_FIELD_NUMBER: _builtins.int
     ANSWERED_FIELD_NUMBER: _builtins.int
     HOLD_REASON_FIELD_NUMBER: _builtins.int
+    EFFECT_FIELD_NUMBER: _builtins.int
+    DECIDED_FIELD_NUMBER: _builtins.int
+    MADE_FIELD_NUMBER: _builtins.int
+    LINKS_FOLLOWED_FIELD_NUMBER: _builtins.int
     admit_micros: _builtins.int
     """When it was admitted, in microseconds since 1970."""
     shown: _builtins.bool
@@ -1081,8 +1292,19 @@ class OpenInput(_message.Message):
     """Whether speech followed that."""
     hold_reason: _builtins.str
     """Why it is held, if it is."""
+    links_followed: _builtins.int
     @_builtins.property
     def admitted(self) -> Global___InputAdmitted: ...
+    @_builtins.property
+    def effect(self) -> _effect_pb2.Effect:
+        """The effect that it was held for, until the operator's word on it has been acted on."""
+
+    @_builtins.property
+    def decided(self) -> Global___EffectDecided: ...
+    @_builtins.property
+    def made(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Digests of the irreversible calls that no grant may release again."""
+
     def __init__(
         self,
         *,
@@ -1091,10 +1313,14 @@ class OpenInput(_message.Message):
         shown: _builtins.bool = ...,
         answered: _builtins.bool = ...,
         hold_reason: _builtins.str = ...,
+        effect: _effect_pb2.Effect | None = ...,
+        decided: Global___EffectDecided | None = ...,
+        made: _abc.Iterable[_builtins.str] | None = ...,
+        links_followed: _builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["admitted", b"admitted"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["admitted", b"admitted", "decided", b"decided", "effect", b"effect"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["admit_micros", b"admit_micros", "admitted", b"admitted", "answered", b"answered", "hold_reason", b"hold_reason", "shown", b"shown"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["admit_micros", b"admit_micros", "admitted", b"admitted", "answered", b"answered", "decided", b"decided", "effect", b"effect", "hold_reason", b"hold_reason", "links_followed", b"links_followed", "made", b"made", "shown", b"shown"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1118,6 +1344,14 @@ class Standing(_message.Message):
     MODEL_FIELD_NUMBER: _builtins.int
     RAN_CELLS_FIELD_NUMBER: _builtins.int
     WORKSPACE_GONE_FIELD_NUMBER: _builtins.int
+    OPEN_EFFECT_FIELD_NUMBER: _builtins.int
+    EFFECT_LOST_FIELD_NUMBER: _builtins.int
+    OPERATOR_LINKS_FIELD_NUMBER: _builtins.int
+    FETCHED_LINKS_FIELD_NUMBER: _builtins.int
+    WORKSPACE_FIELD_NUMBER: _builtins.int
+    UNDELIVERED_FIELD_NUMBER: _builtins.int
+    ANCESTORS_FIELD_NUMBER: _builtins.int
+    TRIMMED_TOKENS_FIELD_NUMBER: _builtins.int
     setup_id: _builtins.str
     stopped: _builtins.bool
     handed_over: _builtins.bool
@@ -1135,6 +1369,14 @@ class Standing(_message.Message):
     """Whether any cell has run, so that the workspace may hold files."""
     workspace_gone: _builtins.bool
     """Whether the model has yet to be told that a fork left its files behind."""
+    effect_lost: _builtins.bool
+    operator_links: _builtins.bytes
+    """Digests of the latest URLs from the operator and from fetched content, end to end."""
+    fetched_links: _builtins.bytes
+    workspace: _builtins.str
+    """The workspace since the last clean reset."""
+    trimmed_tokens: _builtins.int
+    """How much has left the context since the last whole checkpoint."""
     @_builtins.property
     def taint(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The outside sources that the model has seen, in order."""
@@ -1142,6 +1384,18 @@ class Standing(_message.Message):
     @_builtins.property
     def cancelled(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Cancelled inputs that the model has seen, and has yet to be told about."""
+
+    @_builtins.property
+    def open_effect(self) -> _effect_pb2.Effect:
+        """The effect that has an intent and no result, and whether its worker was lost."""
+
+    @_builtins.property
+    def undelivered(self) -> _containers.RepeatedCompositeFieldContainer[_file_pb2.File]:
+        """Attachments that the model has been told of, and that may not be in the workspace yet."""
+
+    @_builtins.property
+    def ancestors(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The sessions that a fork's context came from."""
 
     def __init__(
         self,
@@ -1158,10 +1412,18 @@ class Standing(_message.Message):
         model: _builtins.str = ...,
         ran_cells: _builtins.bool = ...,
         workspace_gone: _builtins.bool = ...,
+        open_effect: _effect_pb2.Effect | None = ...,
+        effect_lost: _builtins.bool = ...,
+        operator_links: _builtins.bytes = ...,
+        fetched_links: _builtins.bytes = ...,
+        workspace: _builtins.str = ...,
+        undelivered: _abc.Iterable[_file_pb2.File] | None = ...,
+        ancestors: _abc.Iterable[_builtins.str] | None = ...,
+        trimmed_tokens: _builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["open_effect", b"open_effect"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cancelled", b"cancelled", "crashes", b"crashes", "handed_over", b"handed_over", "has_variables", b"has_variables", "model", b"model", "ran_cells", b"ran_cells", "reset_seq", b"reset_seq", "setup_id", b"setup_id", "stopped", b"stopped", "taint", b"taint", "variables_gone", b"variables_gone", "workspace_gone", b"workspace_gone"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ancestors", b"ancestors", "cancelled", b"cancelled", "crashes", b"crashes", "effect_lost", b"effect_lost", "fetched_links", b"fetched_links", "handed_over", b"handed_over", "has_variables", b"has_variables", "model", b"model", "open_effect", b"open_effect", "operator_links", b"operator_links", "ran_cells", b"ran_cells", "reset_seq", b"reset_seq", "setup_id", b"setup_id", "stopped", b"stopped", "taint", b"taint", "trimmed_tokens", b"trimmed_tokens", "undelivered", b"undelivered", "variables_gone", b"variables_gone", "workspace", b"workspace", "workspace_gone", b"workspace_gone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1195,6 +1457,11 @@ class Turn(_message.Message):
     FAILURES_FIELD_NUMBER: _builtins.int
     FAILURE_MICROS_FIELD_NUMBER: _builtins.int
     ACTIVE_MICROS_FIELD_NUMBER: _builtins.int
+    CELL_EFFECTS_FIELD_NUMBER: _builtins.int
+    CELL_DEEDS_FIELD_NUMBER: _builtins.int
+    MADE_FIELD_NUMBER: _builtins.int
+    HOLDING_FIELD_NUMBER: _builtins.int
+    HOLD_REASON_FIELD_NUMBER: _builtins.int
     start_micros: _builtins.int
     """When it began, moved on by any time without a worker."""
     phase: Global___Phase.ValueType
@@ -1220,6 +1487,9 @@ class Turn(_message.Message):
     failure_micros: _builtins.int
     active_micros: _builtins.int
     """When a worker last wrote to it."""
+    cell_effects: _builtins.int
+    """The effects of the running or latest cell: how many, and a line for each that was not a read."""
+    hold_reason: _builtins.str
     @_builtins.property
     def inputs(self) -> _containers.RepeatedCompositeFieldContainer[Global___OpenInput]:
         """Filled in a checkpoint only."""
@@ -1239,6 +1509,16 @@ class Turn(_message.Message):
     @_builtins.property
     def failure(self) -> Global___ModelFailed:
         """The latest failure of this step's requests, their number, and when it came."""
+
+    @_builtins.property
+    def cell_deeds(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def made(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Digests of its irreversible calls, which its inputs take over if it breaks off."""
+
+    @_builtins.property
+    def holding(self) -> _effect_pb2.Effect:
+        """The effect that its inputs are about to be held for, and the reason."""
 
     def __init__(
         self,
@@ -1265,10 +1545,15 @@ class Turn(_message.Message):
         failures: _builtins.int = ...,
         failure_micros: _builtins.int = ...,
         active_micros: _builtins.int = ...,
+        cell_effects: _builtins.int = ...,
+        cell_deeds: _abc.Iterable[_builtins.str] | None = ...,
+        made: _abc.Iterable[_builtins.str] | None = ...,
+        holding: _effect_pb2.Effect | None = ...,
+        hold_reason: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "holding", b"holding"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["active_micros", b"active_micros", "calls", b"calls", "cell_speech", b"cell_speech", "cut_short", b"cut_short", "ending", b"ending", "failed_cells", b"failed_cells", "failure", b"failure", "failure_micros", b"failure_micros", "failures", b"failures", "input_tokens", b"input_tokens", "inputs", b"inputs", "interrupted", b"interrupted", "last_step", b"last_step", "messages", b"messages", "noted", b"noted", "phase", b"phase", "prose", b"prose", "response_seq", b"response_seq", "results", b"results", "start_micros", b"start_micros", "steps", b"steps", "tokens", b"tokens"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["active_micros", b"active_micros", "calls", b"calls", "cell_deeds", b"cell_deeds", "cell_effects", b"cell_effects", "cell_speech", b"cell_speech", "cut_short", b"cut_short", "ending", b"ending", "failed_cells", b"failed_cells", "failure", b"failure", "failure_micros", b"failure_micros", "failures", b"failures", "hold_reason", b"hold_reason", "holding", b"holding", "input_tokens", b"input_tokens", "inputs", b"inputs", "interrupted", b"interrupted", "last_step", b"last_step", "made", b"made", "messages", b"messages", "noted", b"noted", "phase", b"phase", "prose", b"prose", "response_seq", b"response_seq", "results", b"results", "start_micros", b"start_micros", "steps", b"steps", "tokens", b"tokens"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -60,7 +60,6 @@ class Upload(_message.Message):
     TRUSTED_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     data: _builtins.bytes
-    """Up to 20 MiB."""
     trusted: _builtins.bool
     """The operator vouches for its content, so it does not taint the session."""
     def __init__(

@@ -176,6 +176,7 @@ class Setup(_message.Message):
     HOLD_DETAIL_FIELD_NUMBER: _builtins.int
     CELL_TAINT_FIELD_NUMBER: _builtins.int
     VISION_FIELD_NUMBER: _builtins.int
+    SITUATION_FIELD_NUMBER: _builtins.int
     loop_version: _builtins.int
     """Rises when the loop would decide differently on the same journal."""
     system_prompt: _builtins.str
@@ -191,6 +192,8 @@ class Setup(_message.Message):
     """Why, and the fix."""
     vision: _builtins.bool
     """Whether the model is shown images."""
+    situation: _builtins.str
+    """The part of the system prompt that lists the session's own tools and mounts."""
     @_builtins.property
     def templates(self) -> _containers.RepeatedCompositeFieldContainer[Global___Template]:
         """The other texts that the loop writes, by name."""
@@ -215,10 +218,11 @@ class Setup(_message.Message):
         hold_detail: _builtins.str = ...,
         cell_taint: _abc.Iterable[_builtins.str] | None = ...,
         vision: _builtins.bool = ...,
+        situation: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["budgets", b"budgets"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["budgets", b"budgets", "cell_taint", b"cell_taint", "hold_detail", b"hold_detail", "hold_reason", b"hold_reason", "loop_version", b"loop_version", "parameters_json", b"parameters_json", "provider", b"provider", "system_prompt", b"system_prompt", "templates", b"templates", "tools_json", b"tools_json", "vision", b"vision"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["budgets", b"budgets", "cell_taint", b"cell_taint", "hold_detail", b"hold_detail", "hold_reason", b"hold_reason", "loop_version", b"loop_version", "parameters_json", b"parameters_json", "provider", b"provider", "situation", b"situation", "system_prompt", b"system_prompt", "templates", b"templates", "tools_json", b"tools_json", "vision", b"vision"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

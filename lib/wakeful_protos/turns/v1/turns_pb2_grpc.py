@@ -65,6 +65,11 @@ class TurnsServiceStub:
                 request_serializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.ForkRequest.SerializeToString,
                 response_deserializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.ForkResponse.FromString,
                 _registered_method=True)
+        self.ChangePermissions = channel.unary_unary(
+                '/wakeful_protos.turns.v1.TurnsService/ChangePermissions',
+                request_serializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.ChangePermissionsRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.ChangePermissionsResponse.FromString,
+                _registered_method=True)
 
 
 class TurnsServiceServicer:
@@ -114,6 +119,13 @@ class TurnsServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ChangePermissions(self, request, context):
+        """Adds and removes standing permissions, and returns all that there are.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_TurnsServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -146,6 +158,11 @@ def add_TurnsServiceServicer_to_server(servicer, server):
                     servicer.Fork,
                     request_deserializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.ForkRequest.FromString,
                     response_serializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.ForkResponse.SerializeToString,
+            ),
+            'ChangePermissions': grpc.unary_unary_rpc_method_handler(
+                    servicer.ChangePermissions,
+                    request_deserializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.ChangePermissionsRequest.FromString,
+                    response_serializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.ChangePermissionsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -311,6 +328,33 @@ class TurnsService:
             '/wakeful_protos.turns.v1.TurnsService/Fork',
             wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.ForkRequest.SerializeToString,
             wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.ForkResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ChangePermissions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.turns.v1.TurnsService/ChangePermissions',
+            wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.ChangePermissionsRequest.SerializeToString,
+            wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.ChangePermissionsResponse.FromString,
             options,
             channel_credentials,
             insecure,

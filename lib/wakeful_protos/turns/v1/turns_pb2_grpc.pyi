@@ -47,6 +47,8 @@ class TurnsServiceStub:
     """Rebuilds the request that a `model_requested` event is the receipt for."""
     Fork: _grpc.UnaryUnaryMultiCallable[_turns_pb2.ForkRequest, _turns_pb2.ForkResponse]
     """Creates a session from another's folded state."""
+    ChangePermissions: _grpc.UnaryUnaryMultiCallable[_turns_pb2.ChangePermissionsRequest, _turns_pb2.ChangePermissionsResponse]
+    """Adds and removes standing permissions, and returns all that there are."""
 
 @_typing.type_check_only
 class TurnsServiceAsyncStub(TurnsServiceStub):
@@ -67,6 +69,8 @@ class TurnsServiceAsyncStub(TurnsServiceStub):
     """Rebuilds the request that a `model_requested` event is the receipt for."""
     Fork: _aio.UnaryUnaryMultiCallable[_turns_pb2.ForkRequest, _turns_pb2.ForkResponse]  # type: ignore[assignment]
     """Creates a session from another's folded state."""
+    ChangePermissions: _aio.UnaryUnaryMultiCallable[_turns_pb2.ChangePermissionsRequest, _turns_pb2.ChangePermissionsResponse]  # type: ignore[assignment]
+    """Adds and removes standing permissions, and returns all that there are."""
 
 class TurnsServiceServicer(metaclass=_abc_1.ABCMeta):
     """Claims sessions and runs their turns. It finds its work in the journal, not through calls."""
@@ -120,5 +124,13 @@ class TurnsServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_turns_pb2.ForkResponse, _abc.Awaitable[_turns_pb2.ForkResponse]]:
         """Creates a session from another's folded state."""
+
+    @_abc_1.abstractmethod
+    def ChangePermissions(
+        self,
+        request: _turns_pb2.ChangePermissionsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_turns_pb2.ChangePermissionsResponse, _abc.Awaitable[_turns_pb2.ChangePermissionsResponse]]:
+        """Adds and removes standing permissions, and returns all that there are."""
 
 def add_TurnsServiceServicer_to_server(servicer: TurnsServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

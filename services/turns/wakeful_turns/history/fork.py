@@ -1,7 +1,13 @@
 """A new session that goes on from a point in another."""
 
 from wakeful.database import Database
-from wakeful.journal.admitting import NewInput, admission_event, create_fork, new_input_id
+from wakeful.journal.admitting import (
+    NewInput,
+    admission_event,
+    calls_made,
+    create_fork,
+    new_input_id,
+)
 from wakeful.journal.events import RUNNING, now_micros
 from wakeful.journal.reading import Reader, StoredSession
 from wakeful_protos.journal.v1 import event_pb2 as pb
@@ -10,6 +16,7 @@ from wakeful_protos.journal.v1.message_pb2 import Budgets
 from wakeful_turns.context import Entry
 from wakeful_turns.history.past import state_at
 from wakeful_turns.loop import cells
+from wakeful_turns.loop.attachments import files_of
 from wakeful_turns.loop.decide import ends_turn
 from wakeful_turns.loop.fold import fold
 from wakeful_turns.loop.outcomes import change, requeue
@@ -24,13 +31,28 @@ async def fork(database: Database, source: StoredSession, seq: int, name: str, m
     if state.turn is not None:
         _settle_step(state, state.turn, Rules(with_prompts(Budgets())).text("result.forked"))
     branch = _branch(state, model)
+    branch.standing.ancestors.append(source.session.name)
+    # What the source did for these inputs, before this point or after, no grant may do again.
+    if open_inputs := [await reader.input(name) for name in state.running | state.queued]:
+        first = min(found.seq for found in open_inputs)
+        made = await calls_made(database, source.id, first, source.session.last_seq)
+        for item in (branch.running | branch.queued).values():
+            item.made[:] = item.admitted.made[:] = dict.fromkeys([*item.made, *made])
     forked = pb.Forked(
         session=source.session.name, seq=seq, hash=event.hash, checkpoint=branch.to_checkpoint()
     )
     running = [change(item, RUNNING) for item in branch.running.values()]
     private = source.session.private
     inputs = [_as_new(item, name, private) for item in (branch.running | branch.queued).values()]
-    await create_fork(database, name, private, inputs, Event(forked=forked, changes=running))
+    event = Event(forked=forked, changes=running, taint=branch.standing.taint)
+    await create_fork(database, name, source, inputs, event, _files_needed(branch))
+
+
+def _files_needed(branch: State) -> set[str]:
+    files = [image for entry in branch.context for image in entry.message.images]
+    for item in (branch.running | branch.queued).values():
+        files += [*files_of(item), *(one.view for one in item.admitted.attachments)]
+    return {file.sha256 for file in files}
 
 
 def _settle_step(state: State, turn: Turn, result: str) -> None:
@@ -50,6 +72,10 @@ def _branch(source: State, model: str) -> State:
     branch.standing = Standing(
         taint=was.taint,
         cancelled=was.cancelled,
+        ancestors=was.ancestors,
+        operator_links=was.operator_links,
+        fetched_links=was.fetched_links,
+        undelivered=[file for item in source.running.values() for file in files_of(item)],
         model=model or was.model,
         workspace_gone=was.ran_cells or was.workspace_gone,
         handed_over=source.turn is not None,
@@ -74,6 +100,9 @@ def _renamed(inputs: Inputs, ids: dict[str, str]) -> Inputs:
         item.admitted.ClearField("traceparent")
         # The speech so far belongs to the source.
         item.answered = False
+        # And so does the operator's approval.
+        item.ClearField("effect")
+        item.ClearField("decided")
     return renamed
 
 

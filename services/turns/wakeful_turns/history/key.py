@@ -9,7 +9,7 @@ from wakeful.home import Home, write_private
 
 def signing_key(home: Home) -> Ed25519PrivateKey:
     """Made on first use."""
-    path = home.path / "signing.key"
+    path = home.signing_key
     if not path.exists():
         pem = Ed25519PrivateKey.generate().private_bytes(
             serialization.Encoding.PEM,

@@ -1,9 +1,12 @@
 """Reading a session as it was."""
 
 from collections.abc import AsyncIterator
+from functools import partial
 
+from wakeful.database import Database
 from wakeful.errors import InvalidError, OutOfRangeError, WakefulError
 from wakeful.journal.events import kind_of
+from wakeful.journal.files import load_file
 from wakeful.journal.reading import Reader, StoredSession
 from wakeful_protos.journal.v1.event_pb2 import Event
 from wakeful_turns.context import Prompt
@@ -29,14 +32,16 @@ async def state_at(reader: Reader, stored: StoredSession, seq: int) -> tuple[Sta
     return state, event
 
 
-async def rebuild_request(reader: Reader, stored: StoredSession, seq: int) -> bytes:
+async def rebuild_request(database: Database, stored: StoredSession, seq: int) -> bytes:
+    reader = Reader(database)
     state, event = await state_at(reader, stored, seq)
     if not event.HasField("model_requested"):
         raise InvalidError(f"Event {seq} is {kind_of(event)}, not model_requested.")
     rules = Rules(await reader.setup(state.standing.setup_id))
     if fingerprint(state, rules) != event.model_requested.fingerprint:
         raise WakefulError(f"The request rebuilt for event {seq} does not match its receipt.")
-    return request_body(Prompt(rules.setup, state.context))
+    prompt = Prompt(rules.setup, state.context)
+    return request_body(await prompt.with_images(partial(load_file, database, stored.id)))
 
 
 async def export(

@@ -34,7 +34,7 @@ class HistoryServicer:
         self, request: api.RebuildRequestRequest, caller: Caller
     ) -> api.RebuildRequestResponse:
         stored = await self._reader.session(request.session)
-        body = await past.rebuild_request(self._reader, stored, request.seq)
+        body = await past.rebuild_request(self._database, stored, request.seq)
         return api.RebuildRequestResponse(body=body.decode())
 
     async def Fork(self, request: api.ForkRequest, caller: Caller) -> api.ForkResponse:

@@ -1,11 +1,13 @@
 """Decisions about tool calls: which run, what they may say, and how each is closed."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from wakeful.errors import RefusedError
 from wakeful.text import first_line
 from wakeful_protos.journal.v1 import event_pb2 as pb
 from wakeful_protos.journal.v1.event_pb2 import AttemptId, Event, Turn
+from wakeful_protos.journal.v1.file_pb2 import File
 from wakeful_protos.journal.v1.message_pb2 import ToolCall
 from wakeful_turns.loop.arguments import arguments_hash, parse
 from wakeful_turns.loop.notes import listed
@@ -27,27 +29,48 @@ class Cell:
     output_tokens: int
     # A kernel from before this event may not run it.
     reset_seq: int
+    # Set once a clean reset has replaced the session's first workspace.
+    workspace: str
+    # Attachments to put in the workspace first.
+    files: Sequence[File]
 
 
 def finished(status: pb.CellStatus.ValueType, text: str, *, kernel_lost: bool = False) -> Event:
     return Event(cell_finished=pb.CellFinished(status=status, text=text, kernel_lost=kernel_lost))
 
 
-def advance(state: State, turn: Turn, rules: Rules, call: ToolCall) -> Event | Cell:
+def cell_key(turn: Turn) -> str:
+    return f"{turn.response_seq}.{turn.results}"
+
+
+def acting_turn(state: State) -> Turn:
+    """The turn of a cell that may still speak and act. Raises `RefusedError`."""
+    turn = state.turn
+    if turn is None or turn.interrupted or turn.hold_reason or turn.phase != pb.PHASE_CELL:
+        raise RefusedError("The turn has ended, so nothing was done.")
+    return turn
+
+
+def advance(state: State, turn: Turn, rules: Rules, call: ToolCall, now: int) -> Event | Cell:
     """The next move for the oldest open call."""
     if turn.phase == pb.PHASE_LOST_CELL or turn.ending == pb.ENDING_WAIT:
         return _closed(turn, rules)
     code = _code(call, rules)
     if isinstance(code, Event):
         return code
-    key = f"{turn.response_seq}.{turn.results}"
+    key = cell_key(turn)
     if turn.phase == pb.PHASE_CELL:
         share = min(_MOST_OUTPUT_TOKENS, rules.room // 4 // turn.calls)
-        return Cell(key, call.id, code, max(share, _LEAST_OUTPUT_TOKENS), state.standing.reset_seq)
+        standing = state.standing
+        share, files = max(share, _LEAST_OUTPUT_TOKENS), list(standing.undelivered)
+        return Cell(key, call.id, code, share, standing.reset_seq, standing.workspace, files)
+    if turn.results and now - turn.start_micros >= rules.budgets.seconds * 10**6:
+        return finished(pb.CELL_STATUS_SKIPPED, rules.text("result.out_of_time"))
     started = pb.CellStarted(
         key=key, tool=call.name, arguments_hash=arguments_hash(call), taint=state.standing.taint
     )
-    return Event(cell_started=started)
+    # Nothing says whether a cell reads a mount, so any cell counts as having done so.
+    return Event(cell_started=started, taint=rules.setup.cell_taint)
 
 
 def abandon(state: State, turn: Turn, rules: Rules) -> Event | None:
@@ -55,18 +78,16 @@ def abandon(state: State, turn: Turn, rules: Rules) -> Event | None:
     return _closed(turn, rules) if state.open_call() else None
 
 
-def speech(state: State, rules: Rules, text: str) -> Event:
+def speech(state: State, rules: Rules, text: str, files: Sequence[File]) -> Event:
     """Raises `RefusedError` if the running cell may not say this."""
-    turn = state.turn
-    if turn is None or turn.interrupted or turn.phase != pb.PHASE_CELL:
-        raise RefusedError("The turn has ended, so nothing was sent.")
+    turn = acting_turn(state)
     if turn.messages >= rules.budgets.messages + len(state.running):
         raise RefusedError(f"This turn has sent {turn.messages} messages, and may send no more.")
     answers = [
         AttemptId(input_id=input_id, attempt=item.admitted.attempt)
         for input_id, item in state.running.items()
     ]
-    return Event(spoke=pb.Spoke(text=text, answers=answers))
+    return Event(spoke=pb.Spoke(text=text, answers=answers, files=files))
 
 
 def _closed(turn: Turn, rules: Rules) -> Event:
@@ -75,6 +96,8 @@ def _closed(turn: Turn, rules: Rules) -> Event:
     said = rules.text("result.nothing_sent")
     if turn.cell_speech:
         said = rules.text("result.already_sent", messages=listed(list(turn.cell_speech), rules))
+    if turn.cell_deeds:
+        said += rules.text("result.already_done", effects=listed(list(turn.cell_deeds), rules))
     if turn.phase == pb.PHASE_CELL:
         return finished(pb.CELL_STATUS_INTERRUPTED, rules.text("result.interrupted", speech=said))
     return finished(pb.CELL_STATUS_LOST, rules.text("result.lost", speech=said), kernel_lost=True)

@@ -4,13 +4,14 @@ import hashlib
 from collections import Counter
 from dataclasses import dataclass
 
-from wakeful.journal.events import FAILED, HELD, SETUP_HOLDS
+from wakeful.journal.events import FAILED, HELD, SETUP_HOLDS, UNKNOWN_HOLD
 from wakeful_protos.journal.v1 import event_pb2 as pb
 from wakeful_protos.journal.v1.event_pb2 import Event, Turn
 from wakeful_turns.context import Prompt
-from wakeful_turns.loop import cells, notes, outcomes, retries
+from wakeful_turns.loop import cells, gate, notes, outcomes, retries
 from wakeful_turns.loop.cells import Cell
-from wakeful_turns.loop.compaction import compact
+from wakeful_turns.loop.compaction import compact, without_images
+from wakeful_turns.loop.gate import Approved
 from wakeful_turns.loop.rules import Rules
 from wakeful_turns.loop.showing import show_inputs
 from wakeful_turns.loop.state import State
@@ -32,19 +33,26 @@ class Sleep:
     until_micros: int
 
 
-Action = Request | Cell | Sleep
+Action = Request | Cell | Approved | Sleep
 # An event to record, an action to perform, or nothing until the journal grows.
 Decision = Event | Action | None
 
 
 def has_work(state: State, rules: Rules) -> bool:
-    return bool(state.turn is not None or state.queued or _lifted_hold(state, rules))
+    return bool(is_midway(state) or state.queued or _lifted_hold(state, rules))
+
+
+def is_midway(state: State) -> bool:
+    """Whether a worker that died now would leave something half done."""
+    return state.turn is not None or state.standing.HasField("open_effect")
 
 
 def decide(state: State, rules: Rules, now: int) -> Decision:
     turn = state.turn
     if state.standing.handed_over:
         return None
+    if unfinished := gate.unfinished(state, rules):
+        return unfinished
     if turn is None:
         return _between_turns(state, rules)
     if cut_off := _cut_off(state, turn, rules):
@@ -52,12 +60,14 @@ def decide(state: State, rules: Rules, now: int) -> Decision:
     if turn.phase == pb.PHASE_MODEL:
         return Request(Prompt(rules.setup, state.context), state.seq)
     if call := state.open_call():
-        return cells.advance(state, turn, rules, call)
+        return cells.advance(state, turn, rules, call, now)
     return _end_of_turn(state, turn, rules, now) or _next_step(state, turn, rules, now)
 
 
 def accept(state: State, rules: Rules, result: Event) -> Event | None:
     """An action's result as it is to be recorded, or nothing if its turn was ended meanwhile."""
+    if result.HasField("effect_finished"):
+        return result
     if state.turn is None or state.turn.interrupted:
         return None
     if state.turn.phase == pb.PHASE_MODEL:
@@ -98,6 +108,10 @@ def _between_turns(state: State, rules: Rules) -> Event | None:
 
 def _cut_off(state: State, turn: Turn, rules: Rules) -> Event | None:
     """The end of a turn that may not go on, wherever it has got to."""
+    cell_is_ending = turn.phase == pb.PHASE_CELL and not turn.interrupted
+    # An approval can be asked for again, but the operator must hear of an unknown outcome.
+    if turn.hold_reason == UNKNOWN_HOLD or (turn.hold_reason and not turn.interrupted):
+        return None if cell_is_ending else outcomes.hold_for_effect(state, turn)
     if hold := outcomes.obstacle(state, rules):
         return outcomes.end_all(state, turn, HELD, *hold)
     if turn.interrupted:
@@ -125,6 +139,8 @@ def _next_step(state: State, turn: Turn, rules: Rules, now: int) -> Event | Slee
         if failure.reason == retries.TOO_LONG and turn.failures < rules.budgets.model_tries:
             shorter = compact(state, rules, keep=state.context_tokens // 2)
             return shorter or outcomes.end_all(state, turn, FAILED, failure.reason, failure.detail)
+        if failure.reason == retries.REJECTED and (plain := without_images(state, rules)):
+            return plain
         delay = retries.delay_micros(failure, turn.failures, rules)
         if delay is None:
             return outcomes.end_all(state, turn, FAILED, failure.reason, failure.detail)
@@ -132,6 +148,7 @@ def _next_step(state: State, turn: Turn, rules: Rules, now: int) -> Event | Slee
             return Sleep(turn.failure_micros + delay)
     return (
         notes.news(state, rules)
+        or gate.act_on_verdict(state, rules)
         or _note_on_conduct(turn, rules)
         or notes.on_budget(turn, rules, now)
         or (None if turn.last_step else show_inputs(state, rules))

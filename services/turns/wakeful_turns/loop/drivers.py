@@ -7,11 +7,13 @@ from typing import Protocol
 from wakeful_protos.journal.v1.event_pb2 import Event
 from wakeful_turns.loop.cells import Cell
 from wakeful_turns.loop.decide import Request
+from wakeful_turns.loop.gate import Approved
 from wakeful_turns.loop.rules import Rules
 from wakeful_turns.loop.state import State
 
-# Commits speech, or raises `RefusedError`.
-Speak = Callable[[str], Awaitable[None]]
+# For a running cell: makes an event from the latest state, commits it, and returns it.
+# `make` raises `RefusedError` if the cell may not do that.
+Record = Callable[[Callable[[State, Rules], Event]], Awaitable[Event]]
 
 
 class Journal(Protocol):
@@ -35,8 +37,11 @@ class Model(Protocol):
 
 
 class Kernel(Protocol):
-    async def run(self, cell: Cell, speak: Speak) -> Event:
+    async def run(self, cell: Cell, record: Record) -> Event:
         """A `cell_finished` event."""
+
+    async def perform(self, approved: Approved) -> Event:
+        """An `effect_finished` event."""
 
 
 class Host(Protocol):

@@ -8,12 +8,10 @@ from wakeful_protos.journal.v1 import event_pb2 as pb
 from wakeful_protos.journal.v1.event_pb2 import Event, OpenInput, StateChange, Turn
 from wakeful_protos.journal.v1.message_pb2 import ROLE_TOOL, ROLE_USER, Message
 from wakeful_turns.context import Entry
+from wakeful_turns.loop import ledger
 from wakeful_turns.loop.arguments import arguments_hash
-from wakeful_turns.loop.state import State, clone
-
-
-class IllegalEventError(Exception):
-    """The event cannot follow the ones before it."""
+from wakeful_turns.loop.attachments import files_of
+from wakeful_turns.loop.state import IllegalEventError, State, clone, edit
 
 
 def fold(state: State, event: Event) -> None:
@@ -23,6 +21,8 @@ def fold(state: State, event: Event) -> None:
     if kind not in _FOLDS:
         raise IllegalEventError(f"event {state.seq} is of a kind that this Wakeful does not know")
     _FOLDS[kind](state, event)
+    if event.taint:
+        state.standing.taint.extend(ledger.new_taint(state, event.taint))
     if state.turn is not None and kind not in BY_OPERATOR:
         state.turn.active_micros = micros_of(event)
     requeued = [_move(state, change) for change in event.changes]
@@ -40,6 +40,8 @@ def _move(state: State, change: StateChange) -> bool:
     if change.state == HELD:
         state.held.setdefault(change.reason, {})[input_id] = held = clone(item)
         held.hold_reason = change.reason
+        if change.HasField("effect"):
+            held.effect.CopyFrom(change.effect)
     elif change.state in (QUEUED, RUNNING):
         stays_in[input_id] = item
     return change.state == QUEUED
@@ -61,28 +63,25 @@ def _open_input(state: State, input_id: str) -> OpenInput:
     return item
 
 
-def _turn(state: State) -> Turn:
-    if state.turn is None:
-        raise IllegalEventError(f"event {state.seq} belongs in a turn, and none is running")
-    return state.turn
-
-
 def _only_changes(state: State, event: Event) -> None:
     """All that the event does is in its `changes`."""
 
 
 def _input_admitted(state: State, event: Event) -> None:
     admitted = event.input_admitted
-    state.queued[admitted.input_id] = OpenInput(admitted=admitted, admit_micros=micros_of(event))
+    state.queued[admitted.input_id] = OpenInput(
+        admitted=admitted, admit_micros=micros_of(event), made=admitted.made
+    )
 
 
 def _input_cancelled(state: State, event: Event) -> None:
-    for change in event.changes:
+    for change in event.changes[:1]:
         item = _open_input(state, change.input_id)
         if item.shown:
             state.standing.cancelled.append(first_line(item.admitted.text))
         if change.input_id in state.running:
-            _turn(state).interrupted = True
+            state.running_turn().interrupted = True
+        ledger.withdraw(state, item)
 
 
 def _session_stopped(state: State, event: Event) -> None:
@@ -99,6 +98,10 @@ def _session_reset(state: State, event: Event) -> None:
     state.replace_context([])
     state.turn = None
     state.standing.reset_seq = state.seq
+    if workspace := event.session_reset.workspace:
+        state.standing.workspace = workspace
+        for carried in ("taint", "fetched_links", "undelivered", "ancestors", "ran_cells"):
+            state.standing.ClearField(carried)
     for name in ("has_variables", "variables_gone", "workspace_gone", "cancelled", "crashes"):
         state.standing.ClearField(name)
 
@@ -111,19 +114,23 @@ def _inputs_shown(state: State, event: Event) -> None:
     for shown, change in zip(event.inputs_shown.inputs, event.changes, strict=False):
         item = state.queued[change.input_id] = clone(_take(state, change.input_id))
         item.shown = True
-        text = f"{shown.heading}\n{shown.shortened or item.admitted.text}"
-        state.add(entry := Entry(Message(role=ROLE_USER, text=text), change.input_id))
+        state.add(entry := shown_entry(item, shown))
         state.turn.input_tokens += entry.tokens
-        if item.admitted.taint and item.admitted.taint not in state.standing.taint:
-            state.standing.taint.append(item.admitted.taint)
+        state.standing.undelivered.extend(files_of(item))
+        ledger.remember_operator_links(state, item)
+
+
+def shown_entry(item: OpenInput, shown: pb.Shown) -> Entry:
+    text = f"{shown.heading}\n{shown.shortened or item.admitted.text}{shown.appendix}"
+    return Entry(Message(role=ROLE_USER, text=text, images=shown.images), item.admitted.input_id)
 
 
 def _model_requested(state: State, event: Event) -> None:
-    _turn(state).phase = pb.PHASE_MODEL
+    state.running_turn().phase = pb.PHASE_MODEL
 
 
 def _model_responded(state: State, event: Event) -> None:
-    turn, response = _turn(state), event.model_responded
+    turn, response = state.running_turn(), event.model_responded
     usage, message = response.usage, response.message
     state.add(Entry(message))
     used = usage.input_tokens - usage.cached_tokens + usage.output_tokens
@@ -146,12 +153,12 @@ def _keep_prose(state: State, turn: Turn, prose: str) -> None:
     if turn.ending != pb.ENDING_PROSE:
         if not reminded and not all(item.answered for item in state.running.values()):
             turn.prose = prose
-    elif not turn.cell_speech and not (reminded and prose in turn.prose):
+    elif not (reminded and prose in turn.prose):
         turn.prose = f"{turn.prose}\n\n{prose}".strip() if reminded else prose
 
 
 def _model_failed(state: State, event: Event) -> None:
-    turn = _turn(state)
+    turn = state.running_turn()
     turn.phase = pb.PHASE_UNSPECIFIED
     turn.failure.CopyFrom(event.model_failed)
     turn.failures += 1
@@ -159,25 +166,25 @@ def _model_failed(state: State, event: Event) -> None:
 
 
 def _cell_started(state: State, event: Event) -> None:
-    turn = _turn(state)
+    turn = state.running_turn()
     turn.phase = pb.PHASE_CELL
-    turn.ClearField("cell_speech")
+    for name in ("cell_speech", "cell_effects", "cell_deeds"):
+        turn.ClearField(name)
     state.standing.has_variables = state.standing.ran_cells = True
 
 
 def _spoke(state: State, event: Event) -> None:
-    turn = _turn(state)
+    turn = state.running_turn()
     turn.messages += 1
     turn.prose = ""
     turn.cell_speech.append(first_line(event.spoke.text))
     for input_id, item in state.running.items():
         if not item.answered:
-            state.running[input_id] = answered = clone(item)
-            answered.answered = True
+            edit(state.running, input_id).answered = True
 
 
 def _cell_finished(state: State, event: Event) -> None:
-    turn, finished, call = _turn(state), event.cell_finished, state.open_call()
+    turn, finished, call = state.running_turn(), event.cell_finished, state.open_call()
     if call is None:
         raise IllegalEventError(f"event {state.seq} is a result, and no call is open")
     state.add(Entry(Message(role=ROLE_TOOL, call_id=call.id, text=finished.text)))
@@ -187,6 +194,9 @@ def _cell_finished(state: State, event: Event) -> None:
         turn.ending = pb.ENDING_WAIT
     if finished.kernel_lost:
         state.standing.has_variables = state.standing.variables_gone = False
+        ledger.distrust_repeats(state)
+    if finished.status in (pb.CELL_STATUS_OK, pb.CELL_STATUS_ERROR):
+        state.standing.ClearField("undelivered")
     if finished.status == pb.CELL_STATUS_OK:
         turn.ClearField("failed_cells")
     elif finished.status not in _NOT_THE_CELLS_FAULT:
@@ -198,14 +208,16 @@ def _noted(state: State, event: Event) -> None:
     state.add(Entry(Message(role=ROLE_USER, text=event.noted.text)))
     if kind == pb.NOTE_KIND_VARIABLES_GONE:
         state.standing.variables_gone = False
+    elif kind == pb.NOTE_KIND_VERDICT:
+        ledger.verdict_told(state)
     elif kind == pb.NOTE_KIND_FORKED:
         state.standing.workspace_gone = False
     elif kind == pb.NOTE_KIND_CANCELLED:
         state.standing.ClearField("cancelled")
     elif kind == pb.NOTE_KIND_CUT_SHORT:
-        _turn(state).cut_short = False
+        state.running_turn().cut_short = False
     else:
-        turn = _turn(state)
+        turn = state.running_turn()
         turn.noted.append(kind)
         turn.ending = pb.ENDING_UNSPECIFIED
         if kind == pb.NOTE_KIND_LAST_STEP:
@@ -213,12 +225,19 @@ def _noted(state: State, event: Event) -> None:
 
 
 def _turn_ended(state: State, event: Event) -> None:
+    ledger.distrust_repeats(state)
     state.turn = None
     state.standing.crashes = 0
 
 
 def _compacted(state: State, event: Event) -> None:
     state.restore(event.compacted.checkpoint)
+
+
+def _trimmed(state: State, event: Event) -> None:
+    queued, held = state.queued, state.held
+    state.restore(event.trimmed.checkpoint)
+    state.queued, state.held = queued, held
 
 
 def _forked(state: State, event: Event) -> None:
@@ -239,7 +258,10 @@ def _handed_over(state: State, event: Event) -> None:
 
 
 def _recovered(state: State, event: Event) -> None:
-    state.standing.crashes += not state.standing.handed_over
+    if not state.standing.handed_over:
+        state.standing.crashes += 1
+        state.standing.effect_lost = state.standing.HasField("open_effect")
+        ledger.distrust_repeats(state)
     state.standing.handed_over = False
     if (turn := state.turn) is not None:
         turn.start_micros += micros_of(event) - turn.active_micros
@@ -247,7 +269,12 @@ def _recovered(state: State, event: Event) -> None:
         turn.phase = pb.PHASE_LOST_CELL if lost_cell else pb.PHASE_UNSPECIFIED
 
 
-_NOT_THE_CELLS_FAULT = (pb.CELL_STATUS_LOST, pb.CELL_STATUS_INTERRUPTED, pb.CELL_STATUS_SKIPPED)
+_NOT_THE_CELLS_FAULT = (
+    pb.CELL_STATUS_LOST,
+    pb.CELL_STATUS_INTERRUPTED,
+    pb.CELL_STATUS_SKIPPED,
+    pb.CELL_STATUS_HELD,
+)
 
 _FOLDS: dict[str, Callable[[State, Event], None]] = {
     "input_admitted": _input_admitted,
@@ -268,7 +295,12 @@ _FOLDS: dict[str, Callable[[State, Event], None]] = {
     "noted": _noted,
     "turn_ended": _turn_ended,
     "compacted": _compacted,
+    "trimmed": _trimmed,
     "forked": _forked,
+    "effect_started": ledger.started,
+    "effect_held": ledger.held,
+    "effect_finished": ledger.finished,
+    "effect_decided": ledger.decided,
     "setup_changed": _setup_changed,
     "kernel_closed": _kernel_closed,
     "handed_over": _handed_over,

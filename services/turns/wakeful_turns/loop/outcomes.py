@@ -3,7 +3,16 @@
 from itertools import islice
 
 from wakeful.journal import events
-from wakeful.journal.events import FAILED, HELD, NO_REPLY, QUEUED, REPLIED, STOPPED_HOLD
+from wakeful.journal.events import (
+    APPROVAL_HOLD,
+    FAILED,
+    HELD,
+    NO_REPLY,
+    QUEUED,
+    REPLIED,
+    STOPPED_HOLD,
+)
+from wakeful_protos.journal.v1 import effect_pb2
 from wakeful_protos.journal.v1 import event_pb2 as pb
 from wakeful_protos.journal.v1.event_pb2 import Event, OpenInput, StateChange, Turn
 from wakeful_turns.loop.rules import Rules
@@ -13,6 +22,17 @@ _CHANGES_PER_EVENT = 200
 # Each input of the turn gets a copy. The journal has the whole text.
 _LONGEST_UNSENT = 50_000
 _CONTINUE = "Continue gives it a new turn."
+_WHY_HELD = {
+    effect_pb2.BASIS_HELD_IRREVERSIBLE: "This cannot be undone, so it needs your approval",
+    effect_pb2.BASIS_HELD_TAINTED: (
+        "This cannot be undone, and the agent has read outside content, so it needs your approval"
+    ),
+    effect_pb2.BASIS_HELD_UNLISTED_HOST: (
+        "The agent has read outside content, and this could carry data to a host that you have "
+        "not listed, so it needs your approval"
+    ),
+    effect_pb2.BASIS_HELD_REPEAT: "The same call was already made, so it needs your approval",
+}
 
 
 def change(
@@ -70,6 +90,17 @@ def finish(state: State, turn: Turn) -> Event:
 def end_all(state: State, turn: Turn, outcome: events.State, reason: str, detail: str) -> Event:
     items = state.running.values()
     return _ended([change(item, outcome, reason, detail, turn.prose) for item in items])
+
+
+def hold_for_effect(state: State, turn: Turn) -> Event:
+    summary = turn.holding.proposal.summary
+    detail = f"It is not known whether this happened: {summary}"
+    if turn.hold_reason == APPROVAL_HOLD:
+        detail = f"{_WHY_HELD[turn.holding.basis]}: {summary}"
+    event = end_all(state, turn, HELD, turn.hold_reason, detail)
+    for held in event.changes:
+        held.effect.CopyFrom(turn.holding)
+    return event
 
 
 def requeue(state: State) -> Event:

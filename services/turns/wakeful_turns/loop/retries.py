@@ -7,6 +7,7 @@ from wakeful_turns.loop.rules import Rules
 from wakeful_turns.loop.state import State
 
 TOO_LONG = "context_too_long"
+REJECTED = "provider_rejected"
 
 _FIRST_DELAY_MS = 500
 _LONGEST_DELAY_MS = 30_000

@@ -1,14 +1,17 @@
 """The loop itself: decide, commit, act, and again."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from wakeful.journal.events import stamp
 from wakeful_protos.journal.v1.event_pb2 import Event
-from wakeful_turns.loop.cells import Cell, speech
-from wakeful_turns.loop.decide import Action, Request, Sleep, accept, decide
+from wakeful_turns.loop.cells import Cell
+from wakeful_turns.loop.decide import Action, Decision, Request, Sleep, accept, decide
 from wakeful_turns.loop.drivers import Drivers
 from wakeful_turns.loop.fold import fold
+from wakeful_turns.loop.gate import Approved
+from wakeful_turns.loop.ledger import new_taint
+from wakeful_turns.loop.rules import Rules
 from wakeful_turns.loop.state import State
 
 
@@ -44,21 +47,28 @@ class Loop:
         async with self._lock:
             while True:
                 draft = self.state.copy()
-                events, action = self._plan(draft, result)
-                if not events or await self._commit(events, draft):
-                    return action
+                events, step = self._plan(draft, result)
+                if events and not await self._commit(events, draft):
+                    continue
+                if not isinstance(step, Event):
+                    return step
+                result = None
 
-    def _plan(self, draft: State, result: Event | None) -> tuple[list[Event], Action | None]:
+    def _plan(self, draft: State, result: Event | None) -> tuple[list[Event], Decision]:
+        """The events up to the next action, or up to a recovery.
+
+        A recovery is committed before anything is decided, so that it counts if deciding crashes.
+        """
         clock, host = self._drivers.clock, self._drivers.host
         events: list[Event] = []
         pending = result and accept(draft, host.rules(draft), result)
         while True:
             now = clock.now(draft.seq + 1)
             step = pending or host.observe(draft, now) or decide(draft, host.rules(draft), now)
-            if not isinstance(step, Event):
+            if isinstance(step, Event):
+                events.append(_folded(draft, step, now))
+            if not isinstance(step, Event) or step.HasField("recovered"):
                 return events, step
-            fold(draft, stamp(step, now))
-            events.append(step)
             pending = None
 
     async def _commit(self, events: list[Event], draft: State) -> bool:
@@ -78,13 +88,16 @@ class Loop:
 
     async def _perform(self, action: Action) -> Event | None:
         """None if there is no result, as when the operator ends the turn meanwhile."""
+        if isinstance(action, Approved):
+            # Never broken off, or nobody would know whether it happened.
+            return await self._drivers.kernel.perform(action)
         try:
             async with asyncio.timeout(None) as self._acting:
                 match action:
                     case Request():
                         return await self._drivers.model.answer(action)
                     case Cell():
-                        return await self._drivers.kernel.run(action, self._speak)
+                        return await self._drivers.kernel.run(action, self._record)
                     case Sleep():
                         await self._drivers.clock.sleep(action.until_micros)
         except TimeoutError:
@@ -94,11 +107,23 @@ class Loop:
             self._acting = None
         return None
 
-    async def _speak(self, text: str) -> None:
+    async def _record(self, make: Callable[[State, Rules], Event]) -> Event:
         async with self._lock:
             while True:
                 draft = self.state.copy()
-                event = speech(draft, self._drivers.host.rules(draft), text)
-                fold(draft, stamp(event, self._drivers.clock.now(draft.seq + 1)))
+                event = make(draft, self._drivers.host.rules(draft))
+                _folded(draft, event, self._drivers.clock.now(draft.seq + 1))
                 if await self._commit([event], draft):
-                    return
+                    return event
+
+
+def _folded(draft: State, event: Event, now: int) -> Event:
+    fold(draft, finish(draft, event, now))
+    return event
+
+
+def finish(state: State, event: Event, now: int) -> Event:
+    """Give the next event its time, and leave on it only the taint that is new."""
+    if event.taint:
+        event.taint[:] = new_taint(state, event.taint)
+    return stamp(event, now)

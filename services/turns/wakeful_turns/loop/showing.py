@@ -4,7 +4,8 @@ import time
 
 from wakeful.journal.events import RUNNING
 from wakeful_protos.journal.v1.event_pb2 import Event, OpenInput, Shown
-from wakeful_turns.context import estimate_tokens
+from wakeful_turns.loop import attachments
+from wakeful_turns.loop.fold import shown_entry
 from wakeful_turns.loop.outcomes import change
 from wakeful_turns.loop.rules import Rules
 from wakeful_turns.loop.state import State
@@ -23,11 +24,12 @@ def show_inputs(state: State, rules: Rules) -> Event | None:
     tokens = 0 if state.turn is None else state.turn.input_tokens
     for count, item in enumerate(state.queued.values(), len(state.running)):
         shown = _shown(item, rules)
-        tokens += estimate_tokens(f"{shown.heading}\n{shown.shortened or item.admitted.text}")
+        tokens += shown_entry(item, shown).tokens
         if count and (count >= MOST_INPUTS or tokens > rules.room // 2):
             break
         event.inputs_shown.inputs.append(shown)
         event.changes.append(change(item, RUNNING))
+        event.taint.extend(filter(None, [item.admitted.taint, *attachments.taint_of(item)]))
     return event if event.changes else None
 
 
@@ -44,4 +46,7 @@ def _shown(item: OpenInput, rules: Rules) -> Shown:
     )
     text = admitted.text
     short = rules.shorten(text, rules.room * 2 // 5, "shortened.input", input_id=admitted.input_id)
-    return Shown(heading=heading, shortened="" if short is text else short)
+    shown = Shown(heading=heading, shortened="" if short is text else short)
+    if admitted.attachments:
+        attachments.show(item, shown, rules)
+    return shown

@@ -26,6 +26,16 @@ def clone(message: P) -> P:
     return twin
 
 
+def edit(inputs: Inputs, input_id: str) -> OpenInput:
+    """An input that may be changed, as no other state shares it."""
+    inputs[input_id] = clone(inputs[input_id])
+    return inputs[input_id]
+
+
+class IllegalEventError(Exception):
+    """The event cannot follow the ones before it."""
+
+
 @dataclass(slots=True)
 class State:
     """Copies share their entries and open inputs, so those are replaced and never changed."""
@@ -65,11 +75,19 @@ class State:
         for entry in entries:
             self.add(entry)
 
+    def running_turn(self) -> Turn:
+        if self.turn is None:
+            raise IllegalEventError(f"event {self.seq} belongs in a turn, and none is running")
+        return self.turn
+
     def find(self, input_id: str) -> OpenInput | None:
-        for inputs in (self.running, self.queued, *self.held.values()):
+        for inputs in self.groups():
             if input_id in inputs:
                 return inputs[input_id]
         return None
+
+    def groups(self) -> tuple[Inputs, ...]:
+        return self.running, self.queued, *self.held.values()
 
     def open_call(self) -> ToolCall | None:
         """The oldest call without a result. Only results come between it and the context's end."""

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import count, islice, takewhile
 
 from wakeful.errors import RefusedError
@@ -9,15 +10,15 @@ from wakeful.journal.events import BY_OPERATOR, encode, kind_of, micros_of
 from wakeful_protos.journal.v1 import event_pb2 as pb
 from wakeful_protos.journal.v1.event_pb2 import Event
 from wakeful_protos.journal.v1.message_pb2 import Setup
-from wakeful_turns.loop.cells import Cell
+from wakeful_turns.loop.cells import Cell, speech
 from wakeful_turns.loop.decide import Request
-from wakeful_turns.loop.drivers import Speak
+from wakeful_turns.loop.drivers import Record as Recorder
+from wakeful_turns.loop.gate import Approved, judge
 from wakeful_turns.loop.rules import Rules
 from wakeful_turns.loop.state import State, clone
 from wakeful_turns.replay.differences import Difference
 from wakeful_turns.replay.errors import DivergenceError, TraceCorrupted, TraceExhausted
-from wakeful_turns.replay.explaining import explain
-from wakeful_turns.replay.format import as_json
+from wakeful_turns.replay.explaining import explain, payload_of
 from wakeful_turns.replay.reading import Record
 
 _OBSERVED = frozenset({"setup_changed", "kernel_closed", "handed_over", "recovered"})
@@ -118,15 +119,21 @@ class Recorded:
             raise NotRecordedError("a wait for the model's answer")
         return _as_result(event)
 
-    async def run(self, cell: Cell, speak: Speak) -> Event:
-        while (event := self._next_by_worker()).HasField("spoke"):
+    async def run(self, cell: Cell, record: Recorder) -> Event:
+        while make := _made_by_cell(event := self._next_by_worker()):
             try:
-                await speak(event.spoke.text)
+                await record(make)
             except RefusedError as refusal:
-                refused = Difference("spoke", as_json(event.spoke), f"refused: {refusal}")
+                refused = Difference("event", payload_of(event), f"refused: {refusal}")
                 raise DivergenceError(event.seq, [refused]) from None
         if not event.HasField("cell_finished") or event.cell_finished.status in _DECIDED:
             raise NotRecordedError(f"a wait for the result of cell {cell.key}")
+        return _as_result(event)
+
+    async def perform(self, approved: Approved) -> Event:
+        event = self._next_by_worker()
+        if event.effect_finished.key != approved.effect.key:
+            raise NotRecordedError(f"a wait for the result of effect {approved.effect.key}")
         return _as_result(event)
 
     # The host.
@@ -157,6 +164,18 @@ class Recorded:
         """Empty at the end of the trace."""
         record = self.peek(self.seq + 1 + sum(1 for _ in self._news()))
         return record.event if record else Event()
+
+
+def _made_by_cell(event: Event) -> Callable[[State, Rules], Event] | None:
+    """How the loop is to make again what a running cell asked for."""
+    match kind_of(event):
+        case "spoke":
+            return partial(speech, text=event.spoke.text, files=event.spoke.files)
+        case "effect_started" | "effect_held" as kind:
+            return partial(judge, proposal=getattr(event, kind).effect.proposal)
+        case "effect_finished":
+            return lambda state, rules: _as_result(event)
+    return None
 
 
 def _as_result(recorded: Event) -> Event:

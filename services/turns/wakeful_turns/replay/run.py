@@ -3,14 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from wakeful.journal.events import kind_of, micros_of, stamp
+from wakeful.journal.events import kind_of, micros_of
 from wakeful.text import first_line
 from wakeful_protos.journal.v1.event_pb2 import Event
+from wakeful_turns.loop import VERSION
 from wakeful_turns.loop.decide import decide
 from wakeful_turns.loop.drivers import Drivers
-from wakeful_turns.loop.fold import IllegalEventError, fold
-from wakeful_turns.loop.run import Loop
-from wakeful_turns.loop.state import State
+from wakeful_turns.loop.fold import fold
+from wakeful_turns.loop.run import Loop, finish
+from wakeful_turns.loop.state import IllegalEventError, State
 from wakeful_turns.replay.differences import Difference
 from wakeful_turns.replay.errors import DivergenceError, ReplayError, TraceCorrupted, TraceExhausted
 from wakeful_turns.replay.explaining import payload_of
@@ -43,6 +44,10 @@ async def replay(
             await _advance(loop, recorded)
     except IllegalEventError as error:
         raise TraceCorrupted(f"The trace is no legal journal: {error}.") from None
+    except DivergenceError as error:
+        versions = {setup.loop_version for setup in trace.setups.values()} - {VERSION}
+        older = [Difference("setup.loop_version", version, VERSION) for version in sorted(versions)]
+        raise DivergenceError(error.seq, error.differences + older) from None
     except (ReplayError, OSError):
         raise
     except Exception as error:
@@ -57,7 +62,7 @@ def _fold_up_to(seq: int, state: State, recorded: Recorded) -> None:
         if kind_of(record.event) in ("model_requested", "cell_started"):
             now = micros_of(record.event)
             decision = decide(state, recorded.rules(state), now)
-            actual = stamp(decision, now) if isinstance(decision, Event) else Event()
+            actual = finish(state, decision, now) if isinstance(decision, Event) else Event()
             recorded.check(state.seq + 1, actual, state)
         fold(state, recorded.take())
 

@@ -10,8 +10,8 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from wakeful.journal.events import id_of, kind_of
 from wakeful_protos.journal.v1.event_pb2 import Event
 from wakeful_protos.journal.v1.message_pb2 import Setup
-from wakeful_turns.loop.fold import IllegalEventError, fold
-from wakeful_turns.loop.state import State
+from wakeful_turns.loop.fold import fold
+from wakeful_turns.loop.state import IllegalEventError, State
 from wakeful_turns.replay.format import FORMAT, VERSION, as_json, last_line, sha256, signed_text
 
 
@@ -75,7 +75,7 @@ class TraceWriter:
             case "model_requested":
                 new, self._shown = state.context[self._shown :], len(state.context)
                 return {"new_messages": [as_json(entry.message) for entry in new]}
-            case "compacted" | "forked" | "session_reset":
+            case "compacted" | "trimmed" | "forked" | "session_reset":
                 self._shown = len(state.context)
             case "cell_started" if call := state.open_call():
                 return {"arguments": call.arguments}

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from wakeful.attachments.describing import is_visible
+from wakeful.text import visible
 from wakeful_turns.tools.android.tree import Node
 
 _PLAIN = re.compile(r"[A-Za-z0-9_.-]+")
@@ -44,6 +44,4 @@ def token(text: str) -> str:
 def quoted(text: str) -> str:
     """A Python string literal that is on one line and hides nothing."""
     text = text.replace("\\", "\\\\").replace('"', '\\"')
-    if not is_visible(text):
-        text = "".join(c if is_visible(c) else c.encode("unicode_escape").decode() for c in text)
-    return f'"{text}"'
+    return f'"{visible(text)}"'

@@ -5,7 +5,6 @@ The model reads it through `help()` without taint, so a server must not be able 
 
 import hashlib
 import json
-import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,14 +13,8 @@ from pydantic import BaseModel
 
 from wakeful.errors import RefusedError
 from wakeful.home import Home, write_private
+from wakeful.text import is_visible
 from wakeful.tool_settings import McpServer
-
-# Control, format, private-use, surrogate and unassigned characters.
-_INVISIBLE_CATEGORIES = frozenset({"Cc", "Cf", "Co", "Cs", "Cn"})
-# Fillers, joiners and variation selectors, which count as letters or marks but show as nothing.
-_BLANKS = frozenset([0x34F, 0x115F, 0x1160, 0x17B4, 0x17B5, 0x2800, 0x3164, 0xFFA0]).union(
-    range(0x180B, 0x1810), range(0xFE00, 0xFE10), range(0xE0100, 0xE01F0)
-)
 
 
 class PinnedTool(BaseModel):
@@ -75,11 +68,4 @@ class Pin:
 
 def visible(text: str) -> str:
     """`text` without what a model would read and a person would not see."""
-    return "".join(
-        character
-        for character in text
-        if character in "\n\t"
-        or not (
-            unicodedata.category(character) in _INVISIBLE_CATEGORIES or ord(character) in _BLANKS
-        )
-    )
+    return "".join(c for c in text if c in "\n\t" or is_visible(c))

@@ -2,17 +2,13 @@
 
 import html
 import json
-import re
 from collections.abc import AsyncIterable, AsyncIterator, Iterator
 from urllib.parse import quote
 
 from wakeful.links import is_listed
 from wakeful.text import REDACTED, Redactor
-from wakeful.tool_settings import WebSettings
+from wakeful.tool_settings import WebSettings, header_secrets
 from wakeful_turns.tools.declaring import Scope
-
-# These go along with a key. Removing `application/json` or a date would damage what is read.
-_NO_SECRET = re.compile(r"accept(-.+)?|content-type|user-agent|.+-version", re.IGNORECASE)
 
 
 class Credentials:
@@ -21,9 +17,8 @@ class Credentials:
         self.redact = Redactor(
             spelling
             for headers in settings.credentials.values()
-            for name, value in headers.items()
-            if not _NO_SECRET.fullmatch(name)
-            for spelling in _spellings(value.get_secret_value())
+            for secret in header_secrets(headers)
+            for spelling in _spellings(secret)
         )
 
     def headers(self, scope: Scope, visited: list[str]) -> dict[str, str]:
@@ -54,9 +49,7 @@ class Credentials:
         yield held
 
 
-def _spellings(value: str) -> Iterator[str]:
-    """Of the value, and of the token after a scheme such as `Bearer`."""
-    for secret in (value, value.partition(" ")[2].strip()):
-        in_json = json.dumps(secret)[1:-1]
-        yield from (secret, in_json, in_json.replace("/", "\\/"))
-        yield from (quote(secret), quote(secret, safe=""), html.escape(secret))
+def _spellings(secret: str) -> Iterator[str]:
+    in_json = json.dumps(secret)[1:-1]
+    yield from (secret, in_json, in_json.replace("/", "\\/"))
+    yield from (quote(secret), quote(secret, safe=""), html.escape(secret))

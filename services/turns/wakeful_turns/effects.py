@@ -1,0 +1,151 @@
+"""Makes a session's calls to the world: plan, gate, intent, call, result."""
+
+import asyncio
+import json
+import logging
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from wakeful import links
+from wakeful.journal.working import patiently
+from wakeful.sandbox import CallRefused, CellEnded, write_file
+from wakeful.text import Redactor, first_line, visible, well_formed
+from wakeful_protos.journal.v1 import effect_pb2 as fx
+from wakeful_protos.journal.v1 import event_pb2 as pb
+from wakeful_protos.journal.v1.event_pb2 import Event
+from wakeful_turns.loop import gate
+from wakeful_turns.loop.drivers import Record
+from wakeful_turns.loop.rules import Rules
+from wakeful_turns.loop.state import clone
+from wakeful_turns.permissions import Permissions, Policy
+from wakeful_turns.tools.declaring import (
+    Done,
+    OutcomeUnknownError,
+    Permit,
+    Plan,
+    Scope,
+    Tool,
+    ToolError,
+)
+
+log = logging.getLogger("wakeful.turns")
+
+# The operator must be able to read what they approve, and each held input stores it.
+_LARGEST_CALL = 256 << 10
+_LONGEST_ERROR = 2000
+_LONGEST_SUMMARY = 500
+_LONGEST_STORED_VALUE = 64 << 10
+_LINKS_PER_RESULT = 1500
+
+
+@dataclass
+class LiveEffects:
+    tools: Mapping[str, Tool]
+    permissions: Permissions
+    rules: Rules
+    redact: Redactor
+    private: bool
+    memory: dict[str, Any]
+
+    async def call(self, name: str, given: dict[str, Any], workspace: Path, record: Record) -> Any:
+        """For a cell. Raises `CellEnded`, with what to tell the model, if the call is held."""
+        scope = Scope(self.private, workspace, self.memory)
+        plan = await self.tools[name].plan(scope, given)
+        policy = await patiently(self.permissions.policy)
+        judged = await record(partial(gate.judge, proposal=self._proposal(name, plan, policy)))
+        if judged.HasField("effect_held"):
+            summary = judged.effect_held.effect.proposal.summary
+            raise CellEnded(self.rules.text("result.approval", summary=summary))
+
+        effect = judged.effect_started.effect
+        result, value = await self._make(effect, scope, policy)
+        await record(lambda state, rules: clone(result))
+        if result.effect_finished.status == pb.EFFECT_STATUS_UNKNOWN:
+            summary = effect.proposal.summary
+            raise CellEnded(self.rules.text("result.unknown_effect", summary=summary))
+        if result.effect_finished.status == pb.EFFECT_STATUS_FAILED:
+            raise ToolError(result.effect_finished.error)
+        return value
+
+    async def perform(self, approved: gate.Approved, workspace: Path) -> Event:
+        """Make exactly the stored call. Its result goes to the model, as no cell waits for it."""
+        effect, rules = approved.effect, self.rules
+        policy = await patiently(self.permissions.policy)
+        result, value = await self._make(
+            effect, Scope(self.private, workspace, self.memory), policy
+        )
+        if result.effect_finished.status == pb.EFFECT_STATUS_DONE:
+            text = _as_text(value)
+            shown = rules.shorten(text, approved.output_tokens, "shortened.output")
+            saved = "" if shown is text else await self._save(workspace, effect.key, text)
+            result.effect_finished.told = rules.text(
+                "effect.approved", summary=effect.proposal.summary, saved=saved, value=shown
+            )
+        return result
+
+    def _proposal(self, name: str, plan: Plan, policy: Policy) -> fx.Proposal:
+        arguments = json.dumps(plan.arguments, sort_keys=True, ensure_ascii=False)
+        if len(arguments) > _LARGEST_CALL:
+            raise ToolError(f"The call is over the limit of {_LARGEST_CALL:,} characters.")
+        return fx.Proposal(
+            tool=name,
+            arguments_json=well_formed(arguments),
+            summary=visible(first_line(self.redact(plan.summary), _LONGEST_SUMMARY)),
+            effect_class=fx.EffectClass.Value(f"EFFECT_CLASS_{plan.effect.upper()}"),
+            destinations=[
+                fx.Destination(url=url, host=links.host_of(url), listed=policy.lists(url))
+                for url in dict.fromkeys(plan.urls)
+            ],
+            bare=plan.bare,
+            granted=self.private and policy.grants(name),
+            reads=_source(plan.taint),
+        )
+
+    async def _make(self, effect: fx.Effect, scope: Scope, policy: Policy) -> tuple[Event, Any]:
+        """The ledger's result, and the value. Whatever goes wrong, there is a result."""
+        proposal, started = effect.proposal, time.monotonic()
+        permit = Permit(confined=effect.basis == fx.BASIS_LISTED_HOST, is_listed=policy.lists)
+        done, value, error, known = Done(), None, "", True
+        try:
+            if proposal.tool not in self.tools:
+                raise ToolError(f"{proposal.tool} is no longer configured.")
+            tool = self.tools[proposal.tool]
+            done = await tool.perform(scope, json.loads(proposal.arguments_json), permit)
+            value = self.redact.in_json(done.value)
+        except (ToolError, CallRefused, OutcomeUnknownError) as failure:
+            error, known = (
+                str(failure) or "It failed.",
+                not isinstance(failure, OutcomeUnknownError),
+            )
+        except Exception as failure:
+            log.exception("The tool %s failed", proposal.tool)
+            error, known = f"The tool failed with {type(failure).__name__}.", False
+
+        error = well_formed(self.redact(error))[:_LONGEST_ERROR]
+        result = gate.result_of(effect, self.rules, error=error, known=known)
+        result.taint.extend(map(_source, done.taint))
+        result.effect_finished.links = links.digests(done.links, _LINKS_PER_RESULT)
+        result.diagnostics.duration_ms = round((time.monotonic() - started) * 1000)
+        if proposal.effect_class == fx.EFFECT_CLASS_IRREVERSIBLE and not error:
+            result.diagnostics.raw = _as_text(value)[:_LONGEST_STORED_VALUE]
+        return result, value
+
+    async def _save(self, workspace: Path, key: str, text: str) -> str:
+        path = f"results/{key}.txt"
+        try:
+            await asyncio.to_thread(write_file, workspace, path, text.encode())
+        except CallRefused:
+            return ""
+        return self.rules.text("effect.saved", path=path)
+
+
+def _source(name: str) -> str:
+    return visible(first_line(name))
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

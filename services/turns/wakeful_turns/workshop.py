@@ -1,0 +1,129 @@
+"""What all of a worker's sessions share, and which part of it each may use."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from opentelemetry.trace import Tracer
+
+from wakeful import sandbox
+from wakeful.database import Database
+from wakeful.journal.working import Lease, patiently
+from wakeful.sandbox import Kernel, Limits, Sandbox, SandboxUnavailable
+from wakeful.settings import ModelSettings, Settings
+from wakeful.tool_settings import Mount
+from wakeful_turns.calls import FUNCTIONS
+from wakeful_turns.loop.rules import Rules
+from wakeful_turns.model import ChatModel
+from wakeful_turns.permissions import Permissions
+from wakeful_turns.progress import Followers
+from wakeful_turns.setup import build_setup
+from wakeful_turns.tools.android import android_tools
+from wakeful_turns.tools.declaring import Tool
+from wakeful_turns.tools.mcp import mcp_tools
+from wakeful_turns.tools.web import web_tools
+
+log = logging.getLogger("wakeful.turns")
+
+
+@dataclass(frozen=True)
+class Kit:
+    """The tools of one kind of session, and a sandbox whose kernels know of no others."""
+
+    tools: dict[str, Tool]
+    sandbox: Sandbox
+
+
+class Workshop:
+    def __init__(
+        self,
+        settings: Settings,
+        database: Database,
+        tracer: Tracer,
+        kits: dict[bool, Kit],
+        sandbox_fault: str,
+        tool_faults: Callable[[], list[str]],
+    ) -> None:
+        self.settings = settings
+        self.database = database
+        self.tracer = tracer
+        # By whether the session is private.
+        self.kits = kits
+        self.lease = Lease(database, settings.turns.lease_seconds)
+        self.model = ChatModel(settings.model, settings.redact)
+        self.permissions = Permissions(database, settings)
+        self.followers = Followers()
+        # One for each session that may run at a time.
+        self.slots = asyncio.Semaphore(settings.turns.max_active)
+        # While above zero, sessions stop at their next step boundary.
+        self.pauses = 0
+        self._sandbox_fault = sandbox_fault
+        self._tool_faults = tool_faults
+        self._rules: dict[tuple[str, bool, tuple[Mount, ...]], Rules] = {}
+        plain = build_setup(settings, settings.model, sandbox_fault)
+        self.hold_reason, self._hold_detail = plain.hold_reason, plain.hold_detail
+
+    def faults(self) -> list[str]:
+        found = [self._hold_detail, self._sandbox_fault, *self._tool_faults()]
+        return list(filter(None, dict.fromkeys(found)))
+
+    def mounts(self, session: str, private: bool) -> tuple[Mount, ...]:
+        listed = self.settings.files.mounts if private else []
+        return tuple(mount for mount in listed if mount.session in ("", session))
+
+    async def rules(self, route: ModelSettings, private: bool, mounts: tuple[Mount, ...]) -> Rules:
+        """Their setup is stored before any event can name it."""
+        key = route.name, private, mounts
+        if key not in self._rules:
+            own = [name for name, tool in self.kits[private].tools.items() if tool.private]
+            setup = build_setup(self.settings, route, self._sandbox_fault, own, mounts)
+            await patiently(self.lease.store_setup, setup)
+            self._rules[key] = Rules(setup)
+        return self._rules[key]
+
+    async def open_kernel(self, private: bool, mounts: Sequence[Mount], workspace: Path) -> Kernel:
+        return await self.kits[private].sandbox.open_kernel(
+            workspace,
+            mounts=[sandbox.Mount(mount.path, mount.writable) for mount in mounts],
+            library=[workspace / ".packages", self.settings.home.packages],
+        )
+
+
+@asynccontextmanager
+async def equipped(
+    settings: Settings, database: Database, tracer: Tracer
+) -> AsyncIterator[Workshop]:
+    async with AsyncExitStack() as stack:
+        web = await stack.enter_async_context(web_tools(settings.web, settings.packages))
+        mcp = await stack.enter_async_context(mcp_tools(settings.mcp, settings.home))
+        android = await stack.enter_async_context(android_tools(settings.android))
+        tools = [*web, *mcp.tools, *android]
+        public = [tool for tool in tools if not tool.private]
+
+        def kit(members: list[Tool]) -> Kit:
+            functions = [*FUNCTIONS, *(tool.function for tool in members)]
+            limits = Limits(**settings.sandbox.model_dump())
+            box = Sandbox(limits, functions, private=settings.home.path)
+            stack.push_async_callback(box.close)
+            return Kit({tool.function.name: tool for tool in members}, box)
+
+        # A second sandbox starts only when a shared session first needs it.
+        private = kit(tools)
+        kits = {True: private, False: private if public == tools else kit(public)}
+        fault = await _probe(private.sandbox)
+        shop = Workshop(settings, database, tracer, kits, fault, mcp.faults)
+        stack.push_async_callback(shop.model.close)
+        yield shop
+
+
+async def _probe(box: Sandbox) -> str:
+    """Returns why no code may run, if the probe fails."""
+    try:
+        await box.start()
+    except SandboxUnavailable as error:
+        log.error("No code will run: %s", error)
+        return str(error)
+    return ""
