@@ -13,6 +13,7 @@ from opentelemetry.context import Context
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExporter
+from opentelemetry.sdk.trace.sampling import ALWAYS_OFF
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from wakeful.errors import InvalidError
@@ -31,8 +32,11 @@ async def tracing(service: str) -> AsyncIterator[trace.Tracer]:
     """Each service has its own provider, so it keeps its name when they share a process."""
     name = os.environ.get("OTEL_SERVICE_NAME") or f"wakeful-{service}"
     resource = Resource.create({"service.name": name, "service.version": version("wakeful")})
-    provider = TracerProvider(resource=resource, shutdown_on_exit=False)
-    for exporter in _exporters():
+    exporters = _exporters()
+    # With nowhere to send spans, only their ids are of use, for the logs.
+    sampler = None if exporters else ALWAYS_OFF
+    provider = TracerProvider(sampler, resource, shutdown_on_exit=False)
+    for exporter in exporters:
         provider.add_span_processor(BatchSpanProcessor(exporter))
     try:
         yield provider.get_tracer("wakeful")

@@ -1,6 +1,7 @@
 """Turns SIGTERM and Ctrl-C into an orderly stop."""
 
 import asyncio
+import gc
 import os
 import signal
 import sys
@@ -9,6 +10,7 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 
 import uvloop
 
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
@@ -46,6 +48,9 @@ async def _run(
     async with AsyncExitStack() as started:
         for service in services:
             await started.enter_async_context(service)
+        # What start-up made lives for good, and a turn's garbage is nearly all freed by counting.
+        gc.freeze()
+        gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
         await announce()
         starting = None
         await stopping.wait()
