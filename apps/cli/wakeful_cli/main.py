@@ -11,6 +11,7 @@ from wakeful.errors import WakefulError
 from wakeful_cli import terminal
 from wakeful_cli.grammar import (
     backups,
+    effects,
     history,
     inputs,
     installation,
@@ -21,7 +22,7 @@ from wakeful_cli.grammar import (
 )
 
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
-for group in (installation, service, inputs, sessions, history, mcp, packages, backups):
+for group in (installation, service, inputs, effects, sessions, history, mcp, packages, backups):
     app.add_typer(group.app)
 
 

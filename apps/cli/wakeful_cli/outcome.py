@@ -1,32 +1,51 @@
 """An input's state in plain words, and what the operator can do about it."""
 
-from wakeful_protos.journal.v1 import input_pb2
+from wakeful.journal import events
+from wakeful.text import first_line
+from wakeful_cli import calls
+from wakeful_cli.invocation import command
 from wakeful_protos.journal.v1.event_pb2 import StateChange
-from wakeful_protos.journal.v1.input_pb2 import Input, InputState
-
-UNDER_WAY = (input_pb2.INPUT_STATE_QUEUED, input_pb2.INPUT_STATE_RUNNING)
+from wakeful_protos.journal.v1.input_pb2 import Input
 
 
 def state(of: Input | StateChange) -> str:
-    """Such as `replied` or `held(no_model)`."""
-    name = InputState.Name(of.state).removeprefix("INPUT_STATE_").lower()
-    return f"{name}({of.reason})" if of.reason else name
+    return events.describe(of.state, of.reason)
 
 
 def explain(of: Input | StateChange) -> str:
-    text = f"{state(of)}: {of.detail}" if of.detail else state(of)
+    """Empty if the reply says it all."""
+    if of.state == events.REPLIED:
+        # Models often add a word such as "Done." after they have spoken.
+        return of.unsent and f"(not sent: {first_line(of.unsent, 60)})"
+    if of.HasField("effect"):
+        text = f"{state(of)}:\n{calls.describe(of.effect)}"
+    else:
+        text = f"{state(of)}: {of.detail}" if of.detail else state(of)
     if of.unsent:
         text += f"\nThe model wrote this, but did not send it:\n{_quoted(of.unsent)}"
     return text
 
 
-def remedy(of: Input | StateChange, input_id: str, session: str) -> list[str]:
-    """The arguments of the one command that helps. Empty if none would."""
-    if of.state == input_pb2.INPUT_STATE_HELD:
-        if of.reason == "session_stopped":
-            return ["session", "resume", session]
-        return ["continue", input_id] if of.reason.endswith("_budget") else []
-    return ["retry", input_id] if of.retryable else []
+def remedies(of: Input | StateChange, input_id: str, session: str) -> list[list[str]]:
+    """The arguments of each command that would help."""
+    if of.state != events.HELD:
+        return [["retry", input_id]] if of.retryable else []
+    if of.reason in events.BUDGET_HOLDS:
+        return [["continue", input_id]]
+    return {
+        events.APPROVAL_HOLD: [["approve", input_id], ["deny", input_id]],
+        events.UNKNOWN_HOLD: [
+            ["resolve", input_id, "--happened"],
+            ["resolve", input_id, "--did-not-happen"],
+        ],
+        events.STOPPED_HOLD: [["session", "resume", session]],
+        "no_model": [["setup"]],
+        "no_sandbox": [["doctor"]],
+    }.get(of.reason, [])
+
+
+def next_steps(remedies: list[list[str]]) -> str:
+    return "Next: " + "\n  or: ".join(command(*each) for each in remedies)
 
 
 def _quoted(text: str) -> str:

@@ -2,7 +2,7 @@
 
 import time
 
-from wakeful_cli import outcome
+from wakeful.journal.events import is_settled
 from wakeful_cli.terminal import inert
 from wakeful_protos.journal.v1.event_pb2 import Event
 from wakeful_protos.turns.v1 import turns_pb2
@@ -30,7 +30,7 @@ class Activity:
             self._since = time.monotonic()
             self._begin("queued")
         for change in event.changes:
-            if change.state in outcome.UNDER_WAY:
+            if not is_settled(change.state):
                 self.under_way[change.input_id] = None
             else:
                 self.under_way.pop(change.input_id, None)

@@ -11,12 +11,11 @@ from rich.console import Console
 
 from wakeful import Client, limits
 from wakeful.errors import NotFoundError, RefusedError, WakefulError
+from wakeful.journal.events import is_settled
 from wakeful_cli import inputs, outcome, terminal
 from wakeful_cli.chat.activity import Activity
 from wakeful_cli.chat.transcript import Transcript
-from wakeful_cli.invocation import command
 from wakeful_protos.gateway.v1.operator_pb2 import ListInputsRequest, ListInputsResponse
-from wakeful_protos.journal.v1 import input_pb2
 from wakeful_protos.journal.v1.event_pb2 import Event, StateChange
 from wakeful_protos.journal.v1.input_pb2 import Input
 
@@ -69,7 +68,7 @@ class _Conversation:
         for each in reversed(page.inputs):
             if each.source == limits.OPERATOR:
                 self._prompt.history.append_string(each.text)
-            if each.state in outcome.UNDER_WAY:
+            if not is_settled(each.state):
                 self._activity.under_way[each.id] = None
         for each in reversed(page.inputs[:_SHOWN]):
             self._transcript.message(each.text, each.source)
@@ -103,16 +102,14 @@ class _Conversation:
             self._transcript.speech(text)
 
     def _show_outcome(self, of: Input | StateChange, input_id: str) -> None:
-        replied = of.state == input_pb2.INPUT_STATE_REPLIED
-        if of.state in outcome.UNDER_WAY or (replied and not of.unsent):
+        if not is_settled(of.state) or not (text := outcome.explain(of)):
             return
-        text = outcome.explain(of)
-        match outcome.remedy(of, input_id, self._session):
-            case ["retry" | "continue" as verb, _]:
+        match outcome.remedies(of, input_id, self._session):
+            case [["retry" | "continue" as verb, _]]:
                 self._remediable = input_id
                 text += f"\nType /{verb} to {verb}."
-            case [_, *_] as remedy:
-                text += f"\nNext: {command(*remedy)}"
+            case [_, *_] as remedies:
+                text += f"\n{outcome.next_steps(remedies)}"
         self._transcript.trouble(text)
 
     def _prompt_text(self) -> StyleAndTextTuples:

@@ -20,9 +20,10 @@ def send(
 ) -> int | None:
     """Send a message and print the reply. Exits 0 only if there is one."""
     from wakeful_cli import inputs
+    from wakeful_cli.reporting import Report
 
     text = inputs.read_message() if text == "-" else text
-    return connected(inputs.send, text, session, request_id, wait=not no_wait, as_json=as_json)
+    return connected(inputs.send, text, session, Report(as_json, no_wait), request_id)
 
 
 @app.command()
@@ -30,8 +31,9 @@ def chat(session: InSession = "main", as_json: Json = False) -> int | None:
     """Hold a conversation. With piped input, each line is a message."""
     if as_json or not (sys.stdin.isatty() and sys.stdout.isatty()):
         from wakeful_cli.inputs import send_lines
+        from wakeful_cli.reporting import Report
 
-        return connected(send_lines, session, as_json)
+        return connected(send_lines, session, Report(as_json))
     from wakeful_cli.chat.conversation import converse
 
     return connected(converse, session)
@@ -64,16 +66,18 @@ def retry(
 ) -> int | None:
     """Try again at an input that failed or got no reply."""
     from wakeful_cli import inputs
+    from wakeful_cli.reporting import Report
 
-    return connected(inputs.retry, input_id, yes=yes, wait=not no_wait, as_json=as_json)
+    return connected(inputs.retry, input_id, Report(as_json, no_wait), yes=yes)
 
 
 @app.command("continue")
 def continue_input(input_id: InputId, no_wait: NoWait = False, as_json: Json = False) -> int | None:
     """Give new budgets to an input that ran out."""
     from wakeful_cli import inputs
+    from wakeful_cli.reporting import Report
 
-    return connected(inputs.continue_input, input_id, wait=not no_wait, as_json=as_json)
+    return connected(inputs.continue_input, input_id, Report(as_json, no_wait))
 
 
 @app.command()

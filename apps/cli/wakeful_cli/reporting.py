@@ -1,0 +1,60 @@
+"""Waiting for an input's outcome, and printing it."""
+
+import asyncio
+from dataclasses import dataclass
+
+from wakeful import Client
+from wakeful.errors import UnavailableError
+from wakeful.journal.events import REPLIED
+from wakeful_cli import outcome, terminal
+from wakeful_cli.invocation import command
+from wakeful_protos.gateway.v1.operator_pb2 import GetInputResponse
+from wakeful_protos.journal.v1.input_pb2 import Input
+
+
+@dataclass(frozen=True)
+class Report:
+    """How the operator wants to hear what becomes of an input."""
+
+    as_json: bool
+    no_wait: bool = False
+
+    async def on(self, client: Client, admitted: Input) -> int:
+        """Returns the exit code."""
+        if self.no_wait:
+            print_state(admitted, self.as_json)
+            return 0
+        settled = await _settled(client, admitted)
+        if self.as_json:
+            terminal.json(GetInputResponse(input=settled))
+        else:
+            _print_outcome(settled)
+        return 0 if settled.state == REPLIED else 1
+
+
+def print_state(of: Input, as_json: bool) -> None:
+    if as_json:
+        terminal.json(GetInputResponse(input=of))
+    else:
+        terminal.out(f"{of.id} {outcome.state(of)}")
+
+
+async def _settled(client: Client, admitted: Input) -> Input:
+    try:
+        return await client.get_input(admitted.id, wait=True)
+    except asyncio.CancelledError:
+        terminal.err(f"\nThe input carries on. To end it: {command('cancel', admitted.id)}")
+        raise
+    except UnavailableError as error:
+        raise UnavailableError(
+            f"{error} Input {admitted.id} is safe, and runs once Wakeful is back."
+        ) from error
+
+
+def _print_outcome(of: Input) -> None:
+    for speech in of.speech:
+        terminal.out(speech.text)
+    if explanation := outcome.explain(of):
+        terminal.err(explanation)
+    if remedies := outcome.remedies(of, of.id, of.session):
+        terminal.err(outcome.next_steps(remedies))
