@@ -43,6 +43,9 @@ from wakeful.tool_settings import (
 _NAMES_A_SECRET = re.compile("KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH", re.IGNORECASE)
 
 
+Snowflake = Annotated[int, Field(gt=0, lt=2**63)]
+
+
 class ModelSettings(Section):
     base_url: HttpUrl = ""
     name: str = ""
@@ -107,6 +110,23 @@ class GatewaySettings(Section):
         return self.address(self.grpc_port)
 
 
+class DiscordSettings(Section):
+    token: Credential = SecretStr("")
+    # Your own account. Its DMs are private and trusted.
+    operator: Snowflake | None = None
+    # Who is heard. With none of these, nobody but the operator is.
+    servers: list[Snowflake] = Field(default_factory=list)
+    channels: list[Snowflake] = Field(default_factory=list)
+    users: list[Snowflake] = Field(default_factory=list)
+    # For a proxy.
+    api_url: HttpUrl = "https://discord.com/api/v10"
+
+
+class AttentionSettings(Section):
+    # Wakes in a row by bots, in one session, before a person must speak.
+    max_bot_wakes: Count = 5
+
+
 class DatabaseSettings(Section):
     url: PostgresUrl = SecretStr("")
 
@@ -125,6 +145,8 @@ class Settings(BaseSettings):
     packages: PackagesSettings = PackagesSettings()
     mcp: McpSettings = McpSettings()
     android: AndroidSettings = AndroidSettings()
+    attention: AttentionSettings = AttentionSettings()
+    discord: DiscordSettings = DiscordSettings()
     gateway: GatewaySettings = GatewaySettings()
     database: DatabaseSettings = DatabaseSettings()
 
@@ -203,6 +225,7 @@ class Settings(BaseSettings):
         servers = self.mcp.servers.values()
         headers = [*self.web.credentials.values(), *(server.headers for server in servers)]
         found = [self.model.api_key.get_secret_value(), self.token]
+        found.append(self.discord.token.get_secret_value())
         found += [secret for one in headers for secret in header_secrets(one)]
         found += [
             value.get_secret_value()

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from wakeful.settings import Settings
 
 # They start in this order and stop in reverse, so the door opens last and closes first.
-NAMES = ("admission", "turns", "gateway")
+NAMES = ("releases", "admission", "turns", "gateway")
 
 
 def in_this_process(name: str, settings: "Settings") -> AbstractAsyncContextManager[object]:

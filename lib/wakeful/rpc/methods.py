@@ -49,6 +49,7 @@ def methods_of(service: ServiceDescriptor, servicers: Sequence[object]) -> dict[
             _only(servicers, method.name),
         )
         for method in service.methods
+        if any(hasattr(servicer, method.name) for servicer in servicers)
     }
 
 

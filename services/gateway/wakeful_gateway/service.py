@@ -18,6 +18,7 @@ from wakeful.telemetry import tracing
 from wakeful_gateway import ports
 from wakeful_gateway.admission import Admission
 from wakeful_gateway.auth import TokenCheck
+from wakeful_gateway.behavior import BehaviorServicer
 from wakeful_gateway.configuring import ConfiguringServicer
 from wakeful_gateway.console import pages
 from wakeful_gateway.console.door import Door
@@ -35,6 +36,8 @@ from wakeful_gateway.servicer import SERVICE, OperatorServicer
 from wakeful_gateway.status import Status
 from wakeful_gateway.watch import Watches
 
+_SERVICES = ("gateway", "admission", "releases", "turns")
+
 
 @asynccontextmanager
 async def running(settings: Settings) -> AsyncIterator[None]:
@@ -48,7 +51,7 @@ async def running(settings: Settings) -> AsyncIterator[None]:
             in_background(database.listen(EVENTS_CHANNEL, hints.deliver))
         )
 
-        peers = {name: Replicas(settings.home, name) for name in ("gateway", "admission", "turns")}
+        peers = {name: Replicas(settings.home, name) for name in _SERVICES}
         for replicas in peers.values():
             stack.push_async_callback(replicas.close)
         admission = Admission(peers["admission"])
@@ -61,6 +64,7 @@ async def running(settings: Settings) -> AsyncIterator[None]:
             OperatorServicer(admission, inputs, reader, status, watches),
             ConfiguringServicer(settings, peers["turns"]),
             EffectsServicer(admission, database, reader, peers["turns"]),
+            BehaviorServicer(admission, reader, peers["releases"]),
             HistoryServicer(reader, peers["turns"]),
             ConsoleServicer(origins, sign_ins, Inbox(database), InputEvents(database, reader)),
         ]

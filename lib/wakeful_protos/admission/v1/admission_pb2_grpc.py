@@ -61,6 +61,16 @@ class AdmissionServiceStub:
                 request_serializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.DecideRequest.SerializeToString,
                 response_deserializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.DecideResponse.FromString,
                 _registered_method=True)
+        self.FlagInput = channel.unary_unary(
+                '/wakeful_protos.admission.v1.AdmissionService/FlagInput',
+                request_serializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.FlagInputRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.FlagInputResponse.FromString,
+                _registered_method=True)
+        self.Relay = channel.unary_unary(
+                '/wakeful_protos.admission.v1.AdmissionService/Relay',
+                request_serializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.RelayRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.RelayResponse.FromString,
+                _registered_method=True)
         self.ChangeSession = channel.unary_unary(
                 '/wakeful_protos.admission.v1.AdmissionService/ChangeSession',
                 request_serializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.ChangeSessionRequest.SerializeToString,
@@ -108,6 +118,20 @@ class AdmissionServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def FlagInput(self, request, context):
+        """Records or withdraws the operator's flag on an attention decision.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Relay(self, request, context):
+        """Commits speech into a session on behalf of a private one.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ChangeSession(self, request, context):
         """Stops, resumes, resets or deletes a session.
         """
@@ -142,6 +166,16 @@ def add_AdmissionServiceServicer_to_server(servicer, server):
                     servicer.Decide,
                     request_deserializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.DecideRequest.FromString,
                     response_serializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.DecideResponse.SerializeToString,
+            ),
+            'FlagInput': grpc.unary_unary_rpc_method_handler(
+                    servicer.FlagInput,
+                    request_deserializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.FlagInputRequest.FromString,
+                    response_serializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.FlagInputResponse.SerializeToString,
+            ),
+            'Relay': grpc.unary_unary_rpc_method_handler(
+                    servicer.Relay,
+                    request_deserializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.RelayRequest.FromString,
+                    response_serializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.RelayResponse.SerializeToString,
             ),
             'ChangeSession': grpc.unary_unary_rpc_method_handler(
                     servicer.ChangeSession,
@@ -286,6 +320,60 @@ class AdmissionService:
             '/wakeful_protos.admission.v1.AdmissionService/Decide',
             wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.DecideRequest.SerializeToString,
             wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.DecideResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FlagInput(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.admission.v1.AdmissionService/FlagInput',
+            wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.FlagInputRequest.SerializeToString,
+            wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.FlagInputResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Relay(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.admission.v1.AdmissionService/Relay',
+            wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.RelayRequest.SerializeToString,
+            wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.RelayResponse.FromString,
             options,
             channel_credentials,
             insecure,

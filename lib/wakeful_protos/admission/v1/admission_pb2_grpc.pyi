@@ -45,6 +45,10 @@ class AdmissionServiceStub:
     """Queues an input that a budget held."""
     Decide: _grpc.UnaryUnaryMultiCallable[_admission_pb2.DecideRequest, _admission_pb2.DecideResponse]
     """Gives the operator's word on the effect that an input is held for."""
+    FlagInput: _grpc.UnaryUnaryMultiCallable[_admission_pb2.FlagInputRequest, _admission_pb2.FlagInputResponse]
+    """Records or withdraws the operator's flag on an attention decision."""
+    Relay: _grpc.UnaryUnaryMultiCallable[_admission_pb2.RelayRequest, _admission_pb2.RelayResponse]
+    """Commits speech into a session on behalf of a private one."""
     ChangeSession: _grpc.UnaryUnaryMultiCallable[_admission_pb2.ChangeSessionRequest, _admission_pb2.ChangeSessionResponse]
     """Stops, resumes, resets or deletes a session."""
 
@@ -65,6 +69,10 @@ class AdmissionServiceAsyncStub(AdmissionServiceStub):
     """Queues an input that a budget held."""
     Decide: _aio.UnaryUnaryMultiCallable[_admission_pb2.DecideRequest, _admission_pb2.DecideResponse]  # type: ignore[assignment]
     """Gives the operator's word on the effect that an input is held for."""
+    FlagInput: _aio.UnaryUnaryMultiCallable[_admission_pb2.FlagInputRequest, _admission_pb2.FlagInputResponse]  # type: ignore[assignment]
+    """Records or withdraws the operator's flag on an attention decision."""
+    Relay: _aio.UnaryUnaryMultiCallable[_admission_pb2.RelayRequest, _admission_pb2.RelayResponse]  # type: ignore[assignment]
+    """Commits speech into a session on behalf of a private one."""
     ChangeSession: _aio.UnaryUnaryMultiCallable[_admission_pb2.ChangeSessionRequest, _admission_pb2.ChangeSessionResponse]  # type: ignore[assignment]
     """Stops, resumes, resets or deletes a session."""
 
@@ -112,6 +120,22 @@ class AdmissionServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_admission_pb2.DecideResponse, _abc.Awaitable[_admission_pb2.DecideResponse]]:
         """Gives the operator's word on the effect that an input is held for."""
+
+    @_abc_1.abstractmethod
+    def FlagInput(
+        self,
+        request: _admission_pb2.FlagInputRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_admission_pb2.FlagInputResponse, _abc.Awaitable[_admission_pb2.FlagInputResponse]]:
+        """Records or withdraws the operator's flag on an attention decision."""
+
+    @_abc_1.abstractmethod
+    def Relay(
+        self,
+        request: _admission_pb2.RelayRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_admission_pb2.RelayResponse, _abc.Awaitable[_admission_pb2.RelayResponse]]:
+        """Commits speech into a session on behalf of a private one."""
 
     @_abc_1.abstractmethod
     def ChangeSession(

@@ -204,6 +204,46 @@ class OperatorServiceStub:
                 request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ForkRequest.SerializeToString,
                 response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ForkResponse.FromString,
                 _registered_method=True)
+        self.FlagInput = channel.unary_unary(
+                '/wakeful_protos.gateway.v1.OperatorService/FlagInput',
+                request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.FlagInputRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.FlagInputResponse.FromString,
+                _registered_method=True)
+        self.GetRelease = channel.unary_unary(
+                '/wakeful_protos.gateway.v1.OperatorService/GetRelease',
+                request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.GetReleaseRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.GetReleaseResponse.FromString,
+                _registered_method=True)
+        self.PublishRelease = channel.unary_unary(
+                '/wakeful_protos.gateway.v1.OperatorService/PublishRelease',
+                request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.PublishReleaseRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.PublishReleaseResponse.FromString,
+                _registered_method=True)
+        self.RollBackRelease = channel.unary_unary(
+                '/wakeful_protos.gateway.v1.OperatorService/RollBackRelease',
+                request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.RollBackReleaseRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.RollBackReleaseResponse.FromString,
+                _registered_method=True)
+        self.ListActivations = channel.unary_unary(
+                '/wakeful_protos.gateway.v1.OperatorService/ListActivations',
+                request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ListActivationsRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ListActivationsResponse.FromString,
+                _registered_method=True)
+        self.DiffReleases = channel.unary_unary(
+                '/wakeful_protos.gateway.v1.OperatorService/DiffReleases',
+                request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.DiffReleasesRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.DiffReleasesResponse.FromString,
+                _registered_method=True)
+        self.ListNotices = channel.unary_unary(
+                '/wakeful_protos.gateway.v1.OperatorService/ListNotices',
+                request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ListNoticesRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ListNoticesResponse.FromString,
+                _registered_method=True)
+        self.DismissNotice = channel.unary_unary(
+                '/wakeful_protos.gateway.v1.OperatorService/DismissNotice',
+                request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.DismissNoticeRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.DismissNoticeResponse.FromString,
+                _registered_method=True)
 
 
 class OperatorServiceServicer:
@@ -454,6 +494,63 @@ class OperatorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def FlagInput(self, request, context):
+        """Records that an input's attention decision was wrong, or withdraws that.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetRelease(self, request, context):
+        """Returns a release of the agent's behavior, with its files.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PublishRelease(self, request, context):
+        """Runs a candidate's checks, and makes it the active release for every session. It is refused
+        if a check fails, or if another release was activated after `base_epoch`.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RollBackRelease(self, request, context):
+        """Makes an earlier release the active one again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListActivations(self, request, context):
+        """Pages through who changed the active release and why, newest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DiffReleases(self, request, context):
+        """Compares two releases.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListNotices(self, request, context):
+        """Lists the latest notices that have not been dismissed, newest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DismissNotice(self, request, context):
+        """Takes a notice off that list.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_OperatorServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -621,6 +718,46 @@ def add_OperatorServiceServicer_to_server(servicer, server):
                     servicer.Fork,
                     request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ForkRequest.FromString,
                     response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ForkResponse.SerializeToString,
+            ),
+            'FlagInput': grpc.unary_unary_rpc_method_handler(
+                    servicer.FlagInput,
+                    request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.FlagInputRequest.FromString,
+                    response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.FlagInputResponse.SerializeToString,
+            ),
+            'GetRelease': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetRelease,
+                    request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.GetReleaseRequest.FromString,
+                    response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.GetReleaseResponse.SerializeToString,
+            ),
+            'PublishRelease': grpc.unary_unary_rpc_method_handler(
+                    servicer.PublishRelease,
+                    request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.PublishReleaseRequest.FromString,
+                    response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.PublishReleaseResponse.SerializeToString,
+            ),
+            'RollBackRelease': grpc.unary_unary_rpc_method_handler(
+                    servicer.RollBackRelease,
+                    request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.RollBackReleaseRequest.FromString,
+                    response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.RollBackReleaseResponse.SerializeToString,
+            ),
+            'ListActivations': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListActivations,
+                    request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ListActivationsRequest.FromString,
+                    response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ListActivationsResponse.SerializeToString,
+            ),
+            'DiffReleases': grpc.unary_unary_rpc_method_handler(
+                    servicer.DiffReleases,
+                    request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.DiffReleasesRequest.FromString,
+                    response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.DiffReleasesResponse.SerializeToString,
+            ),
+            'ListNotices': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListNotices,
+                    request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ListNoticesRequest.FromString,
+                    response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ListNoticesResponse.SerializeToString,
+            ),
+            'DismissNotice': grpc.unary_unary_rpc_method_handler(
+                    servicer.DismissNotice,
+                    request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.DismissNoticeRequest.FromString,
+                    response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.DismissNoticeResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -1519,6 +1656,222 @@ class OperatorService:
             '/wakeful_protos.gateway.v1.OperatorService/Fork',
             wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ForkRequest.SerializeToString,
             wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ForkResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FlagInput(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.gateway.v1.OperatorService/FlagInput',
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.FlagInputRequest.SerializeToString,
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.FlagInputResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetRelease(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.gateway.v1.OperatorService/GetRelease',
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.GetReleaseRequest.SerializeToString,
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.GetReleaseResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PublishRelease(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.gateway.v1.OperatorService/PublishRelease',
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.PublishReleaseRequest.SerializeToString,
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.PublishReleaseResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RollBackRelease(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.gateway.v1.OperatorService/RollBackRelease',
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.RollBackReleaseRequest.SerializeToString,
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.RollBackReleaseResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListActivations(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.gateway.v1.OperatorService/ListActivations',
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ListActivationsRequest.SerializeToString,
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ListActivationsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DiffReleases(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.gateway.v1.OperatorService/DiffReleases',
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.DiffReleasesRequest.SerializeToString,
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.DiffReleasesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListNotices(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.gateway.v1.OperatorService/ListNotices',
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ListNoticesRequest.SerializeToString,
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.ListNoticesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DismissNotice(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.gateway.v1.OperatorService/DismissNotice',
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.DismissNoticeRequest.SerializeToString,
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.DismissNoticeResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -122,6 +122,24 @@ class OperatorServiceStub:
     """Starts a new session from a point in another, with its context, taint and privacy, and an
     empty workspace. Inputs that were queued or running there go on. No cell runs again.
     """
+    FlagInput: _grpc.UnaryUnaryMultiCallable[_operator_pb2.FlagInputRequest, _operator_pb2.FlagInputResponse]
+    """Records that an input's attention decision was wrong, or withdraws that."""
+    GetRelease: _grpc.UnaryUnaryMultiCallable[_operator_pb2.GetReleaseRequest, _operator_pb2.GetReleaseResponse]
+    """Returns a release of the agent's behavior, with its files."""
+    PublishRelease: _grpc.UnaryUnaryMultiCallable[_operator_pb2.PublishReleaseRequest, _operator_pb2.PublishReleaseResponse]
+    """Runs a candidate's checks, and makes it the active release for every session. It is refused
+    if a check fails, or if another release was activated after `base_epoch`.
+    """
+    RollBackRelease: _grpc.UnaryUnaryMultiCallable[_operator_pb2.RollBackReleaseRequest, _operator_pb2.RollBackReleaseResponse]
+    """Makes an earlier release the active one again."""
+    ListActivations: _grpc.UnaryUnaryMultiCallable[_operator_pb2.ListActivationsRequest, _operator_pb2.ListActivationsResponse]
+    """Pages through who changed the active release and why, newest first."""
+    DiffReleases: _grpc.UnaryUnaryMultiCallable[_operator_pb2.DiffReleasesRequest, _operator_pb2.DiffReleasesResponse]
+    """Compares two releases."""
+    ListNotices: _grpc.UnaryUnaryMultiCallable[_operator_pb2.ListNoticesRequest, _operator_pb2.ListNoticesResponse]
+    """Lists the latest notices that have not been dismissed, newest first."""
+    DismissNotice: _grpc.UnaryUnaryMultiCallable[_operator_pb2.DismissNoticeRequest, _operator_pb2.DismissNoticeResponse]
+    """Takes a notice off that list."""
 
 @_typing.type_check_only
 class OperatorServiceAsyncStub(OperatorServiceStub):
@@ -217,6 +235,24 @@ class OperatorServiceAsyncStub(OperatorServiceStub):
     """Starts a new session from a point in another, with its context, taint and privacy, and an
     empty workspace. Inputs that were queued or running there go on. No cell runs again.
     """
+    FlagInput: _aio.UnaryUnaryMultiCallable[_operator_pb2.FlagInputRequest, _operator_pb2.FlagInputResponse]  # type: ignore[assignment]
+    """Records that an input's attention decision was wrong, or withdraws that."""
+    GetRelease: _aio.UnaryUnaryMultiCallable[_operator_pb2.GetReleaseRequest, _operator_pb2.GetReleaseResponse]  # type: ignore[assignment]
+    """Returns a release of the agent's behavior, with its files."""
+    PublishRelease: _aio.UnaryUnaryMultiCallable[_operator_pb2.PublishReleaseRequest, _operator_pb2.PublishReleaseResponse]  # type: ignore[assignment]
+    """Runs a candidate's checks, and makes it the active release for every session. It is refused
+    if a check fails, or if another release was activated after `base_epoch`.
+    """
+    RollBackRelease: _aio.UnaryUnaryMultiCallable[_operator_pb2.RollBackReleaseRequest, _operator_pb2.RollBackReleaseResponse]  # type: ignore[assignment]
+    """Makes an earlier release the active one again."""
+    ListActivations: _aio.UnaryUnaryMultiCallable[_operator_pb2.ListActivationsRequest, _operator_pb2.ListActivationsResponse]  # type: ignore[assignment]
+    """Pages through who changed the active release and why, newest first."""
+    DiffReleases: _aio.UnaryUnaryMultiCallable[_operator_pb2.DiffReleasesRequest, _operator_pb2.DiffReleasesResponse]  # type: ignore[assignment]
+    """Compares two releases."""
+    ListNotices: _aio.UnaryUnaryMultiCallable[_operator_pb2.ListNoticesRequest, _operator_pb2.ListNoticesResponse]  # type: ignore[assignment]
+    """Lists the latest notices that have not been dismissed, newest first."""
+    DismissNotice: _aio.UnaryUnaryMultiCallable[_operator_pb2.DismissNoticeRequest, _operator_pb2.DismissNoticeResponse]  # type: ignore[assignment]
+    """Takes a notice off that list."""
 
 class OperatorServiceServicer(metaclass=_abc_1.ABCMeta):
     """Wakeful's public API.
@@ -507,5 +543,71 @@ class OperatorServiceServicer(metaclass=_abc_1.ABCMeta):
         """Starts a new session from a point in another, with its context, taint and privacy, and an
         empty workspace. Inputs that were queued or running there go on. No cell runs again.
         """
+
+    @_abc_1.abstractmethod
+    def FlagInput(
+        self,
+        request: _operator_pb2.FlagInputRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_pb2.FlagInputResponse, _abc.Awaitable[_operator_pb2.FlagInputResponse]]:
+        """Records that an input's attention decision was wrong, or withdraws that."""
+
+    @_abc_1.abstractmethod
+    def GetRelease(
+        self,
+        request: _operator_pb2.GetReleaseRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_pb2.GetReleaseResponse, _abc.Awaitable[_operator_pb2.GetReleaseResponse]]:
+        """Returns a release of the agent's behavior, with its files."""
+
+    @_abc_1.abstractmethod
+    def PublishRelease(
+        self,
+        request: _operator_pb2.PublishReleaseRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_pb2.PublishReleaseResponse, _abc.Awaitable[_operator_pb2.PublishReleaseResponse]]:
+        """Runs a candidate's checks, and makes it the active release for every session. It is refused
+        if a check fails, or if another release was activated after `base_epoch`.
+        """
+
+    @_abc_1.abstractmethod
+    def RollBackRelease(
+        self,
+        request: _operator_pb2.RollBackReleaseRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_pb2.RollBackReleaseResponse, _abc.Awaitable[_operator_pb2.RollBackReleaseResponse]]:
+        """Makes an earlier release the active one again."""
+
+    @_abc_1.abstractmethod
+    def ListActivations(
+        self,
+        request: _operator_pb2.ListActivationsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_pb2.ListActivationsResponse, _abc.Awaitable[_operator_pb2.ListActivationsResponse]]:
+        """Pages through who changed the active release and why, newest first."""
+
+    @_abc_1.abstractmethod
+    def DiffReleases(
+        self,
+        request: _operator_pb2.DiffReleasesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_pb2.DiffReleasesResponse, _abc.Awaitable[_operator_pb2.DiffReleasesResponse]]:
+        """Compares two releases."""
+
+    @_abc_1.abstractmethod
+    def ListNotices(
+        self,
+        request: _operator_pb2.ListNoticesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_pb2.ListNoticesResponse, _abc.Awaitable[_operator_pb2.ListNoticesResponse]]:
+        """Lists the latest notices that have not been dismissed, newest first."""
+
+    @_abc_1.abstractmethod
+    def DismissNotice(
+        self,
+        request: _operator_pb2.DismissNoticeRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_pb2.DismissNoticeResponse, _abc.Awaitable[_operator_pb2.DismissNoticeResponse]]:
+        """Takes a notice off that list."""
 
 def add_OperatorServiceServicer_to_server(servicer: OperatorServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

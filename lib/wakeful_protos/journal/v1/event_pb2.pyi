@@ -9,6 +9,7 @@ from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from wakeful_protos.journal.v1 import attention_pb2 as _attention_pb2
 from wakeful_protos.journal.v1 import effect_pb2 as _effect_pb2
 from wakeful_protos.journal.v1 import file_pb2 as _file_pb2
 from wakeful_protos.journal.v1 import input_pb2 as _input_pb2
@@ -121,6 +122,8 @@ class _NoteKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_NoteKind.Val
     """The session is a fork, with an empty workspace."""
     NOTE_KIND_VERDICT: _NoteKind.ValueType  # 9
     """The operator denied an effect, or said what became of one."""
+    NOTE_KIND_OVERHEARD: _NoteKind.ValueType  # 10
+    """What was said in the session without waking it."""
 
 class NoteKind(_NoteKind, metaclass=_NoteKindEnumTypeWrapper):
     """What a note is about."""
@@ -142,6 +145,8 @@ NOTE_KIND_FORKED: NoteKind.ValueType  # 8
 """The session is a fork, with an empty workspace."""
 NOTE_KIND_VERDICT: NoteKind.ValueType  # 9
 """The operator denied an effect, or said what became of one."""
+NOTE_KIND_OVERHEARD: NoteKind.ValueType  # 10
+"""What was said in the session without waking it."""
 Global___NoteKind: _TypeAlias = NoteKind  # noqa: Y015
 
 class _Phase:
@@ -210,6 +215,9 @@ class Event(_message.Message):
     INPUT_CANCELLED_FIELD_NUMBER: _builtins.int
     INPUT_CONTINUED_FIELD_NUMBER: _builtins.int
     EFFECT_DECIDED_FIELD_NUMBER: _builtins.int
+    ATTENTION_DECIDED_FIELD_NUMBER: _builtins.int
+    INPUT_FLAGGED_FIELD_NUMBER: _builtins.int
+    RELAYED_FIELD_NUMBER: _builtins.int
     SESSION_STOPPED_FIELD_NUMBER: _builtins.int
     SESSION_RESUMED_FIELD_NUMBER: _builtins.int
     SESSION_RESET_FIELD_NUMBER: _builtins.int
@@ -260,6 +268,12 @@ class Event(_message.Message):
     def input_continued(self) -> Global___InputContinued: ...
     @_builtins.property
     def effect_decided(self) -> Global___EffectDecided: ...
+    @_builtins.property
+    def attention_decided(self) -> Global___AttentionDecided: ...
+    @_builtins.property
+    def input_flagged(self) -> Global___InputFlagged: ...
+    @_builtins.property
+    def relayed(self) -> Global___Relayed: ...
     @_builtins.property
     def session_stopped(self) -> Global___SessionStopped: ...
     @_builtins.property
@@ -333,6 +347,9 @@ class Event(_message.Message):
         input_cancelled: Global___InputCancelled | None = ...,
         input_continued: Global___InputContinued | None = ...,
         effect_decided: Global___EffectDecided | None = ...,
+        attention_decided: Global___AttentionDecided | None = ...,
+        input_flagged: Global___InputFlagged | None = ...,
+        relayed: Global___Relayed | None = ...,
         session_stopped: Global___SessionStopped | None = ...,
         session_resumed: Global___SessionResumed | None = ...,
         session_reset: Global___SessionReset | None = ...,
@@ -358,11 +375,11 @@ class Event(_message.Message):
         handed_over: Global___HandedOver | None = ...,
         recovered: Global___Recovered | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["body", b"body", "cell_finished", b"cell_finished", "cell_started", b"cell_started", "compacted", b"compacted", "diagnostics", b"diagnostics", "effect_decided", b"effect_decided", "effect_finished", b"effect_finished", "effect_held", b"effect_held", "effect_started", b"effect_started", "forked", b"forked", "handed_over", b"handed_over", "holds_lifted", b"holds_lifted", "input_admitted", b"input_admitted", "input_cancelled", b"input_cancelled", "input_continued", b"input_continued", "inputs_held", b"inputs_held", "inputs_shown", b"inputs_shown", "kernel_closed", b"kernel_closed", "model_failed", b"model_failed", "model_requested", b"model_requested", "model_responded", b"model_responded", "noted", b"noted", "recovered", b"recovered", "session_reset", b"session_reset", "session_resumed", b"session_resumed", "session_stopped", b"session_stopped", "setup_changed", b"setup_changed", "spoke", b"spoke", "time", b"time", "trimmed", b"trimmed", "turn_ended", b"turn_ended"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["attention_decided", b"attention_decided", "body", b"body", "cell_finished", b"cell_finished", "cell_started", b"cell_started", "compacted", b"compacted", "diagnostics", b"diagnostics", "effect_decided", b"effect_decided", "effect_finished", b"effect_finished", "effect_held", b"effect_held", "effect_started", b"effect_started", "forked", b"forked", "handed_over", b"handed_over", "holds_lifted", b"holds_lifted", "input_admitted", b"input_admitted", "input_cancelled", b"input_cancelled", "input_continued", b"input_continued", "input_flagged", b"input_flagged", "inputs_held", b"inputs_held", "inputs_shown", b"inputs_shown", "kernel_closed", b"kernel_closed", "model_failed", b"model_failed", "model_requested", b"model_requested", "model_responded", b"model_responded", "noted", b"noted", "recovered", b"recovered", "relayed", b"relayed", "session_reset", b"session_reset", "session_resumed", b"session_resumed", "session_stopped", b"session_stopped", "setup_changed", b"setup_changed", "spoke", b"spoke", "time", b"time", "trimmed", b"trimmed", "turn_ended", b"turn_ended"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["body", b"body", "cell_finished", b"cell_finished", "cell_started", b"cell_started", "changes", b"changes", "compacted", b"compacted", "diagnostics", b"diagnostics", "effect_decided", b"effect_decided", "effect_finished", b"effect_finished", "effect_held", b"effect_held", "effect_started", b"effect_started", "forked", b"forked", "handed_over", b"handed_over", "hash", b"hash", "holds_lifted", b"holds_lifted", "input_admitted", b"input_admitted", "input_cancelled", b"input_cancelled", "input_continued", b"input_continued", "inputs_held", b"inputs_held", "inputs_shown", b"inputs_shown", "kernel_closed", b"kernel_closed", "model_failed", b"model_failed", "model_requested", b"model_requested", "model_responded", b"model_responded", "noted", b"noted", "recovered", b"recovered", "seq", b"seq", "session_reset", b"session_reset", "session_resumed", b"session_resumed", "session_stopped", b"session_stopped", "setup_changed", b"setup_changed", "spoke", b"spoke", "taint", b"taint", "time", b"time", "trimmed", b"trimmed", "turn_ended", b"turn_ended"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attention_decided", b"attention_decided", "body", b"body", "cell_finished", b"cell_finished", "cell_started", b"cell_started", "changes", b"changes", "compacted", b"compacted", "diagnostics", b"diagnostics", "effect_decided", b"effect_decided", "effect_finished", b"effect_finished", "effect_held", b"effect_held", "effect_started", b"effect_started", "forked", b"forked", "handed_over", b"handed_over", "hash", b"hash", "holds_lifted", b"holds_lifted", "input_admitted", b"input_admitted", "input_cancelled", b"input_cancelled", "input_continued", b"input_continued", "input_flagged", b"input_flagged", "inputs_held", b"inputs_held", "inputs_shown", b"inputs_shown", "kernel_closed", b"kernel_closed", "model_failed", b"model_failed", "model_requested", b"model_requested", "model_responded", b"model_responded", "noted", b"noted", "recovered", b"recovered", "relayed", b"relayed", "seq", b"seq", "session_reset", b"session_reset", "session_resumed", b"session_resumed", "session_stopped", b"session_stopped", "setup_changed", b"setup_changed", "spoke", b"spoke", "taint", b"taint", "time", b"time", "trimmed", b"trimmed", "turn_ended", b"turn_ended"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_body: _TypeAlias = _typing.Literal["input_admitted", "input_cancelled", "input_continued", "effect_decided", "session_stopped", "session_resumed", "session_reset", "forked", "inputs_shown", "model_requested", "cell_started", "turn_ended", "noted", "inputs_held", "holds_lifted", "compacted", "trimmed", "effect_started", "effect_held", "model_responded", "spoke", "cell_finished", "model_failed", "effect_finished", "setup_changed", "kernel_closed", "handed_over", "recovered"]  # noqa: Y015
+    _WhichOneofReturnType_body: _TypeAlias = _typing.Literal["input_admitted", "input_cancelled", "input_continued", "effect_decided", "attention_decided", "input_flagged", "relayed", "session_stopped", "session_resumed", "session_reset", "forked", "inputs_shown", "model_requested", "cell_started", "turn_ended", "noted", "inputs_held", "holds_lifted", "compacted", "trimmed", "effect_started", "effect_held", "model_responded", "spoke", "cell_finished", "model_failed", "effect_finished", "setup_changed", "kernel_closed", "handed_over", "recovered"]  # noqa: Y015
     _WhichOneofArgType_body: _TypeAlias = _typing.Literal["body", b"body"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_body) -> _WhichOneofReturnType_body | None: ...
 
@@ -463,6 +480,8 @@ class InputAdmitted(_message.Message):
     ATTACHMENTS_FIELD_NUMBER: _builtins.int
     LINKS_FIELD_NUMBER: _builtins.int
     MADE_FIELD_NUMBER: _builtins.int
+    ORIGIN_FIELD_NUMBER: _builtins.int
+    AWAITS_ATTENTION_FIELD_NUMBER: _builtins.int
     input_id: _builtins.str
     attempt: _builtins.int
     text: _builtins.str
@@ -477,12 +496,16 @@ class InputAdmitted(_message.Message):
     """The W3C trace context that its turn continues."""
     links: _builtins.bytes
     """Digests of the URLs in the operator's own words, end to end."""
+    awaits_attention: _builtins.bool
+    """No turn may take it before its `attention_decided`."""
     @_builtins.property
     def attachments(self) -> _containers.RepeatedCompositeFieldContainer[_file_pb2.Attachment]: ...
     @_builtins.property
     def made(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Digests of the irreversible calls that earlier attempts may have made."""
 
+    @_builtins.property
+    def origin(self) -> _attention_pb2.Origin: ...
     def __init__(
         self,
         *,
@@ -497,14 +520,83 @@ class InputAdmitted(_message.Message):
         attachments: _abc.Iterable[_file_pb2.Attachment] | None = ...,
         links: _builtins.bytes = ...,
         made: _abc.Iterable[_builtins.str] | None = ...,
+        origin: _attention_pb2.Origin | None = ...,
+        awaits_attention: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["origin", b"origin"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["addressed", b"addressed", "attachments", b"attachments", "attempt", b"attempt", "input_id", b"input_id", "links", b"links", "made", b"made", "sender", b"sender", "source", b"source", "taint", b"taint", "text", b"text", "traceparent", b"traceparent"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["addressed", b"addressed", "attachments", b"attachments", "attempt", b"attempt", "awaits_attention", b"awaits_attention", "input_id", b"input_id", "links", b"links", "made", b"made", "origin", b"origin", "sender", b"sender", "source", b"source", "taint", b"taint", "text", b"text", "traceparent", b"traceparent"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___InputAdmitted: _TypeAlias = InputAdmitted  # noqa: Y015
+
+@_typing.final
+class AttentionDecided(_message.Message):
+    """The input in `changes` wakes the agent, or ends as `no_reply(ignored)`."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ATTENTION_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def attention(self) -> _attention_pb2.Attention: ...
+    def __init__(
+        self,
+        *,
+        attention: _attention_pb2.Attention | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["attention", b"attention"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attention", b"attention"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AttentionDecided: _TypeAlias = AttentionDecided  # noqa: Y015
+
+@_typing.final
+class InputFlagged(_message.Message):
+    """The operator says that an attention decision was wrong, or withdraws that."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    INPUT_ID_FIELD_NUMBER: _builtins.int
+    FLAG_FIELD_NUMBER: _builtins.int
+    input_id: _builtins.str
+    flag: _attention_pb2.Flag.ValueType
+    def __init__(
+        self,
+        *,
+        input_id: _builtins.str = ...,
+        flag: _attention_pb2.Flag.ValueType = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["flag", b"flag", "input_id", b"input_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___InputFlagged: _TypeAlias = InputFlagged  # noqa: Y015
+
+@_typing.final
+class Relayed(_message.Message):
+    """Speech into this session from a private one, by `sessions.send`."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    def __init__(
+        self,
+        *,
+        text: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Relayed: _TypeAlias = Relayed  # noqa: Y015
 
 @_typing.final
 class InputCancelled(_message.Message):
@@ -1137,16 +1229,20 @@ class SetupChanged(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     SETUP_ID_FIELD_NUMBER: _builtins.int
+    RELEASE_ID_FIELD_NUMBER: _builtins.int
     setup_id: _builtins.str
     """The SHA-256 of the encoded setup, in hex."""
+    release_id: _builtins.str
+    """The release that it was made from. Empty if the releases service has never answered."""
     def __init__(
         self,
         *,
         setup_id: _builtins.str = ...,
+        release_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["setup_id", b"setup_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["release_id", b"release_id", "setup_id", b"setup_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1214,6 +1310,7 @@ class Checkpoint(_message.Message):
     HELD_FIELD_NUMBER: _builtins.int
     TURN_FIELD_NUMBER: _builtins.int
     STANDING_FIELD_NUMBER: _builtins.int
+    UNDECIDED_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def context(self) -> _containers.RepeatedCompositeFieldContainer[Global___ContextEntry]: ...
     @_builtins.property
@@ -1226,6 +1323,10 @@ class Checkpoint(_message.Message):
 
     @_builtins.property
     def standing(self) -> Global___Standing: ...
+    @_builtins.property
+    def undecided(self) -> _containers.RepeatedCompositeFieldContainer[Global___OpenInput]:
+        """Inputs that await their attention decision."""
+
     def __init__(
         self,
         *,
@@ -1234,10 +1335,11 @@ class Checkpoint(_message.Message):
         held: _abc.Iterable[Global___OpenInput] | None = ...,
         turn: Global___Turn | None = ...,
         standing: Global___Standing | None = ...,
+        undecided: _abc.Iterable[Global___OpenInput] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["standing", b"standing", "turn", b"turn"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["context", b"context", "held", b"held", "queued", b"queued", "standing", b"standing", "turn", b"turn"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["context", b"context", "held", b"held", "queued", b"queued", "standing", b"standing", "turn", b"turn", "undecided", b"undecided"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1284,6 +1386,7 @@ class OpenInput(_message.Message):
     DECIDED_FIELD_NUMBER: _builtins.int
     MADE_FIELD_NUMBER: _builtins.int
     LINKS_FOLLOWED_FIELD_NUMBER: _builtins.int
+    AMBIENT_FIELD_NUMBER: _builtins.int
     admit_micros: _builtins.int
     """When it was admitted, in microseconds since 1970."""
     shown: _builtins.bool
@@ -1293,6 +1396,8 @@ class OpenInput(_message.Message):
     hold_reason: _builtins.str
     """Why it is held, if it is."""
     links_followed: _builtins.int
+    ambient: _builtins.bool
+    """Whether it woke the agent as ambient."""
     @_builtins.property
     def admitted(self) -> Global___InputAdmitted: ...
     @_builtins.property
@@ -1317,10 +1422,11 @@ class OpenInput(_message.Message):
         decided: Global___EffectDecided | None = ...,
         made: _abc.Iterable[_builtins.str] | None = ...,
         links_followed: _builtins.int = ...,
+        ambient: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["admitted", b"admitted", "decided", b"decided", "effect", b"effect"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["admit_micros", b"admit_micros", "admitted", b"admitted", "answered", b"answered", "decided", b"decided", "effect", b"effect", "hold_reason", b"hold_reason", "links_followed", b"links_followed", "made", b"made", "shown", b"shown"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["admit_micros", b"admit_micros", "admitted", b"admitted", "ambient", b"ambient", "answered", b"answered", "decided", b"decided", "effect", b"effect", "hold_reason", b"hold_reason", "links_followed", b"links_followed", "made", b"made", "shown", b"shown"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1352,6 +1458,9 @@ class Standing(_message.Message):
     UNDELIVERED_FIELD_NUMBER: _builtins.int
     ANCESTORS_FIELD_NUMBER: _builtins.int
     TRIMMED_TOKENS_FIELD_NUMBER: _builtins.int
+    RELEASE_ID_FIELD_NUMBER: _builtins.int
+    OVERHEARD_FIELD_NUMBER: _builtins.int
+    CHECKPOINT_SEQ_FIELD_NUMBER: _builtins.int
     setup_id: _builtins.str
     stopped: _builtins.bool
     handed_over: _builtins.bool
@@ -1377,6 +1486,9 @@ class Standing(_message.Message):
     """The workspace since the last clean reset."""
     trimmed_tokens: _builtins.int
     """How much has left the context since the last whole checkpoint."""
+    release_id: _builtins.str
+    checkpoint_seq: _builtins.int
+    """The latest whole checkpoint."""
     @_builtins.property
     def taint(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The outside sources that the model has seen, in order."""
@@ -1396,6 +1508,10 @@ class Standing(_message.Message):
     @_builtins.property
     def ancestors(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The sessions that a fork's context came from."""
+
+    @_builtins.property
+    def overheard(self) -> _containers.RepeatedCompositeFieldContainer[Global___Overheard]:
+        """The latest ignored and relayed messages that the model has yet to be told about."""
 
     def __init__(
         self,
@@ -1420,14 +1536,49 @@ class Standing(_message.Message):
         undelivered: _abc.Iterable[_file_pb2.File] | None = ...,
         ancestors: _abc.Iterable[_builtins.str] | None = ...,
         trimmed_tokens: _builtins.int = ...,
+        release_id: _builtins.str = ...,
+        overheard: _abc.Iterable[Global___Overheard] | None = ...,
+        checkpoint_seq: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["open_effect", b"open_effect"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["ancestors", b"ancestors", "cancelled", b"cancelled", "crashes", b"crashes", "effect_lost", b"effect_lost", "fetched_links", b"fetched_links", "handed_over", b"handed_over", "has_variables", b"has_variables", "model", b"model", "open_effect", b"open_effect", "operator_links", b"operator_links", "ran_cells", b"ran_cells", "reset_seq", b"reset_seq", "setup_id", b"setup_id", "stopped", b"stopped", "taint", b"taint", "trimmed_tokens", b"trimmed_tokens", "undelivered", b"undelivered", "variables_gone", b"variables_gone", "workspace", b"workspace", "workspace_gone", b"workspace_gone"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ancestors", b"ancestors", "cancelled", b"cancelled", "checkpoint_seq", b"checkpoint_seq", "crashes", b"crashes", "effect_lost", b"effect_lost", "fetched_links", b"fetched_links", "handed_over", b"handed_over", "has_variables", b"has_variables", "model", b"model", "open_effect", b"open_effect", "operator_links", b"operator_links", "overheard", b"overheard", "ran_cells", b"ran_cells", "release_id", b"release_id", "reset_seq", b"reset_seq", "setup_id", b"setup_id", "stopped", b"stopped", "taint", b"taint", "trimmed_tokens", b"trimmed_tokens", "undelivered", b"undelivered", "variables_gone", b"variables_gone", "workspace", b"workspace", "workspace_gone", b"workspace_gone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Standing: _TypeAlias = Standing  # noqa: Y015
+
+@_typing.final
+class Overheard(_message.Message):
+    """A message that did not wake the agent."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TAINT_FIELD_NUMBER: _builtins.int
+    AUTHOR_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    MICROS_FIELD_NUMBER: _builtins.int
+    taint: _builtins.str
+    """Its source. Empty for the agent's own, relayed speech."""
+    author: _builtins.str
+    text: _builtins.str
+    """Cut to a few lines."""
+    micros: _builtins.int
+    def __init__(
+        self,
+        *,
+        taint: _builtins.str = ...,
+        author: _builtins.str = ...,
+        text: _builtins.str = ...,
+        micros: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "micros", b"micros", "taint", b"taint", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Overheard: _TypeAlias = Overheard  # noqa: Y015
 
 @_typing.final
 class Turn(_message.Message):

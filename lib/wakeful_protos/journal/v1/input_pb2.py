@@ -23,25 +23,26 @@ _sym_db = _symbol_database.Default()
 
 
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
+from wakeful_protos.journal.v1 import attention_pb2 as wakeful__protos_dot_journal_dot_v1_dot_attention__pb2
 from wakeful_protos.journal.v1 import effect_pb2 as wakeful__protos_dot_journal_dot_v1_dot_effect__pb2
 from wakeful_protos.journal.v1 import file_pb2 as wakeful__protos_dot_journal_dot_v1_dot_file__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n%wakeful_protos/journal/v1/input.proto\x12\x19wakeful_protos.journal.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a&wakeful_protos/journal/v1/effect.proto\x1a$wakeful_protos/journal/v1/file.proto\"\xfa\x03\n\x05Input\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07session\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x0c\n\x04text\x18\x04 \x01(\t\x12\x34\n\x05state\x18\x05 \x01(\x0e\x32%.wakeful_protos.journal.v1.InputState\x12\x0e\n\x06reason\x18\x06 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x07 \x01(\t\x12\x11\n\tretryable\x18\x08 \x01(\x08\x12\x31\n\x06speech\x18\t \x03(\x0b\x32!.wakeful_protos.journal.v1.Speech\x12\x0e\n\x06unsent\x18\n \x01(\t\x12\x34\n\x08\x61ttempts\x18\x0b \x03(\x0b\x32\".wakeful_protos.journal.v1.Attempt\x12\x0e\n\x06source\x18\x0c \x01(\t\x12\x0e\n\x06sender\x18\r \x01(\t\x12\x0b\n\x03seq\x18\x0e \x01(\x05\x12.\n\nadmit_time\x18\x0f \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08trace_id\x18\x10 \x01(\t\x12.\n\x05\x66iles\x18\x11 \x03(\x0b\x32\x1f.wakeful_protos.journal.v1.File\x12\x31\n\x06\x65\x66\x66\x65\x63t\x18\x12 \x01(\x0b\x32!.wakeful_protos.journal.v1.Effect\"\xda\x01\n\x07\x41ttempt\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12\x34\n\x05state\x18\x02 \x01(\x0e\x32%.wakeful_protos.journal.v1.InputState\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x04 \x01(\t\x12\x11\n\tretryable\x18\x05 \x01(\x08\x12\x31\n\x06speech\x18\x06 \x03(\x0b\x32!.wakeful_protos.journal.v1.Speech\x12\x0e\n\x06unsent\x18\x07 \x01(\t\x12\x13\n\x0b\x63hanged_seq\x18\x08 \x01(\x05\"}\n\x06Speech\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x0b\n\x03seq\x18\x02 \x01(\x05\x12(\n\x04time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\x05\x66iles\x18\x04 \x03(\x0b\x32\x1f.wakeful_protos.journal.v1.File\"\xb3\x01\n\x07Session\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07private\x18\x02 \x01(\x08\x12\x0f\n\x07stopped\x18\x03 \x01(\x08\x12\x10\n\x08last_seq\x18\x04 \x01(\x05\x12/\n\x0bupdate_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x0bopen_inputs\x18\x06 \x01(\x05\x12\x11\n\tworkspace\x18\x07 \x01(\t\x12\r\n\x05taint\x18\x08 \x03(\t*\xbb\x01\n\nInputState\x12\x1b\n\x17INPUT_STATE_UNSPECIFIED\x10\x00\x12\x16\n\x12INPUT_STATE_QUEUED\x10\x01\x12\x17\n\x13INPUT_STATE_RUNNING\x10\x02\x12\x14\n\x10INPUT_STATE_HELD\x10\x03\x12\x17\n\x13INPUT_STATE_REPLIED\x10\x04\x12\x18\n\x14INPUT_STATE_NO_REPLY\x10\x05\x12\x16\n\x12INPUT_STATE_FAILED\x10\x06\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n%wakeful_protos/journal/v1/input.proto\x12\x19wakeful_protos.journal.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a)wakeful_protos/journal/v1/attention.proto\x1a&wakeful_protos/journal/v1/effect.proto\x1a$wakeful_protos/journal/v1/file.proto\"\xad\x05\n\x05Input\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07session\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x0c\n\x04text\x18\x04 \x01(\t\x12\x34\n\x05state\x18\x05 \x01(\x0e\x32%.wakeful_protos.journal.v1.InputState\x12\x0e\n\x06reason\x18\x06 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x07 \x01(\t\x12\x11\n\tretryable\x18\x08 \x01(\x08\x12\x31\n\x06speech\x18\t \x03(\x0b\x32!.wakeful_protos.journal.v1.Speech\x12\x0e\n\x06unsent\x18\n \x01(\t\x12\x34\n\x08\x61ttempts\x18\x0b \x03(\x0b\x32\".wakeful_protos.journal.v1.Attempt\x12\x0e\n\x06source\x18\x0c \x01(\t\x12\x0e\n\x06sender\x18\r \x01(\t\x12\x0b\n\x03seq\x18\x0e \x01(\x05\x12.\n\nadmit_time\x18\x0f \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08trace_id\x18\x10 \x01(\t\x12.\n\x05\x66iles\x18\x11 \x03(\x0b\x32\x1f.wakeful_protos.journal.v1.File\x12\x31\n\x06\x65\x66\x66\x65\x63t\x18\x12 \x01(\x0b\x32!.wakeful_protos.journal.v1.Effect\x12\x31\n\x06origin\x18\x13 \x01(\x0b\x32!.wakeful_protos.journal.v1.Origin\x12\x37\n\tattention\x18\x14 \x01(\x0b\x32$.wakeful_protos.journal.v1.Attention\x12-\n\x04\x66lag\x18\x15 \x01(\x0e\x32\x1f.wakeful_protos.journal.v1.Flag\x12\x16\n\x0e\x64\x65livery_fault\x18\x16 \x01(\t\"\xda\x01\n\x07\x41ttempt\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12\x34\n\x05state\x18\x02 \x01(\x0e\x32%.wakeful_protos.journal.v1.InputState\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x04 \x01(\t\x12\x11\n\tretryable\x18\x05 \x01(\x08\x12\x31\n\x06speech\x18\x06 \x03(\x0b\x32!.wakeful_protos.journal.v1.Speech\x12\x0e\n\x06unsent\x18\x07 \x01(\t\x12\x13\n\x0b\x63hanged_seq\x18\x08 \x01(\x05\"}\n\x06Speech\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x0b\n\x03seq\x18\x02 \x01(\x05\x12(\n\x04time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\x05\x66iles\x18\x04 \x03(\x0b\x32\x1f.wakeful_protos.journal.v1.File\"\xc2\x01\n\x07Session\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07private\x18\x02 \x01(\x08\x12\x0f\n\x07stopped\x18\x03 \x01(\x08\x12\x10\n\x08last_seq\x18\x04 \x01(\x05\x12/\n\x0bupdate_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x0bopen_inputs\x18\x06 \x01(\x05\x12\x11\n\tworkspace\x18\x07 \x01(\t\x12\r\n\x05taint\x18\x08 \x03(\t\x12\r\n\x05title\x18\t \x01(\t*\xbb\x01\n\nInputState\x12\x1b\n\x17INPUT_STATE_UNSPECIFIED\x10\x00\x12\x16\n\x12INPUT_STATE_QUEUED\x10\x01\x12\x17\n\x13INPUT_STATE_RUNNING\x10\x02\x12\x14\n\x10INPUT_STATE_HELD\x10\x03\x12\x17\n\x13INPUT_STATE_REPLIED\x10\x04\x12\x18\n\x14INPUT_STATE_NO_REPLY\x10\x05\x12\x16\n\x12INPUT_STATE_FAILED\x10\x06\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'wakeful_protos.journal.v1.input_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_INPUTSTATE']._serialized_start=1219
-  _globals['_INPUTSTATE']._serialized_end=1406
-  _globals['_INPUT']._serialized_start=180
-  _globals['_INPUT']._serialized_end=686
-  _globals['_ATTEMPT']._serialized_start=689
-  _globals['_ATTEMPT']._serialized_end=907
-  _globals['_SPEECH']._serialized_start=909
-  _globals['_SPEECH']._serialized_end=1034
-  _globals['_SESSION']._serialized_start=1037
-  _globals['_SESSION']._serialized_end=1216
+  _globals['_INPUTSTATE']._serialized_start=1456
+  _globals['_INPUTSTATE']._serialized_end=1643
+  _globals['_INPUT']._serialized_start=223
+  _globals['_INPUT']._serialized_end=908
+  _globals['_ATTEMPT']._serialized_start=911
+  _globals['_ATTEMPT']._serialized_end=1129
+  _globals['_SPEECH']._serialized_start=1131
+  _globals['_SPEECH']._serialized_end=1256
+  _globals['_SESSION']._serialized_start=1259
+  _globals['_SESSION']._serialized_end=1453
 # @@protoc_insertion_point(module_scope)

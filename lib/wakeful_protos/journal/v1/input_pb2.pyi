@@ -9,6 +9,7 @@ from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from wakeful_protos.journal.v1 import attention_pb2 as _attention_pb2
 from wakeful_protos.journal.v1 import effect_pb2 as _effect_pb2
 from wakeful_protos.journal.v1 import file_pb2 as _file_pb2
 import builtins as _builtins
@@ -84,6 +85,10 @@ class Input(_message.Message):
     TRACE_ID_FIELD_NUMBER: _builtins.int
     FILES_FIELD_NUMBER: _builtins.int
     EFFECT_FIELD_NUMBER: _builtins.int
+    ORIGIN_FIELD_NUMBER: _builtins.int
+    ATTENTION_FIELD_NUMBER: _builtins.int
+    FLAG_FIELD_NUMBER: _builtins.int
+    DELIVERY_FAULT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     session: _builtins.str
     request_id: _builtins.str
@@ -106,6 +111,9 @@ class Input(_message.Message):
     """The event that admitted it."""
     trace_id: _builtins.str
     """Its OpenTelemetry trace, as 32 hex digits."""
+    flag: _attention_pb2.Flag.ValueType
+    delivery_fault: _builtins.str
+    """Why its speech did not reach the chat service, if it did not."""
     @_builtins.property
     def speech(self) -> _containers.RepeatedCompositeFieldContainer[Global___Speech]:
         """What the agent said after it saw this input. Inputs that shared a turn share its speech."""
@@ -123,6 +131,14 @@ class Input(_message.Message):
     @_builtins.property
     def effect(self) -> _effect_pb2.Effect:
         """While it is `held(approval)` or `held(unknown_effect)`, the call in question."""
+
+    @_builtins.property
+    def origin(self) -> _attention_pb2.Origin:
+        """For a message from a chat service."""
+
+    @_builtins.property
+    def attention(self) -> _attention_pb2.Attention:
+        """For an input that is not the operator's, once it has been decided."""
 
     def __init__(
         self,
@@ -145,10 +161,14 @@ class Input(_message.Message):
         trace_id: _builtins.str = ...,
         files: _abc.Iterable[_file_pb2.File] | None = ...,
         effect: _effect_pb2.Effect | None = ...,
+        origin: _attention_pb2.Origin | None = ...,
+        attention: _attention_pb2.Attention | None = ...,
+        flag: _attention_pb2.Flag.ValueType = ...,
+        delivery_fault: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["admit_time", b"admit_time", "effect", b"effect"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["admit_time", b"admit_time", "attention", b"attention", "effect", b"effect", "origin", b"origin"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["admit_time", b"admit_time", "attempts", b"attempts", "detail", b"detail", "effect", b"effect", "files", b"files", "id", b"id", "reason", b"reason", "request_id", b"request_id", "retryable", b"retryable", "sender", b"sender", "seq", b"seq", "session", b"session", "source", b"source", "speech", b"speech", "state", b"state", "text", b"text", "trace_id", b"trace_id", "unsent", b"unsent"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["admit_time", b"admit_time", "attempts", b"attempts", "attention", b"attention", "delivery_fault", b"delivery_fault", "detail", b"detail", "effect", b"effect", "files", b"files", "flag", b"flag", "id", b"id", "origin", b"origin", "reason", b"reason", "request_id", b"request_id", "retryable", b"retryable", "sender", b"sender", "seq", b"seq", "session", b"session", "source", b"source", "speech", b"speech", "state", b"state", "text", b"text", "trace_id", b"trace_id", "unsent", b"unsent"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -246,6 +266,7 @@ class Session(_message.Message):
     OPEN_INPUTS_FIELD_NUMBER: _builtins.int
     WORKSPACE_FIELD_NUMBER: _builtins.int
     TAINT_FIELD_NUMBER: _builtins.int
+    TITLE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     private: _builtins.bool
     """Whether the operator began it. This never changes."""
@@ -257,6 +278,8 @@ class Session(_message.Message):
     """How many inputs are queued, running or held."""
     workspace: _builtins.str
     """Its workspace's folder under `workspaces/` in the home."""
+    title: _builtins.str
+    """Where it is, for a chat service's session, such as `#general`."""
     @_builtins.property
     def update_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -274,10 +297,11 @@ class Session(_message.Message):
         open_inputs: _builtins.int = ...,
         workspace: _builtins.str = ...,
         taint: _abc.Iterable[_builtins.str] | None = ...,
+        title: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["update_time", b"update_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["last_seq", b"last_seq", "name", b"name", "open_inputs", b"open_inputs", "private", b"private", "stopped", b"stopped", "taint", b"taint", "update_time", b"update_time", "workspace", b"workspace"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["last_seq", b"last_seq", "name", b"name", "open_inputs", b"open_inputs", "private", b"private", "stopped", b"stopped", "taint", b"taint", "title", b"title", "update_time", b"update_time", "workspace", b"workspace"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

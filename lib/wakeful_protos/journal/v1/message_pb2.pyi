@@ -177,6 +177,8 @@ class Setup(_message.Message):
     CELL_TAINT_FIELD_NUMBER: _builtins.int
     VISION_FIELD_NUMBER: _builtins.int
     SITUATION_FIELD_NUMBER: _builtins.int
+    BEHAVIOR_FIELD_NUMBER: _builtins.int
+    RELEASE_ID_FIELD_NUMBER: _builtins.int
     loop_version: _builtins.int
     """Rises when the loop would decide differently on the same journal."""
     system_prompt: _builtins.str
@@ -194,6 +196,9 @@ class Setup(_message.Message):
     """Whether the model is shown images."""
     situation: _builtins.str
     """The part of the system prompt that lists the session's own tools and mounts."""
+    behavior: _builtins.str
+    """The release's part of the system prompt: its soul, and its skills' names and descriptions."""
+    release_id: _builtins.str
     @_builtins.property
     def templates(self) -> _containers.RepeatedCompositeFieldContainer[Global___Template]:
         """The other texts that the loop writes, by name."""
@@ -219,10 +224,12 @@ class Setup(_message.Message):
         cell_taint: _abc.Iterable[_builtins.str] | None = ...,
         vision: _builtins.bool = ...,
         situation: _builtins.str = ...,
+        behavior: _builtins.str = ...,
+        release_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["budgets", b"budgets"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["budgets", b"budgets", "cell_taint", b"cell_taint", "hold_detail", b"hold_detail", "hold_reason", b"hold_reason", "loop_version", b"loop_version", "parameters_json", b"parameters_json", "provider", b"provider", "situation", b"situation", "system_prompt", b"system_prompt", "templates", b"templates", "tools_json", b"tools_json", "vision", b"vision"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["behavior", b"behavior", "budgets", b"budgets", "cell_taint", b"cell_taint", "hold_detail", b"hold_detail", "hold_reason", b"hold_reason", "loop_version", b"loop_version", "parameters_json", b"parameters_json", "provider", b"provider", "release_id", b"release_id", "situation", b"situation", "system_prompt", b"system_prompt", "templates", b"templates", "tools_json", b"tools_json", "vision", b"vision"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,0 +1,1 @@
+"""Stores, checks and activates releases of the agent's behavior, and runs their hooks."""
