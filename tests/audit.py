@@ -40,8 +40,7 @@ async def _audit(database, name, path):
     with open_trace(path) as trace:
         state = (await replay(trace, on_event=follow)).state
     assert state.seq == stored.session.last_seq
-    held = sum(map(len, state.held.values()))
-    assert stored.session.open_inputs == len(state.queued) + len(state.running) + held
+    assert stored.session.open_inputs == sum(map(len, state.groups()))
 
     attempts = await database.fetch(
         "SELECT input_id, number, state::text FROM attempts WHERE session_id = $1", stored.id

@@ -33,6 +33,16 @@ def session_name(name: str) -> str:
     return check_name("session name", name or DEFAULT_SESSION)
 
 
+def is_chat_session(name: str) -> bool:
+    """Whether its speech is delivered to a chat service."""
+    return name.startswith("discord.")
+
+
+def may_be_private(name: str) -> bool:
+    """A channel's session is shared even if the operator is the first to write to it."""
+    return not is_chat_session(name) or name.endswith(".operator")
+
+
 def check_request_id(request_id: str) -> None:
     if not 0 < len(request_id) <= MAX_REQUEST_ID_LENGTH or not request_id.isprintable():
         raise InvalidError(f"A request id is 1 to {MAX_REQUEST_ID_LENGTH} printable characters.")

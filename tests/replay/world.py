@@ -15,9 +15,11 @@ from wakeful import links
 from wakeful.errors import RefusedError
 from wakeful.journal import events as journal
 from wakeful.journal.admitting import admission_event
+from wakeful.journal.attending import decision_event
 from wakeful.journal.events import FAILED, NO_REPLY, QUEUED
 from wakeful_protos.journal.v1 import effect_pb2 as fx
 from wakeful_protos.journal.v1 import event_pb2 as pb
+from wakeful_protos.journal.v1.attention_pb2 import Attention, Heed
 from wakeful_protos.journal.v1.event_pb2 import Event
 from wakeful_protos.journal.v1.message_pb2 import ROLE_ASSISTANT, Budgets, Message, ToolCall
 from wakeful_turns.host import LiveHost
@@ -116,8 +118,8 @@ class World:
         rules = Rules(setup)
         self.setups[rules.id] = setup
         host = LiveHost(
-            rules,
-            lambda: self.kernel_alive,
+            lambda state: rules,
+            lambda state: self.kernel_alive,
             lambda: self.paused,
             lambda: self.loop.state.seq,
             lambda *_: None,
@@ -139,13 +141,25 @@ class World:
         """One thing that admission could accept now."""
         truth, pick = self.truth, self.chance.choice
         held = [item for inputs in truth.held.values() for item in inputs.values()]
-        open_inputs = [*truth.running.values(), *truth.queued.values(), *held]
+        open_inputs = [
+            *truth.running.values(),
+            *truth.queued.values(),
+            *truth.undecided.values(),
+            *held,
+        ]
         spent = [item for item in held if item.hold_reason in journal.BUDGET_HOLDS]
         asking = [item for item in held if item.hold_reason in ("approval", "unknown_effect")]
-        match pick(["submit"] * 6 + ["cancel", "retry", "continue", "stop", "reset", "pause"]):
+        match pick(
+            ["submit"] * 6 + ["cancel", "retry", "continue", "stop", "reset", "pause", "aside"]
+        ):
             case _ if truth.standing.stopped and pick([True, False]):
                 freed = truth.held.get(journal.STOPPED_HOLD, {}).values()
                 event = Event(session_resumed={}, changes=[change(item, QUEUED) for item in freed])
+            case _ if truth.undecided and pick([True, True, False]):
+                attention = Attention(heed=pick(Heed.values()[1:]), reason="why")
+                event = decision_event(next(iter(truth.undecided.values())).admitted, attention)
+            case "aside":
+                event = pick([Event(relayed={"text": pick(TEXTS)}), Event(input_flagged={})])
             case _ if asking and pick([True, False]):
                 item = pick(asking)
                 verdicts = [fx.VERDICT_HAPPENED, fx.VERDICT_DID_NOT_HAPPEN]
@@ -163,6 +177,7 @@ class World:
             case "retry" if self.retryable:
                 again = clone(self.retryable.pop())
                 again.attempt += 1
+                again.awaits_attention = False
                 event = admission_event(again)
             case "continue" if spent:
                 event = Event(input_continued={}, changes=[change(pick(spent), QUEUED)])
@@ -182,6 +197,7 @@ class World:
                     text=pick(TEXTS),
                     source=taint or "operator",
                     taint=taint,
+                    awaits_attention=bool(taint),
                     addressed=pick([True, True, False]),
                 )
                 event = admission_event(admitted)

@@ -47,7 +47,7 @@ def replay_file(
             "head": trace.head,
             "key": trace.key,
             "key_verified": key is not None,
-            "unfinished_inputs": len(done.state.queued) + len(done.state.running),
+            "unfinished_inputs": sum(map(len, done.state.groups()[:3])),
         }
         if diff_prompt:
             summary["prompt_diff"] = "\n".join(_prompt_diff(trace))
@@ -131,7 +131,10 @@ def _prompt_diff(trace: Trace) -> Iterator[str]:
 
     diffs: dict[str, None] = {}
     for recorded in trace.setups.values():
-        then, now = _texts(recorded), _texts(with_prompts(recorded.budgets, recorded.situation))
+        then, now = (
+            _texts(recorded),
+            _texts(with_prompts(recorded.budgets, recorded.situation, recorded.behavior)),
+        )
         for name in then | now:
             old, new = (texts.get(name, "").splitlines() for texts in (then, now))
             lines = difflib.unified_diff(

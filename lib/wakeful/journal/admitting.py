@@ -28,6 +28,9 @@ class NewInput(NamedTuple):
     content_hash: bytes
     size: int
     event: Event
+    title: str = ""
+    # It comes from an outsider, so a private session refuses it.
+    shared_only: bool = False
 
 
 def new_input_id() -> str:
@@ -40,14 +43,14 @@ def admission_event(admitted: InputAdmitted) -> Event:
 
 
 class Admitted(NamedTuple):
-    verdict: Literal["admitted", "repeated", "conflict", "full"]
+    verdict: Literal["admitted", "repeated", "conflict", "private", "full"]
     input_id: str
 
 
 async def admit(database: Queryable, inputs: Sequence[NewInput]) -> list[Admitted]:
     """One statement and one commit for the whole batch."""
     now = now_micros()
-    rows = [(*new[:-1], as_row(stamp(new.event, now))) for new in inputs]
+    rows = [(*new[:6], new.title, new.shared_only, as_row(stamp(new.event, now))) for new in inputs]
     bounds = limits.MAX_OPEN_INPUTS, limits.MAX_OPEN_BYTES
     return [Admitted(*row) for row in await database.fetch(_SQL.admit, rows, *bounds)]
 
@@ -70,6 +73,8 @@ class LatestAttempt:
     admitted_seq: int
     changed_seq: int
     admitted: InputAdmitted
+    # Whether the input has had an attention decision.
+    attended: bool
     # Meaningful once it has ended.
     ran_cell: bool
 
@@ -92,6 +97,7 @@ class LockedSession:
                 admitted_seq=row["seq"],
                 changed_seq=row["changed_seq"],
                 admitted=Event.FromString(row["payload"]).input_admitted,
+                attended=row["attended"],
                 ran_cell=row["ran_cell"],
             )
         raise no_such_input(input_id)
@@ -119,6 +125,9 @@ class LockedSession:
         match event.WhichOneof("body"):
             case "input_admitted":
                 await self._transaction.fetch(_SQL.count_attempt, event.input_admitted.input_id)
+            case "input_flagged":
+                flagged = event.input_flagged
+                await self._transaction.fetch(_SQL.set_flag, flagged.input_id, flagged.flag)
             case "session_stopped" | "session_resumed" as kind:
                 await self._transaction.fetch(_SQL.set_stopped, self.id, kind == "session_stopped")
 

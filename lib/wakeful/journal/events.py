@@ -31,13 +31,16 @@ STOPPED_HOLD = "session_stopped"
 APPROVAL_HOLD = "approval"
 UNKNOWN_HOLD = "unknown_effect"
 
-# What the operator does, which can come between any two of a worker's commits.
-BY_OPERATOR = frozenset(
+# What comes from outside the worker, and so between any two of its commits.
+FROM_OUTSIDE = frozenset(
     {
         "input_admitted",
         "input_cancelled",
         "input_continued",
         "effect_decided",
+        "attention_decided",
+        "input_flagged",
+        "relayed",
         "session_stopped",
         "session_resumed",
         "session_reset",
@@ -108,8 +111,9 @@ def as_row(event: Event) -> tuple[Any, ...]:
     """The event as a `new_event` in SQL."""
     kind = kind_of(event)
     answers = [(a.input_id, a.attempt) for a in event.spoke.answers] if kind == "spoke" else []
+    awaits = kind == "input_admitted" and event.input_admitted.awaits_attention
     changes = [_change_row(change) for change in event.changes]
-    return kind, *encode(event), changes, answers, list(event.taint)
+    return kind, *encode(event), changes, answers, list(event.taint), awaits
 
 
 def _change_row(c: StateChange) -> tuple[Any, ...]:

@@ -164,8 +164,8 @@ def within_page(rows: Sequence[Any]) -> list[Input]:
 def input_from_row(row: Any) -> Input:
     event = Event.FromString(row["payload"])
     admitted = event.input_admitted
-    attempts = [_attempt(*attempt[:-1]) for attempt in row["attempts"]]
-    latest = attempts[-1]
+    attempts = [_attempt(*attempt[:-2]) for attempt in row["attempts"]]
+    latest, decided = attempts[-1], row["attempts"][0]["attention"]
     return Input(
         id=row["id"],
         session=row["session"],
@@ -183,6 +183,9 @@ def input_from_row(row: Any) -> Input:
         unsent=latest.unsent,
         speech=latest.speech,
         attempts=attempts,
+        origin=admitted.origin if admitted.HasField("origin") else None,
+        attention=Event.FromString(decided).attention_decided.attention if decided else None,
+        flag=row["flag"],
         files=[attachment.file for attachment in admitted.attachments],
         effect=Effect.FromString(held_for) if (held_for := row["attempts"][-1]["effect"]) else None,
     )
@@ -224,4 +227,5 @@ def _session(row: Any) -> Session:
         open_inputs=row["open_inputs"],
         workspace=row["workspace"],
         taint=row["taint"],
+        title=row["title"],
     )

@@ -18,6 +18,7 @@ from wakeful_protos.journal.v1.message_pb2 import Setup
 _SQL = queries("working")
 
 CLAIMS_PER_SWEEP = 200
+LONG_READ = 5000
 _OUTAGE_PAUSE_SECONDS = 0.2
 
 T = TypeVar("T")
@@ -106,7 +107,7 @@ class ClaimedJournal:
         return await patiently(self._lease.reader.fold_start, self._claim.session_id)
 
     async def read(self, after_seq: int) -> list[Event]:
-        """All the events after `after_seq`."""
+        """The events after `after_seq`: all, or at least `LONG_READ` of them."""
         events: list[Event] = []
         while True:
             cursor = after_seq + len(events)
@@ -114,7 +115,7 @@ class ClaimedJournal:
             if page.epoch != self._claim.epoch:
                 raise LeaseLostError
             events += page.events
-            if after_seq + len(events) >= page.last_seq:
+            if after_seq + len(events) >= page.last_seq or len(events) >= LONG_READ:
                 return events
 
     async def append(self, after_seq: int, events: Sequence[Event]) -> list[Event]:

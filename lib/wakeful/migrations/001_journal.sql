@@ -17,6 +17,9 @@ CREATE TABLE sessions (
     -- The workspaces that clean resets have put aside.
     archived text[] NOT NULL DEFAULT '{}',
     taint text[] NOT NULL DEFAULT '{}',
+    title text NOT NULL DEFAULT '',
+    -- How often bots have woken the agent since a person last did.
+    bot_wakes integer NOT NULL DEFAULT 0,
     private boolean NOT NULL,
     stopped boolean NOT NULL DEFAULT false,
     last_seq integer NOT NULL DEFAULT 0,
@@ -63,6 +66,7 @@ CREATE TABLE inputs (
     seq integer NOT NULL,
     size integer NOT NULL,
     attempts integer NOT NULL DEFAULT 1,
+    flag smallint NOT NULL DEFAULT 0,
     id text PRIMARY KEY,
     request_id text NOT NULL,
     content_hash bytea NOT NULL,
@@ -82,6 +86,9 @@ CREATE TABLE attempts (
     changed_seq integer NOT NULL,
     -- The event at which a turn first had it.
     started_seq integer,
+    -- The event with its attention decision. While it is `undecided`, no worker is sent to it.
+    attention_seq integer,
+    undecided boolean NOT NULL,
     retryable boolean NOT NULL DEFAULT false,
     input_id text NOT NULL,
     reason text NOT NULL DEFAULT '',
@@ -97,15 +104,16 @@ CREATE TABLE attempts (
 ) WITH (fillfactor = 90);
 
 CREATE INDEX open_attempts ON attempts (state, reason, session_id) WHERE is_open(state);
+CREATE INDEX undecided_attempts ON attempts (session_id, changed_seq) WHERE undecided;
 
 CREATE TYPE speech_details AS (seq integer, payload bytea);
 
 CREATE TYPE attempt_details AS (
     number integer, state text, reason text, detail bytea, retryable boolean, unsent bytea,
-    changed_seq integer, speech speech_details[], effect bytea);
+    changed_seq integer, speech speech_details[], effect bytea, attention bytea);
 
 CREATE VIEW input_details AS
-SELECT i.id, i.session_id, s.name AS session, i.request_id, i.seq, admitted.payload,
+SELECT i.id, i.session_id, s.name AS session, i.request_id, i.seq, i.flag, admitted.payload,
     ARRAY(
         SELECT (a.number, a.state::text, a.reason, a.detail, a.retryable, a.unsent, a.changed_seq,
             ARRAY(
@@ -113,7 +121,9 @@ SELECT i.id, i.session_id, s.name AS session, i.request_id, i.seq, admitted.payl
                 FROM events spoke
                 WHERE spoke.session_id = a.session_id AND spoke.seq = ANY (a.speech)
                 ORDER BY spoke.seq),
-            a.effect)::attempt_details
+            a.effect,
+            (SELECT payload FROM events
+                WHERE session_id = a.session_id AND seq = a.attention_seq))::attempt_details
         FROM attempts a
         WHERE a.input_id = i.id
         ORDER BY a.number) AS attempts
@@ -129,7 +139,7 @@ CREATE TYPE state_change AS (
 
 CREATE TYPE new_event AS (
     kind text, payload bytea, diagnostics bytea, changes state_change[], answers attempt_id[],
-    taint text[]);
+    taint text[], awaits_attention boolean);
 
 -- Every event is written here, with the state changes that it carries.
 -- The caller holds the lock on `s`.
@@ -151,14 +161,16 @@ BEGIN
 
         FOREACH c IN ARRAY e.changes LOOP
             IF e.kind = 'input_admitted' THEN
-                INSERT INTO attempts (session_id, input_id, number, changed_seq)
-                VALUES (s.id, c.input_id, c.number, s.last_seq);
+                INSERT INTO attempts (session_id, input_id, number, changed_seq, undecided)
+                VALUES (s.id, c.input_id, c.number, s.last_seq, e.awaits_attention);
                 opened := 1;
             ELSE
                 UPDATE attempts
                 SET state = c.state, reason = c.reason, detail = c.detail,
                     retryable = c.retryable, unsent = c.unsent, effect = c.effect,
-                    changed_seq = s.last_seq,
+                    changed_seq = s.last_seq, undecided = false,
+                    attention_seq = CASE e.kind WHEN 'attention_decided' THEN s.last_seq
+                        ELSE attention_seq END,
                     started_seq = coalesce(
                         started_seq, CASE c.state WHEN 'running' THEN s.last_seq END)
                 WHERE input_id = c.input_id AND number = c.number;
@@ -215,10 +227,10 @@ BEGIN
 END $$;
 
 CREATE TYPE new_input AS (
-    session text, private boolean, id text, request_id text,
-    content_hash bytea, size integer, event new_event);
+    session text, private boolean, id text, request_id text, content_hash bytea, size integer,
+    title text, shared_only boolean, event new_event);
 
--- Gives each input's verdict, in order: admitted, repeated, conflict or full.
+-- Gives each input's verdict, in order: admitted, repeated, conflict, private or full.
 CREATE FUNCTION admit_inputs(new_inputs new_input[], max_open_inputs integer, max_open_bytes bigint)
 RETURNS TABLE (verdict text, input_id text) LANGUAGE plpgsql AS $$
 DECLARE
@@ -243,7 +255,9 @@ BEGIN
         END IF;
         SELECT * INTO earlier FROM inputs WHERE session_id = s.id AND request_id = n.request_id;
         input_id := coalesce(earlier.id, n.id);
-        IF FOUND THEN
+        IF n.shared_only AND s.private THEN
+            verdict := 'private';
+        ELSIF FOUND THEN
             verdict := CASE earlier.content_hash WHEN n.content_hash THEN 'repeated'
                 ELSE 'conflict' END;
         ELSIF s.open_inputs >= max_open_inputs OR s.open_bytes + n.size > max_open_bytes THEN
@@ -252,7 +266,13 @@ BEGIN
             verdict := 'admitted';
             INSERT INTO inputs (session_id, seq, size, id, request_id, content_hash)
             VALUES (s.id, s.last_seq + 1, n.size, n.id, n.request_id, n.content_hash);
-            PERFORM append_events(s, ARRAY[n.event]), pg_notify('wakeful_work', s.id::text);
+            PERFORM append_events(s, ARRAY[n.event]);
+            IF n.title NOT IN ('', s.title) THEN
+                UPDATE sessions SET title = n.title WHERE id = s.id;
+            END IF;
+            IF NOT (n.event).awaits_attention THEN
+                PERFORM pg_notify('wakeful_work', s.id::text);
+            END IF;
         END IF;
         RETURN NEXT;
     END LOOP;

@@ -23,20 +23,21 @@ CREATE TABLE inbox (
 INSERT INTO inbox (input_id, held)
 SELECT i.id, a.state = 'held'
 FROM inputs i JOIN attempts a ON a.input_id = i.id AND a.number = i.attempts
-WHERE a.reason <> '' ORDER BY a.session_id, a.changed_seq;
+WHERE a.reason NOT IN ('', 'ignored') ORDER BY a.session_id, a.changed_seq;
 
 -- An attempt has a reason if, and only if, it is held, failed or got no reply.
 CREATE FUNCTION keep_inbox() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     DELETE FROM inbox WHERE input_id = coalesce(NEW.input_id, OLD.input_id);
-    IF NEW.reason <> '' THEN
+    IF NEW.reason NOT IN ('', 'ignored') THEN
         INSERT INTO inbox (input_id, held) VALUES (NEW.input_id, NEW.state = 'held');
     END IF;
     RETURN NULL;
 END $$;
 
 CREATE TRIGGER inbox_follows_changes AFTER UPDATE ON attempts
-FOR EACH ROW WHEN (OLD.reason <> NEW.reason) EXECUTE FUNCTION keep_inbox();
+FOR EACH ROW WHEN (OLD.reason <> NEW.reason AND NEW.reason <> 'ignored')
+ EXECUTE FUNCTION keep_inbox();
 
 CREATE TRIGGER inbox_follows_retries AFTER INSERT ON attempts
 FOR EACH ROW WHEN (NEW.number > 1) EXECUTE FUNCTION keep_inbox();

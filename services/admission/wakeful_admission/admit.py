@@ -8,12 +8,12 @@ from opentelemetry.trace import Span, SpanKind, Tracer
 from wakeful import limits, links
 from wakeful.attachments import prepare
 from wakeful.database import Database
-from wakeful.errors import ConflictError, OverloadedError, WakefulError
+from wakeful.errors import ConflictError, OverloadedError, RefusedError, WakefulError
 from wakeful.journal import admitting
 from wakeful.journal.admitting import Admitted, NewInput, admission_event, new_input_id
 from wakeful.journal.files import store_files
 from wakeful.telemetry import INPUT_ID, SESSION, continuing, mark_failed, traceparent_of
-from wakeful.text import Redactor
+from wakeful.text import Redactor, first_line, visible
 from wakeful_protos.admission.v1.admission_pb2 import Submission, Verdict
 from wakeful_protos.journal.v1.event_pb2 import InputAdmitted
 from wakeful_protos.journal.v1.file_pb2 import Attachment, Upload
@@ -22,6 +22,7 @@ from wakeful_protos.journal.v1.file_pb2 import Attachment, Upload
 Files = dict[str, dict[str, bytes]]
 
 _MOST_LINKS = 1000
+_LONGEST_NAME = 100
 
 
 class Door:
@@ -82,8 +83,12 @@ class Door:
             addressed=not source.endswith(".ambient"),
             taint="" if trusted else source,
             traceparent=traceparent_of(span),
+            awaits_attention=not trusted,
             links=links.digests(links.urls_in(text, typed=True), _MOST_LINKS) if trusted else b"",
         )
+        if submission.HasField("origin"):
+            admitted.origin.CopyFrom(submission.origin)
+            admitted.origin.author = visible(first_line(submission.origin.author, _LONGEST_NAME))
         content = hashlib.sha256(f"{source}\n{submission.text}".encode())
         for upload in submission.files:
             attachment, blobs = await self._attach(upload, vouched=trusted and upload.trusted)
@@ -93,12 +98,14 @@ class Door:
             size += len(attachment.preview.encode())
         return NewInput(
             session=session,
-            private=trusted,
+            private=trusted and limits.may_be_private(session),
             id=admitted.input_id,
             request_id=submission.request_id,
             content_hash=content.digest()[:16],
             size=size,
             event=admission_event(admitted),
+            title=visible(first_line(submission.title, _LONGEST_NAME)),
+            shared_only=submission.HasField("origin") and not trusted,
         )
 
     async def _attach(
@@ -116,6 +123,8 @@ def _judge(new: NewInput, admitted: Admitted) -> Admitted | WakefulError:
             f"The request id {new.request_id!r} was already used for another message, "
             f"input {admitted.input_id}."
         )
+    if admitted.verdict == "private":
+        return RefusedError(f"Session {new.session} is private, and this is not the operator's.")
     if admitted.verdict == "full":
         return OverloadedError(
             f"Session {new.session} has reached its limit of {limits.MAX_OPEN_INPUTS:,} open "

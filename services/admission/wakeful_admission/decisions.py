@@ -37,6 +37,8 @@ async def retry(database: Database, input_id: str, *, confirm: bool) -> None:
                 "The last attempt ran code, which a retry may repeat. Confirm to retry anyway."
             )
         last.admitted.attempt = last.number + 1
+        # A retry is the operator's wish, so no hook is asked.
+        last.admitted.awaits_attention = False
         last.admitted.made[:] = dict.fromkeys(
             [*last.admitted.made, *await session.calls_made(last)]
         )
@@ -81,6 +83,21 @@ async def decide(database: Database, input_id: str, decided: pb.EffectDecided) -
         decided.key = last.effect.key
         changes = _queued(await session.held(last.reason, at_seq=last.changed_seq))
         await session.append(Event(effect_decided=decided, changes=changes))
+
+
+async def flag(database: Database, flagged: pb.InputFlagged) -> None:
+    async with locked_session_of(database, flagged.input_id) as session:
+        if not (await session.latest_attempt(flagged.input_id)).attended:
+            raise RefusedError(
+                f"Input {flagged.input_id} has no attention decision to flag. "
+                "The operator's own messages always wake the agent."
+            )
+        await session.append(Event(input_flagged=flagged))
+
+
+async def relay(database: Database, name: str, text: str) -> None:
+    async with locked_session(database, name) as session:
+        await session.append(Event(relayed=pb.Relayed(text=text)))
 
 
 async def stop(database: Database, name: str) -> None:

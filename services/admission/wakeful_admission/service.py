@@ -1,20 +1,25 @@
 """The admission service, put together."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 
 from wakeful import limits
 from wakeful.database import Database, connected
+from wakeful.errors import InvalidError
 from wakeful.rpc.methods import Caller
+from wakeful.rpc.replicas import Replicas
 from wakeful.rpc.server import serving
 from wakeful.settings import Settings
+from wakeful.tasks import in_background
 from wakeful.telemetry import tracing
 from wakeful.text import Redactor
 from wakeful_admission import decisions
 from wakeful_admission.admit import Door
+from wakeful_admission.attention import Attendant
 from wakeful_protos.admission.v1 import admission_pb2 as api
-from wakeful_protos.journal.v1.event_pb2 import EffectDecided
+from wakeful_protos.journal.v1.attention_pb2 import Flag
+from wakeful_protos.journal.v1.event_pb2 import EffectDecided, InputFlagged
 
 _SERVICE = api.DESCRIPTOR.services_by_name["AdmissionService"]
 
@@ -28,13 +33,33 @@ _SESSION_CHANGES: dict[int, Callable[[Database, str], Awaitable[None]]] = {
 
 
 class AdmissionServicer:
-    def __init__(self, database: Database, door: Door, redact: Redactor) -> None:
-        self._redact = redact
+    def __init__(
+        self, database: Database, door: Door, attendant: Attendant, redact: Redactor
+    ) -> None:
         self._database = database
         self._door = door
+        self._attendant = attendant
+        self._redact = redact
 
     async def Admit(self, request: api.AdmitRequest, caller: Caller) -> api.AdmitResponse:
-        return api.AdmitResponse(verdicts=await self._door.admit(request.submissions))
+        verdicts = await self._door.admit(request.submissions)
+        if any(one.source not in ("", limits.OPERATOR) for one in request.submissions):
+            self._attendant.hint()
+        return api.AdmitResponse(verdicts=verdicts)
+
+    async def FlagInput(
+        self, request: api.FlagInputRequest, caller: Caller
+    ) -> api.FlagInputResponse:
+        if request.flag not in Flag.values():
+            raise InvalidError("There is no such flag.")
+        await decisions.flag(
+            self._database, InputFlagged(input_id=request.input_id, flag=request.flag)
+        )
+        return api.FlagInputResponse()
+
+    async def Relay(self, request: api.RelayRequest, caller: Caller) -> api.RelayResponse:
+        await decisions.relay(self._database, request.session, self._redact(request.text))
+        return api.RelayResponse()
 
     async def Retry(self, request: api.RetryRequest, caller: Caller) -> api.RetryResponse:
         await decisions.retry(self._database, request.input_id, confirm=request.confirm)
@@ -63,8 +88,14 @@ class AdmissionServicer:
 
 @asynccontextmanager
 async def running(settings: Settings) -> AsyncIterator[None]:
-    async with tracing("admission") as tracer, connected(settings) as database:
+    async with AsyncExitStack() as stack:
+        tracer = await stack.enter_async_context(tracing("admission"))
+        database = await stack.enter_async_context(connected(settings))
+        releases = Replicas(settings.home, "releases")
+        stack.push_async_callback(releases.close)
+        attendant = Attendant(database, releases, settings)
+        await stack.enter_async_context(in_background(attendant.keep_deciding()))
         door = Door(database, tracer, settings.redact)
-        servicer = AdmissionServicer(database, door, settings.redact)
-        async with serving("admission", settings, _SERVICE, [servicer]):
-            yield
+        servicer = AdmissionServicer(database, door, attendant, settings.redact)
+        await stack.enter_async_context(serving("admission", settings, _SERVICE, [servicer]))
+        yield

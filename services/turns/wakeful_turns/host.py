@@ -14,8 +14,9 @@ from wakeful_turns.loop.state import State
 class LiveHost:
     """For one session, from the moment it was claimed."""
 
-    in_force: Rules
-    kernel_alive: Callable[[], bool]
+    rules: Callable[[State], Rules]
+    # Whether the variables of earlier cells are there for the next.
+    kernel_alive: Callable[[State], bool]
     paused: Callable[[], bool]
     committed_seq: Callable[[], int]
     on_commit: Callable[[Sequence[Event], State, State], None]
@@ -24,11 +25,8 @@ class LiveHost:
     # Until the first commit, all that the state holds is another worker's doing.
     _inherited: bool = True
 
-    def rules(self, state: State) -> Rules:
-        return self.in_force
-
     def observe(self, state: State, now: int) -> Event | None:
-        rules, standing = self.in_force, state.standing
+        rules, standing = self.rules(state), state.standing
         if standing.handed_over:
             return None if self.paused() else Event(recovered=pb.Recovered())
         if self._orphaned(state):
@@ -36,9 +34,10 @@ class LiveHost:
         if not has_work(state, rules):
             return None
         if standing.setup_id != rules.id:
-            return Event(setup_changed=pb.SetupChanged(setup_id=rules.id))
+            changed = pb.SetupChanged(setup_id=rules.id, release_id=rules.setup.release_id)
+            return Event(setup_changed=changed)
         cell_is_starting = state.turn is not None and state.turn.phase == pb.PHASE_CELL
-        if standing.has_variables and not cell_is_starting and not self.kernel_alive():
+        if standing.has_variables and not cell_is_starting and not self.kernel_alive(state):
             return Event(kernel_closed=pb.KernelClosed())
         if self.paused() and starts_step(decide(state, rules, now)):
             return Event(handed_over=pb.HandedOver())

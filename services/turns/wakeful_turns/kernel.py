@@ -38,7 +38,8 @@ class LiveKernel:
 
     def __init__(
         self,
-        open_kernel: Callable[[Path], Awaitable[Kernel]],
+        open_kernel: Callable[[Path, Path | None], Awaitable[Kernel]],
+        skills: Callable[[], Path | None],
         first_workspace: Path,
         cell_seconds: float,
         conversation: Conversation,
@@ -46,6 +47,8 @@ class LiveKernel:
         spans: TurnSpans,
     ) -> None:
         self._open_kernel = open_kernel
+        self._skills = skills
+        self._opened_with: Path | None = None
         self._first_workspace = first_workspace
         self._seconds = cell_seconds
         self._conversation = conversation
@@ -55,9 +58,9 @@ class LiveKernel:
         self._kernel: Kernel | None = None
         self._reset_seq = 0
 
-    @property
-    def alive(self) -> bool:
-        return self._kernel is not None and self._kernel.alive
+    def serves(self, skills: Path | None) -> bool:
+        """A kernel can never reach more than it was opened with, so new skills need a new one."""
+        return self._kernel is not None and self._kernel.alive and self._opened_with == skills
 
     async def honour_reset(self, reset_seq: int) -> None:
         if reset_seq != self._reset_seq:
@@ -98,8 +101,11 @@ class LiveKernel:
         started = time.monotonic()
         scope = CellScope(self._conversation, self._workspace(cell.workspace), record)
         await self.honour_reset(cell.reset_seq)
-        if not (self._kernel and self._kernel.alive):
-            self._kernel = await self._open_kernel(scope.workspace)
+        skills = self._skills()
+        if not (self._kernel and self.serves(skills)):
+            await self.close()
+            self._kernel = await self._open_kernel(scope.workspace, skills)
+            self._opened_with = skills
         for file in cell.files:
             data = await self._conversation.load_file(file.sha256)
             # If the model has put something in the way, its own `open` will say so.

@@ -6,9 +6,10 @@ from functools import partial
 
 from wakeful.journal.files import load_file, store_files
 from wakeful.journal.reading import no_such_input
-from wakeful.journal.working import Claim, ClaimedJournal, patiently
+from wakeful.journal.working import LONG_READ, Claim, ClaimedJournal, patiently
 from wakeful.limits import OPERATOR
 from wakeful_turns.calls import Conversation
+from wakeful_turns.current import CurrentJournal
 from wakeful_turns.effects import LiveEffects
 from wakeful_turns.host import LiveHost
 from wakeful_turns.kernel import LiveKernel
@@ -56,9 +57,12 @@ class ClaimedSession:
         """Until cancelled, or until it raises, as it does when the lease is lost."""
         journal = ClaimedJournal(self._shop.lease, self.claim)
         state = State(await journal.fold_start())
-        for event in await journal.read(state.seq):
-            fold(state, event)
-        drivers, kernel = await self._drivers(journal, state.standing.model)
+        while True:
+            for event in (events := await journal.read(state.seq)):
+                fold(state, event)
+            if len(events) < LONG_READ:
+                break
+        drivers, kernel = await self._drivers(journal, state)
         self._loop = loop = Loop(state, drivers)
         try:
             async with asyncio.TaskGroup() as tasks:
@@ -85,13 +89,16 @@ class ClaimedSession:
             self._on_idle(self, True)
             await self._work.wait()
 
-    async def _drivers(self, journal: ClaimedJournal, own_model: str) -> tuple[Drivers, LiveKernel]:
+    async def _drivers(self, journal: ClaimedJournal, state: State) -> tuple[Drivers, LiveKernel]:
         shop, claim, spans = self._shop, self.claim, self._spans
         settings, route = shop.settings, shop.settings.model
-        if own_model:
+        if own_model := state.standing.model:
             route = route.model_copy(update={"name": own_model})
         mounts = shop.mounts(self._name, claim.private)
-        rules = await shop.rules(route, claim.private, mounts)
+        make_rules = partial(shop.rules, route, claim.private, mounts)
+        current = CurrentJournal(journal, shop.behaviors, make_rules, lambda: self.state)
+        await current.begin(state)
+        rules = current.rules(state)
         conversation = Conversation(
             read_input=self._read_input,
             load_file=lambda name: patiently(load_file, shop.database, claim.session_id, name),
@@ -101,6 +108,7 @@ class ClaimedSession:
         tools = shop.kits[claim.private].tools
         kernel = LiveKernel(
             partial(shop.open_kernel, claim.private, mounts),
+            lambda: current.behavior(self.state).skills,
             settings.home.workspaces / claim.workspace,
             settings.turns.cell_seconds,
             conversation,
@@ -111,14 +119,14 @@ class ClaimedSession:
             shop.model, route, self._name, shop.followers, spans, conversation.load_file
         )
         host = LiveHost(
-            in_force=rules,
-            kernel_alive=lambda: kernel.alive,
+            rules=current.rules,
+            kernel_alive=lambda state: kernel.serves(current.behavior(state).skills),
             paused=lambda: shop.pauses > 0,
             committed_seq=lambda: self.state.seq,
             on_commit=spans.follow,
             after_fault=self._after_fault,
         )
-        return Drivers(journal, WallClock(), model, kernel, host), kernel
+        return Drivers(current, WallClock(), model, kernel, host), kernel
 
     async def _read_input(self, input_id: str) -> str:
         found = await patiently(self._shop.lease.reader.input, input_id)

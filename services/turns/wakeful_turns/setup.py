@@ -9,6 +9,7 @@ from wakeful.settings import ModelSettings, Settings
 from wakeful.tool_settings import Mount
 from wakeful_protos.journal.v1.message_pb2 import Budgets, Setup, Template
 from wakeful_turns import loop
+from wakeful_turns.behavior import NO_BEHAVIOR, Behavior
 from wakeful_turns.loop.cells import TOOL
 from wakeful_turns.model import provider_of, request_parameters
 
@@ -29,16 +30,17 @@ TOOLS = [
 NO_MODEL = "No model is configured. Run `wakeful setup`, or set model.base_url and model.name."
 
 
-def with_prompts(budgets: Budgets, situation: str = "") -> Setup:
+def with_prompts(budgets: Budgets, situation: str = "", behavior: str = "") -> Setup:
     """A setup with this version's texts and tools, and no route."""
     system_prompt = (_PROMPTS / "system.md").read_text(encoding="utf-8")
     texts = tomllib.loads((_PROMPTS / "texts.toml").read_text(encoding="utf-8"))
     return Setup(
         loop_version=loop.VERSION,
         system_prompt=system_prompt.format(
-            cell_seconds=budgets.cell_millis / 1000, situation=situation
+            cell_seconds=budgets.cell_millis / 1000, situation=situation, behavior=behavior
         ),
         situation=situation,
+        behavior=behavior,
         templates=[
             Template(name=f"{group}.{name}", text=text)
             for group, members in texts.items()
@@ -66,6 +68,7 @@ def build_setup(
     sandbox_fault: str,
     tools: Sequence[str] = (),
     mounts: Sequence[Mount] = (),
+    behavior: Behavior = NO_BEHAVIOR,
 ) -> Setup:
     """`tools` are the names of the ones that only this kind of session has."""
     turns = settings.turns
@@ -78,7 +81,8 @@ def build_setup(
         model_tries=route.tries,
         cell_millis=round(turns.cell_seconds * 1000),
     )
-    setup = with_prompts(budgets, _situation(tools, mounts))
+    setup = with_prompts(budgets, _situation(tools, mounts), behavior.prompt)
+    setup.release_id = behavior.release_id
     setup.vision = route.vision
     setup.cell_taint.extend(f"mount:{mount.path}" for mount in mounts if not mount.trusted)
     if not route.configured:

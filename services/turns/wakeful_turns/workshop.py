@@ -15,6 +15,7 @@ from wakeful.journal.working import Lease, patiently
 from wakeful.sandbox import Kernel, Limits, Sandbox, SandboxUnavailable
 from wakeful.settings import ModelSettings, Settings
 from wakeful.tool_settings import Mount
+from wakeful_turns.behavior import Behavior, Behaviors
 from wakeful_turns.calls import FUNCTIONS
 from wakeful_turns.loop.rules import Rules
 from wakeful_turns.model import ChatModel
@@ -24,6 +25,7 @@ from wakeful_turns.setup import build_setup
 from wakeful_turns.tools.android import android_tools
 from wakeful_turns.tools.declaring import Tool
 from wakeful_turns.tools.mcp import mcp_tools
+from wakeful_turns.tools.sessions import session_tools
 from wakeful_turns.tools.web import web_tools
 
 log = logging.getLogger("wakeful.turns")
@@ -55,6 +57,7 @@ class Workshop:
         self.lease = Lease(database, settings.turns.lease_seconds)
         self.model = ChatModel(settings.model, settings.redact)
         self.permissions = Permissions(database, settings)
+        self.behaviors = Behaviors(settings.home)
         self.followers = Followers()
         # One for each session that may run at a time.
         self.slots = asyncio.Semaphore(settings.turns.max_active)
@@ -62,7 +65,7 @@ class Workshop:
         self.pauses = 0
         self._sandbox_fault = sandbox_fault
         self._tool_faults = tool_faults
-        self._rules: dict[tuple[str, bool, tuple[Mount, ...]], Rules] = {}
+        self._rules: dict[tuple[str, bool, tuple[Mount, ...], str], Rules] = {}
         plain = build_setup(settings, settings.model, sandbox_fault)
         self.hold_reason, self._hold_detail = plain.hold_reason, plain.hold_detail
 
@@ -74,21 +77,25 @@ class Workshop:
         listed = self.settings.files.mounts if private else []
         return tuple(mount for mount in listed if mount.session in ("", session))
 
-    async def rules(self, route: ModelSettings, private: bool, mounts: tuple[Mount, ...]) -> Rules:
+    async def rules(
+        self, route: ModelSettings, private: bool, mounts: tuple[Mount, ...], behavior: Behavior
+    ) -> Rules:
         """Their setup is stored before any event can name it."""
-        key = route.name, private, mounts
+        key = route.name, private, mounts, behavior.release_id
         if key not in self._rules:
             own = [name for name, tool in self.kits[private].tools.items() if tool.private]
-            setup = build_setup(self.settings, route, self._sandbox_fault, own, mounts)
+            setup = build_setup(self.settings, route, self._sandbox_fault, own, mounts, behavior)
             await patiently(self.lease.store_setup, setup)
             self._rules[key] = Rules(setup)
         return self._rules[key]
 
-    async def open_kernel(self, private: bool, mounts: Sequence[Mount], workspace: Path) -> Kernel:
+    async def open_kernel(
+        self, private: bool, mounts: Sequence[Mount], workspace: Path, skills: Path | None
+    ) -> Kernel:
         return await self.kits[private].sandbox.open_kernel(
             workspace,
             mounts=[sandbox.Mount(mount.path, mount.writable) for mount in mounts],
-            library=[workspace / ".packages", self.settings.home.packages],
+            library=[workspace / ".packages", self.settings.home.packages, *filter(None, [skills])],
         )
 
 
@@ -100,7 +107,8 @@ async def equipped(
         web = await stack.enter_async_context(web_tools(settings.web, settings.packages))
         mcp = await stack.enter_async_context(mcp_tools(settings.mcp, settings.home))
         android = await stack.enter_async_context(android_tools(settings.android))
-        tools = [*web, *mcp.tools, *android]
+        sessions = await stack.enter_async_context(session_tools(database, settings.home))
+        tools = [*web, *sessions, *mcp.tools, *android]
         public = [tool for tool in tools if not tool.private]
 
         def kit(members: list[Tool]) -> Kit:
@@ -110,12 +118,12 @@ async def equipped(
             stack.push_async_callback(box.close)
             return Kit({tool.function.name: tool for tool in members}, box)
 
-        # A second sandbox starts only when a shared session first needs it.
-        private = kit(tools)
-        kits = {True: private, False: private if public == tools else kit(public)}
-        fault = await _probe(private.sandbox)
+        # The shared sessions' sandbox starts only when one of them first needs it.
+        kits = {True: kit(tools), False: kit(public)}
+        fault = await _probe(kits[True].sandbox)
         shop = Workshop(settings, database, tracer, kits, fault, mcp.faults)
         stack.push_async_callback(shop.model.close)
+        stack.push_async_callback(shop.behaviors.close)
         yield shop
 
 

@@ -12,7 +12,8 @@ FOR UPDATE;
 SELECT a.number, a.state::text, a.reason, a.effect, i.seq, a.changed_seq, admitted.payload, EXISTS (
     SELECT FROM events e
     WHERE e.session_id = a.session_id AND e.seq BETWEEN a.started_seq AND a.changed_seq
-        AND e.kind = 'cell_started') AS ran_cell
+        AND e.kind = 'cell_started') AS ran_cell,
+    EXISTS (SELECT FROM attempts WHERE input_id = i.id AND attention_seq IS NOT NULL) AS attended
 FROM inputs i
 JOIN attempts a ON a.input_id = i.id AND a.number = i.attempts
 JOIN events admitted ON admitted.session_id = i.session_id AND admitted.seq = i.seq
@@ -44,6 +45,9 @@ FROM sessions s WHERE id = $1;
 
 -- name: count_attempt
 UPDATE inputs SET attempts = attempts + 1 WHERE id = $1;
+
+-- name: set_flag
+UPDATE inputs SET flag = $2 WHERE id = $1;
 
 -- name: set_stopped
 UPDATE sessions SET stopped = $2 WHERE id = $1;

@@ -12,7 +12,8 @@ DELETE FROM workers WHERE id = $1;
 -- Claims what has work and no live owner, and returns every session of this worker that has work.
 WITH wanting AS (
     SELECT ARRAY(
-        SELECT session_id FROM attempts WHERE is_open(state) AND state IN ('queued', 'running')
+        SELECT session_id FROM attempts
+        WHERE is_open(state) AND state IN ('queued', 'running') AND NOT undecided
         UNION
         SELECT session_id FROM attempts
         WHERE is_open(state) AND state = 'held' AND reason = ANY ($2::text[])

@@ -1559,7 +1559,7 @@ class Overheard(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     MICROS_FIELD_NUMBER: _builtins.int
     taint: _builtins.str
-    """Its source. Empty for the agent's own, relayed speech."""
+    """Its source, or `sessions.send` for the agent's own, relayed speech."""
     author: _builtins.str
     text: _builtins.str
     """Cut to a few lines."""

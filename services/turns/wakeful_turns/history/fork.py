@@ -28,6 +28,7 @@ from wakeful_turns.setup import with_prompts
 async def fork(database: Database, source: StoredSession, seq: int, name: str, model: str) -> None:
     reader = Reader(database)
     state, event = await state_at(reader, source, seq)
+    state.queued |= state.undecided
     if state.turn is not None:
         _settle_step(state, state.turn, Rules(with_prompts(Budgets())).text("result.forked"))
     branch = _branch(state, model)
@@ -73,12 +74,14 @@ def _branch(source: State, model: str) -> State:
         taint=was.taint,
         cancelled=was.cancelled,
         ancestors=was.ancestors,
+        overheard=was.overheard,
         operator_links=was.operator_links,
         fetched_links=was.fetched_links,
         undelivered=[file for item in source.running.values() for file in files_of(item)],
         model=model or was.model,
         workspace_gone=was.ran_cells or was.workspace_gone,
         handed_over=source.turn is not None,
+        release_id=was.release_id,
     )
     if (turn := source.turn) is not None:
         now = now_micros()
@@ -98,6 +101,7 @@ def _renamed(inputs: Inputs, ids: dict[str, str]) -> Inputs:
     for input_id, item in renamed.items():
         item.admitted.input_id, item.admitted.attempt = input_id, 1
         item.admitted.ClearField("traceparent")
+        item.admitted.awaits_attention = False
         # The speech so far belongs to the source.
         item.answered = False
         # And so does the operator's approval.

@@ -6,6 +6,9 @@ from wakeful_turns.context import BYTES_PER_TOKEN, Entry
 from wakeful_turns.loop.rules import Rules
 from wakeful_turns.loop.state import State
 
+_EVENTS_PER_CHECKPOINT = 5000
+_BYTES_PER_EVENT = 100
+
 
 def compact(state: State, rules: Rules, *, keep: int) -> Event | None:
     """Keep the turn's inputs and about `keep` tokens. None if that would free nothing.
@@ -38,6 +41,18 @@ def without_images(state: State, rules: Rules) -> Event | None:
         for entry in state.context
     ]
     return _replacing(state, entries)
+
+
+def checkpoint_if_due(state: State) -> Event | None:
+    """Ignored messages fill the journal and not the context, so no compaction may ever come."""
+    events = state.seq - state.standing.checkpoint_seq
+    if events < _EVENTS_PER_CHECKPOINT or events * _BYTES_PER_EVENT < _waiting_bytes(state):
+        return None
+    return Event(compacted=Compacted(checkpoint=state.to_checkpoint()))
+
+
+def _waiting_bytes(state: State) -> int:
+    return sum(item.ByteSize() for inputs in state.groups()[1:] for item in inputs.values())
 
 
 def _note(text: str, input_id: str = "") -> Entry:
@@ -91,9 +106,8 @@ def _replacing(state: State, entries: list[Entry]) -> Event | None:
     # Copying a long queue into every checkpoint would make the journal grow with its square.
     # So it is copied only once as much has left the context.
     after.standing.trimmed_tokens += state.context_tokens - after.context_tokens
-    waiting = (item for inputs in after.groups()[1:] for item in inputs.values())
-    if sum(item.ByteSize() for item in waiting) > after.standing.trimmed_tokens * BYTES_PER_TOKEN:
-        after.queued, after.held = {}, {}
+    if _waiting_bytes(after) > after.standing.trimmed_tokens * BYTES_PER_TOKEN:
+        after.queued, after.undecided, after.held = {}, {}, {}
         return Event(trimmed=Compacted(dropped_messages=dropped, checkpoint=after.to_checkpoint()))
     after.standing.trimmed_tokens = 0
     return Event(compacted=Compacted(dropped_messages=dropped, checkpoint=after.to_checkpoint()))

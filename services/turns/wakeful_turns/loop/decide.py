@@ -9,8 +9,9 @@ from wakeful_protos.journal.v1 import event_pb2 as pb
 from wakeful_protos.journal.v1.event_pb2 import Event, Turn
 from wakeful_turns.context import Prompt
 from wakeful_turns.loop import cells, gate, notes, outcomes, retries
+from wakeful_turns.loop.attention import burst_end
 from wakeful_turns.loop.cells import Cell
-from wakeful_turns.loop.compaction import compact, without_images
+from wakeful_turns.loop.compaction import checkpoint_if_due, compact, without_images
 from wakeful_turns.loop.gate import Approved
 from wakeful_turns.loop.rules import Rules
 from wakeful_turns.loop.showing import show_inputs
@@ -54,7 +55,7 @@ def decide(state: State, rules: Rules, now: int) -> Decision:
     if unfinished := gate.unfinished(state, rules):
         return unfinished
     if turn is None:
-        return _between_turns(state, rules)
+        return _between_turns(state, rules, now)
     if cut_off := _cut_off(state, turn, rules):
         return cells.abandon(state, turn, rules) or cut_off
     if turn.phase == pb.PHASE_MODEL:
@@ -94,7 +95,7 @@ def _lifted_hold(state: State, rules: Rules) -> str | None:
     return next(lifted, None)
 
 
-def _between_turns(state: State, rules: Rules) -> Event | None:
+def _between_turns(state: State, rules: Rules, now: int) -> Event | Sleep | None:
     if reason := _lifted_hold(state, rules):
         return outcomes.lift_hold(state, reason)
     if not state.queued:
@@ -103,7 +104,9 @@ def _between_turns(state: State, rules: Rules) -> Event | None:
         return outcomes.hold_queued(state, *hold)
     if state.standing.crashes >= MOST_CRASHES:
         return outcomes.crash_loop(state)
-    return notes.news(state, rules) or show_inputs(state, rules)
+    if now < (start := burst_end(state)):
+        return Sleep(start)
+    return checkpoint_if_due(state) or notes.news(state, rules) or show_inputs(state, rules)
 
 
 def _cut_off(state: State, turn: Turn, rules: Rules) -> Event | None:

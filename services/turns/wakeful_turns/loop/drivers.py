@@ -47,7 +47,8 @@ class Kernel(Protocol):
 class Host(Protocol):
     """The worker that runs the loop."""
 
-    def rules(self, state: State) -> Rules: ...
+    @property
+    def rules(self) -> Callable[[State], Rules]: ...
 
     def observe(self, state: State, now: int) -> Event | None:
         """What is true of the worker and not yet in the journal, such as a restart."""

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
-from wakeful.journal.events import BY_OPERATOR, HELD, QUEUED, RUNNING, kind_of, micros_of
+from wakeful.journal.events import FROM_OUTSIDE, HELD, QUEUED, RUNNING, kind_of, micros_of
 from wakeful.text import first_line
 from wakeful_protos.journal.v1 import event_pb2 as pb
 from wakeful_protos.journal.v1.event_pb2 import Event, OpenInput, StateChange, Turn
 from wakeful_protos.journal.v1.message_pb2 import ROLE_TOOL, ROLE_USER, Message
 from wakeful_turns.context import Entry
-from wakeful_turns.loop import ledger
+from wakeful_turns.loop import attention, ledger
 from wakeful_turns.loop.arguments import arguments_hash
 from wakeful_turns.loop.attachments import files_of
 from wakeful_turns.loop.state import IllegalEventError, State, clone, edit
@@ -23,7 +23,7 @@ def fold(state: State, event: Event) -> None:
     _FOLDS[kind](state, event)
     if event.taint:
         state.standing.taint.extend(ledger.new_taint(state, event.taint))
-    if state.turn is not None and kind not in BY_OPERATOR:
+    if state.turn is not None and kind not in FROM_OUTSIDE:
         state.turn.active_micros = micros_of(event)
     requeued = [_move(state, change) for change in event.changes]
     if any(requeued):
@@ -34,7 +34,8 @@ def _move(state: State, change: StateChange) -> bool:
     """Put an input where its new state belongs. Returns whether it went back to the queue."""
     input_id = change.input_id
     stays_in = {QUEUED: state.queued, RUNNING: state.running}.get(change.state, {})
-    if input_id in stays_in:
+    # Only its attention decision moves an undecided input into the queue.
+    if input_id in stays_in or (change.state == QUEUED and input_id in state.undecided):
         return False
     item = _take(state, input_id)
     if change.state == HELD:
@@ -49,10 +50,10 @@ def _move(state: State, change: StateChange) -> bool:
 
 def _take(state: State, input_id: str) -> OpenInput:
     item = _open_input(state, input_id)
-    if state.queued.pop(input_id, None) is None and state.running.pop(input_id, None) is None:
-        del state.held[item.hold_reason][input_id]
-        if not state.held[item.hold_reason]:
-            del state.held[item.hold_reason]
+    for inputs in state.groups():
+        inputs.pop(input_id, None)
+    if state.held.get(item.hold_reason) == {}:
+        del state.held[item.hold_reason]
     return item
 
 
@@ -69,7 +70,8 @@ def _only_changes(state: State, event: Event) -> None:
 
 def _input_admitted(state: State, event: Event) -> None:
     admitted = event.input_admitted
-    state.queued[admitted.input_id] = OpenInput(
+    waiting = state.undecided if admitted.awaits_attention else state.queued
+    waiting[admitted.input_id] = OpenInput(
         admitted=admitted, admit_micros=micros_of(event), made=admitted.made
     )
 
@@ -102,7 +104,14 @@ def _session_reset(state: State, event: Event) -> None:
         state.standing.workspace = workspace
         for carried in ("taint", "fetched_links", "undelivered", "ancestors", "ran_cells"):
             state.standing.ClearField(carried)
-    for name in ("has_variables", "variables_gone", "workspace_gone", "cancelled", "crashes"):
+    for name in (
+        "has_variables",
+        "variables_gone",
+        "workspace_gone",
+        "overheard",
+        "cancelled",
+        "crashes",
+    ):
         state.standing.ClearField(name)
 
 
@@ -210,6 +219,8 @@ def _noted(state: State, event: Event) -> None:
         state.standing.variables_gone = False
     elif kind == pb.NOTE_KIND_VERDICT:
         ledger.verdict_told(state)
+    elif kind == pb.NOTE_KIND_OVERHEARD:
+        state.standing.ClearField("overheard")
     elif kind == pb.NOTE_KIND_FORKED:
         state.standing.workspace_gone = False
     elif kind == pb.NOTE_KIND_CANCELLED:
@@ -232,12 +243,13 @@ def _turn_ended(state: State, event: Event) -> None:
 
 def _compacted(state: State, event: Event) -> None:
     state.restore(event.compacted.checkpoint)
+    state.standing.checkpoint_seq = state.seq
 
 
 def _trimmed(state: State, event: Event) -> None:
-    queued, held = state.queued, state.held
+    waiting = state.queued, state.undecided, state.held
     state.restore(event.trimmed.checkpoint)
-    state.queued, state.held = queued, held
+    state.queued, state.undecided, state.held = waiting
 
 
 def _forked(state: State, event: Event) -> None:
@@ -246,6 +258,7 @@ def _forked(state: State, event: Event) -> None:
 
 def _setup_changed(state: State, event: Event) -> None:
     state.standing.setup_id = event.setup_changed.setup_id
+    state.standing.release_id = event.setup_changed.release_id
 
 
 def _kernel_closed(state: State, event: Event) -> None:
@@ -296,6 +309,9 @@ _FOLDS: dict[str, Callable[[State, Event], None]] = {
     "turn_ended": _turn_ended,
     "compacted": _compacted,
     "trimmed": _trimmed,
+    "attention_decided": attention.decided,
+    "input_flagged": _only_changes,
+    "relayed": attention.relayed,
     "forked": _forked,
     "effect_started": ledger.started,
     "effect_held": ledger.held,

@@ -2,6 +2,7 @@
 
 from wakeful_protos.journal.v1 import event_pb2 as pb
 from wakeful_protos.journal.v1.event_pb2 import Event, Turn
+from wakeful_turns.loop.attention import overheard_text
 from wakeful_turns.loop.outcomes import spent_budget
 from wakeful_turns.loop.rules import Rules
 from wakeful_turns.loop.state import State
@@ -22,6 +23,10 @@ def news(state: State, rules: Rules) -> Event | None:
     if state.standing.cancelled:
         messages = listed(list(state.standing.cancelled), rules)
         return note(pb.NOTE_KIND_CANCELLED, rules.text("note.cancelled", messages=messages))
+    if overheard := state.standing.overheard:
+        event = note(pb.NOTE_KIND_OVERHEARD, overheard_text(state, rules))
+        event.taint.extend(one.taint for one in overheard)
+        return event
     return None
 
 

@@ -1,10 +1,9 @@
 """Which queued inputs the model sees next, and how they read."""
 
-import time
-
 from wakeful.journal.events import RUNNING
 from wakeful_protos.journal.v1.event_pb2 import Event, OpenInput, Shown
 from wakeful_turns.loop import attachments
+from wakeful_turns.loop.attention import clock_time, next_in_line
 from wakeful_turns.loop.fold import shown_entry
 from wakeful_turns.loop.outcomes import change
 from wakeful_turns.loop.rules import Rules
@@ -22,7 +21,7 @@ def show_inputs(state: State, rules: Rules) -> Event | None:
         return None
     event = Event()
     tokens = 0 if state.turn is None else state.turn.input_tokens
-    for count, item in enumerate(state.queued.values(), len(state.running)):
+    for count, item in enumerate(next_in_line(state), len(state.running)):
         shown = _shown(item, rules)
         tokens += shown_entry(item, shown).tokens
         if count and (count >= MOST_INPUTS or tokens > rules.room // 2):
@@ -35,13 +34,14 @@ def show_inputs(state: State, rules: Rules) -> Event | None:
 
 def _shown(item: OpenInput, rules: Rules) -> Shown:
     admitted = item.admitted
-    remark = ""
+    author = admitted.origin.author
+    remark = rules.text("heading.ambient") if item.ambient else ""
     if item.shown or admitted.attempt > 1:
         remark = rules.text("heading.again" if item.shown else "heading.retry")
     heading = rules.text(
         "heading.untrusted" if admitted.taint else "heading.operator",
-        source=admitted.source,
-        time=time.strftime("%a %Y-%m-%d %H:%M UTC", time.gmtime(item.admit_micros // 10**6)),
+        source=f"{author} ({admitted.source})" if author else admitted.source,
+        time=clock_time(item.admit_micros),
         remark=remark,
     )
     text = admitted.text

@@ -45,6 +45,7 @@ class State:
     turn: Turn | None = None
     queued: Inputs = field(default_factory=dict)
     running: Inputs = field(default_factory=dict)
+    undecided: Inputs = field(default_factory=dict)
     # By reason, and only reasons that hold something.
     held: dict[str, Inputs] = field(default_factory=dict)
     context: list[Entry] = field(default_factory=list)
@@ -59,6 +60,7 @@ class State:
             None if self.turn is None else clone(self.turn),
             self.queued.copy(),
             self.running.copy(),
+            self.undecided.copy(),
             {reason: inputs.copy() for reason, inputs in self.held.items()},
             self.context.copy(),
             self.context_tokens,
@@ -87,7 +89,7 @@ class State:
         return None
 
     def groups(self) -> tuple[Inputs, ...]:
-        return self.running, self.queued, *self.held.values()
+        return self.running, self.queued, self.undecided, *self.held.values()
 
     def open_call(self) -> ToolCall | None:
         """The oldest call without a result. Only results come between it and the context's end."""
@@ -99,6 +101,7 @@ class State:
         checkpoint = Checkpoint(
             context=[ContextEntry(message=e.message, input_id=e.input_id) for e in self.context],
             queued=self.queued.values(),
+            undecided=self.undecided.values(),
             held=[item for inputs in self.held.values() for item in inputs.values()],
             turn=self.turn,
             standing=self.standing,
@@ -113,6 +116,7 @@ class State:
         self.standing = clone(checkpoint.standing)
         self.queued = {item.admitted.input_id: clone(item) for item in checkpoint.queued}
         self.running = {item.admitted.input_id: clone(item) for item in checkpoint.turn.inputs}
+        self.undecided = {item.admitted.input_id: clone(item) for item in checkpoint.undecided}
         self.held = {}
         for item in checkpoint.held:
             self.held.setdefault(item.hold_reason, {})[item.admitted.input_id] = clone(item)

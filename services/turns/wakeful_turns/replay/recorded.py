@@ -6,7 +6,7 @@ from functools import partial
 from itertools import count, islice, takewhile
 
 from wakeful.errors import RefusedError
-from wakeful.journal.events import BY_OPERATOR, encode, kind_of, micros_of
+from wakeful.journal.events import FROM_OUTSIDE, encode, kind_of, micros_of
 from wakeful_protos.journal.v1 import event_pb2 as pb
 from wakeful_protos.journal.v1.event_pb2 import Event
 from wakeful_protos.journal.v1.message_pb2 import Setup
@@ -104,7 +104,7 @@ class Recorded:
     def now(self, seq: int) -> int:
         record = self.peek(seq)
         # The operator's events say nothing about when the worker woke.
-        if record and kind_of(record.event) not in BY_OPERATOR:
+        if record and kind_of(record.event) not in FROM_OUTSIDE:
             self._now = micros_of(record.event)
         return self._now
 
@@ -158,7 +158,7 @@ class Recorded:
 
     def _news(self) -> Iterator[Record | None]:
         upcoming = map(self.peek, count(self.seq + 1))
-        return takewhile(lambda r: r is not None and kind_of(r.event) in BY_OPERATOR, upcoming)
+        return takewhile(lambda r: r is not None and kind_of(r.event) in FROM_OUTSIDE, upcoming)
 
     def _next_by_worker(self) -> Event:
         """Empty at the end of the trace."""

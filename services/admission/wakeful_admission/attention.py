@@ -1,0 +1,101 @@
+"""Decides whether each input that is not the operator's wakes the agent."""
+
+import asyncio
+import logging
+from functools import partial
+
+from wakeful.database import Database
+from wakeful.errors import UnavailableError, WakefulError
+from wakeful.journal.attending import Undecided, record_decisions, undecided
+from wakeful.rpc.replicas import Replicas
+from wakeful.settings import Settings
+from wakeful.tasks import signalled
+from wakeful_protos.journal.v1.attention_pb2 import HEED_DIRECTED, HEED_IGNORE, Attention, HookFault
+from wakeful_protos.releases.v1.releases_pb2 import AttendRequest, HookEvent
+from wakeful_protos.releases.v1.releases_pb2_grpc import ReleasesServiceStub
+
+log = logging.getLogger("wakeful.admission")
+
+_BATCH = 128
+_SWEEP_SECONDS = 1
+_HOOK_SECONDS = 15
+# A hook decides from the start of a message, and a batch stays small.
+_LONGEST_TEXT = 16_000
+
+
+class Attendant:
+    """The input is stored first, so the same sweep serves a new one and one that a crash left."""
+
+    def __init__(self, database: Database, releases: Replicas, settings: Settings) -> None:
+        self._database = database
+        self._releases = releases
+        self._redact = settings.redact
+        self._max_bot_wakes = settings.attention.max_bot_wakes
+        self._arrived = asyncio.Event()
+
+    def hint(self) -> None:
+        self._arrived.set()
+
+    async def keep_deciding(self) -> None:
+        while True:
+            try:
+                while batch := await undecided(self._database, _BATCH):
+                    answers = await self._ask_hook(batch)
+                    await record_decisions(
+                        self._database, batch, partial(self._decide, batch, answers)
+                    )
+            except UnavailableError as error:
+                log.warning("%s", error)
+            except Exception:
+                log.exception("Attention could not be decided")
+            await signalled(self._arrived, _SWEEP_SECONDS)
+
+    async def _ask_hook(self, batch: list[Undecided]) -> list[Attention]:
+        request = AttendRequest(events=map(_hook_event, batch))
+        try:
+            with self._releases.calling() as channel:
+                reply = await ReleasesServiceStub(channel).Attend(request, timeout=_HOOK_SECONDS)
+        except WakefulError as error:
+            fault = HookFault(kind="unavailable", detail=str(error))
+            return [Attention(fault=fault) for _ in batch]
+        return list(reply.decisions)
+
+    def _decide(
+        self, batch: list[Undecided], answers: list[Attention], position: int, bot_wakes: int
+    ) -> Attention:
+        admitted, attention = batch[position].admitted, answers[position]
+        attention.reason = self._redact(attention.reason)
+        if attention.HasField("fault"):
+            log.warning(
+                "The attention hook failed (%s) on input %s",
+                attention.fault.kind,
+                admitted.input_id,
+            )
+            attention.heed = HEED_DIRECTED if admitted.addressed else HEED_IGNORE
+            attention.reason = (
+                f"The attention hook gave no decision ({attention.fault.kind}), and the message "
+                f"was {'' if admitted.addressed else 'not '}addressed to the agent."
+            )
+        # This is not left to the hook, so that no release can start an endless exchange.
+        looping = admitted.origin.from_bot and bot_wakes >= self._max_bot_wakes
+        if looping and attention.heed != HEED_IGNORE:
+            attention.heed = HEED_IGNORE
+            attention.reason = (
+                f"Bots have woken the agent {bot_wakes} times since a person did "
+                "(attention.max_bot_wakes)."
+            )
+        return attention
+
+
+def _hook_event(waiting: Undecided) -> HookEvent:
+    admitted = waiting.admitted
+    return HookEvent(
+        source=admitted.source,
+        text=admitted.text[:_LONGEST_TEXT],
+        addressed=admitted.addressed,
+        session=waiting.session,
+        sender=admitted.sender,
+        author=admitted.origin.author,
+        from_bot=admitted.origin.from_bot,
+        traceparent=admitted.traceparent,
+    )

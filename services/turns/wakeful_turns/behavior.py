@@ -1,0 +1,96 @@
+"""The releases that turns run with, fetched from the releases service."""
+
+import asyncio
+import logging
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import grpc
+from wakeful.behavior import install_skills, skills_of, soul_of
+
+from wakeful.batching import Batcher
+from wakeful.errors import WakefulError
+from wakeful.home import Home
+from wakeful.rpc.replicas import Replicas
+from wakeful_protos.releases.v1.releases_pb2 import GetActiveRequest, GetReleaseRequest
+from wakeful_protos.releases.v1.releases_pb2_grpc import ReleasesServiceStub
+
+if TYPE_CHECKING:
+    from wakeful_protos.releases.v1.releases_pb2_grpc import ReleasesServiceAsyncStub
+
+log = logging.getLogger("wakeful.turns")
+
+_CALL_SECONDS = 5
+_FAILURES = (WakefulError, grpc.aio.AioRpcError, OSError)
+
+
+@dataclass(frozen=True)
+class Behavior:
+    release_id: str
+    # Its part of the system prompt.
+    prompt: str
+    # The folder that kernels import its skills from, if it has any.
+    skills: Path | None
+
+
+NO_BEHAVIOR = Behavior("", "", None)
+
+
+class Behaviors:
+    """While the releases service is down, turns go on with the last release known here."""
+
+    def __init__(self, home: Home) -> None:
+        self._replicas = Replicas(home, "releases")
+        self._skills_root = home.path / "skills"
+        self._stub: ReleasesServiceAsyncStub | None = None
+        self._known: dict[str, Behavior] = {}
+        self._active = NO_BEHAVIOR
+        self._ask = Batcher(self._ask_for_all, most=10**6)
+        self._quiet_until = 0.0
+
+    async def active(self) -> Behavior:
+        """As of a moment after this call. Turns that start together share one question."""
+        return await self._ask(None)
+
+    async def get(self, release_id: str) -> Behavior:
+        try:
+            return await self._fetch(release_id)
+        except _FAILURES:
+            return await self.active()
+
+    async def close(self) -> None:
+        await self._replicas.close()
+
+    async def _ask_for_all(self, askers: list[None]) -> list[Behavior]:
+        if (started := time.monotonic()) >= self._quiet_until:
+            try:
+                reply = await self._service().GetActive(GetActiveRequest(), timeout=_CALL_SECONDS)
+                self._active = await self._fetch(reply.release_id)
+            except _FAILURES as error:
+                if self._stub:
+                    log.warning("The active release is not to be had: %s", type(error).__name__)
+                self._stub = None
+                # A service that hangs must not cost every turn its deadline.
+                self._quiet_until = started + 4 * (time.monotonic() - started)
+        return [self._active] * len(askers)
+
+    def _service(self) -> "ReleasesServiceAsyncStub":
+        self._stub = self._stub or ReleasesServiceStub(self._replicas.any())
+        return self._stub
+
+    async def _fetch(self, release_id: str) -> Behavior:
+        if release_id not in self._known:
+            request = GetReleaseRequest(release_id=release_id)
+            release = (await self._service().GetRelease(request, timeout=_CALL_SECONDS)).release
+            prompt, folder = f"\n# Who you are\n{soul_of(release).strip()}\n", None
+            if skills := skills_of(release):
+                folder = await asyncio.to_thread(install_skills, release, self._skills_root)
+                prompt += (
+                    f"\n# Skills\nBefore you use one, read `{folder}/skills/<name>/SKILL.md`. "
+                    "Its Python is the package `skills.<name>`, with `_` for `-`.\n"
+                )
+                prompt += "".join(f"- {skill.name}: {skill.description}\n" for skill in skills)
+            self._known[release_id] = Behavior(release_id, prompt, folder)
+        return self._known[release_id]

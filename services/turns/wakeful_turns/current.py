@@ -1,0 +1,66 @@
+"""Keeps a session's next turn on the active release, and a running turn on its own."""
+
+from collections.abc import Awaitable, Callable, Sequence
+
+from wakeful.journal.events import QUEUED
+from wakeful.journal.working import ClaimedJournal
+from wakeful_protos.journal.v1.event_pb2 import Event
+from wakeful_turns.behavior import NO_BEHAVIOR, Behavior, Behaviors
+from wakeful_turns.loop.rules import Rules
+from wakeful_turns.loop.state import State
+
+
+class CurrentJournal:
+    """The journal driver. The loop decides without waiting, so the release is looked up here,
+    whenever what is read may lead to a new turn."""
+
+    def __init__(
+        self,
+        journal: ClaimedJournal,
+        behaviors: Behaviors,
+        make_rules: Callable[[Behavior], Awaitable[Rules]],
+        state: Callable[[], State],
+    ) -> None:
+        self._journal = journal
+        self._behaviors = behaviors
+        self._make_rules = make_rules
+        self._state = state
+        self._ready: dict[str, tuple[Behavior, Rules]] = {}
+        self._next = NO_BEHAVIOR.release_id
+
+    async def begin(self, state: State) -> None:
+        if state.turn is not None and state.standing.release_id:
+            await self._prepare(await self._behaviors.get(state.standing.release_id))
+        await self._look_up()
+
+    def rules(self, state: State) -> Rules:
+        return self._in_force(state)[1]
+
+    def behavior(self, state: State) -> Behavior:
+        return self._in_force(state)[0]
+
+    async def read(self, after_seq: int) -> list[Event]:
+        return await self._heard(await self._journal.read(after_seq))
+
+    async def append(self, after_seq: int, events: Sequence[Event]) -> list[Event]:
+        missed = await self._journal.append(after_seq, events)
+        return missed and await self._heard(missed)
+
+    def _in_force(self, state: State) -> tuple[Behavior, Rules]:
+        own = None if state.turn is None else self._ready.get(state.standing.release_id)
+        return own or self._ready[self._next]
+
+    async def _heard(self, news: list[Event]) -> list[Event]:
+        queues = any(change.state == QUEUED for event in news for change in event.changes)
+        if queues or self._state().queued:
+            await self._look_up()
+        return news
+
+    async def _look_up(self) -> None:
+        active = await self._behaviors.active()
+        await self._prepare(active)
+        self._next = active.release_id
+
+    async def _prepare(self, behavior: Behavior) -> None:
+        if behavior.release_id not in self._ready:
+            self._ready[behavior.release_id] = behavior, await self._make_rules(behavior)

@@ -1,0 +1,163 @@
+"""What a private session can do with the others: list them, read one, and speak in one."""
+
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from wakeful import limits
+from wakeful.database import Database
+from wakeful.errors import DeadlineError, UnavailableError, WakefulError
+from wakeful.home import Home
+from wakeful.journal.reading import MAX_PAGE, Reader, StoredSession
+from wakeful.rpc.replicas import Replicas
+from wakeful.text import first_line
+from wakeful_protos.admission.v1.admission_pb2 import RelayRequest
+from wakeful_protos.admission.v1.admission_pb2_grpc import AdmissionServiceStub
+from wakeful_protos.journal.v1.input_pb2 import Input
+from wakeful_turns.tools.declaring import (
+    Arguments,
+    Done,
+    OutcomeUnknownError,
+    Permit,
+    Plan,
+    Scope,
+    Signature,
+    Tool,
+    ToolError,
+)
+
+_RELAY_SECONDS = 20
+_LONGEST_MESSAGE = 2000
+_MOST_MESSAGES = 500
+
+
+class Read(Arguments):
+    session: str
+    hours: Annotated[float, Field(gt=0, le=100_000)] = 24
+
+
+class Send(Arguments):
+    session: str
+    text: str
+
+
+_LIST = Signature(
+    "sessions.list",
+    Arguments,
+    """Return the conversations that you take part in, such as Discord channels, latest first.
+
+    Each is a dict with `name`, `title` (such as "#general"), `private` and `last_active`.""",
+)
+_READ = Signature(
+    "sessions.read",
+    Read,
+    f"""Return, as text, what was said in a session in the last `hours`: at most the latest
+    {_MOST_MESSAGES} messages. `session` is a name or a title from `sessions.list()`.""",
+)
+_SEND = Signature(
+    "sessions.send",
+    Send,
+    """Post `text` in a chat channel. `session` is a name or a title from `sessions.list()`.
+    It is irreversible. To answer in this conversation, use `local.send`.""",
+)
+
+
+class Sessions:
+    def __init__(self, reader: Reader, admission: Replicas) -> None:
+        self._reader = reader
+        self._admission = admission
+
+    async def plan_list(self, scope: Scope, arguments: Arguments) -> Plan:
+        return Plan("read", "List the sessions", {})
+
+    async def list_all(self, scope: Scope, arguments: dict[str, Any], permit: Permit) -> Done:
+        sessions, _ = await self._reader.sessions("", MAX_PAGE)
+        return Done(
+            [
+                {
+                    "name": one.name,
+                    "title": one.title,
+                    "private": one.private,
+                    "last_active": one.update_time.ToJsonString(),
+                }
+                for one in sessions
+            ]
+        )
+
+    async def plan_read(self, scope: Scope, arguments: Read) -> Plan:
+        name = (await self._find(arguments.session)).session.name
+        stored = {"session": name, "hours": arguments.hours}
+        return Plan("read", f"Read the session {name}", stored, taint=f"session:{name}")
+
+    async def read(self, scope: Scope, arguments: dict[str, Any], permit: Permit) -> Done:
+        found = await self._find(arguments["session"])
+        since = datetime.now(UTC) - timedelta(hours=arguments["hours"])
+        recent: list[Input] = []
+        token = ""
+        while len(recent) < _MOST_MESSAGES:
+            most = _MOST_MESSAGES - len(recent)
+            page, token = await self._reader.inputs(found.id, token, most, newest_first=True)
+            new = [one for one in page if one.admit_time.ToDatetime(UTC) >= since]
+            recent += new
+            if not token or len(new) < len(page):
+                break
+        lines = dict(line for one in recent for line in _lines(one))
+        return Done("\n".join(lines[seq] for seq in sorted(lines)) or "Nothing was said.")
+
+    async def plan_send(self, scope: Scope, arguments: Send) -> Plan:
+        limits.check_text(arguments.text)
+        session = (await self._find(arguments.session)).session
+        if not limits.is_chat_session(session.name):
+            raise ToolError(f"{session.name} is no chat channel, so nobody would get this.")
+        summary = f"Post in {session.title or session.name}: {first_line(arguments.text)}"
+        return Plan("irreversible", summary, {"session": session.name, "text": arguments.text})
+
+    async def send(self, scope: Scope, arguments: dict[str, Any], permit: Permit) -> Done:
+        if not self._admission.live():
+            raise ToolError(self._admission.down)
+        try:
+            with self._admission.calling() as channel:
+                request = RelayRequest(**arguments)
+                await AdmissionServiceStub(channel).Relay(request, timeout=_RELAY_SECONDS)
+        except (UnavailableError, DeadlineError) as error:
+            raise OutcomeUnknownError(str(error)) from None
+        except WakefulError as error:
+            raise ToolError(str(error)) from None
+        return Done("It is committed, and will be delivered.")
+
+    async def _find(self, wanted: str) -> StoredSession:
+        if wanted.isprintable() and (found := await self._reader.find_session(wanted)):
+            return found
+        sessions, _ = await self._reader.sessions("", MAX_PAGE)
+        titled = [one.name for one in sessions if wanted and one.title in (wanted, f"#{wanted}")]
+        if len(titled) != 1:
+            problem = f"could be any of {', '.join(titled)}" if titled else "is no session"
+            raise ToolError(f"{first_line(wanted, 80)!r} {problem}. See `await sessions.list()`.")
+        return await self._reader.session(titled[0])
+
+
+def _lines(message: Input) -> Iterator[tuple[int, str]]:
+    """By event, since inputs that shared a turn share its speech."""
+    said = [
+        (message.seq, message.admit_time, message.origin.author or message.source, message.text)
+    ]
+    said += [(speech.seq, speech.time, "you", speech.text) for speech in message.speech]
+    for seq, time, who, text in said:
+        yield seq, f"{time.ToDatetime():%Y-%m-%d %H:%M} {who}: {first_line(text, _LONGEST_MESSAGE)}"
+
+
+@asynccontextmanager
+async def session_tools(database: Database, home: Home) -> AsyncIterator[list[Tool]]:
+    admission = Replicas(home, "admission")
+    sessions = Sessions(Reader(database), admission)
+    try:
+        yield [
+            _LIST.tool(sessions.plan_list, sessions.list_all, private=True),
+            _READ.tool(sessions.plan_read, sessions.read, private=True),
+            _SEND.tool(sessions.plan_send, sessions.send, private=True),
+        ]
+    finally:
+        await admission.close()
