@@ -84,7 +84,8 @@ async def test_waiting_without_speech_is_no_reply(stack):
 
 async def test_an_input_that_is_not_addressed_gets_no_reminder(stack):
     await stack.start(sequence(prose("Not for me.")))
-    assert outcome(await stack.ask("chatter", source="room.ambient")) == "no_reply(silent)"
+    ignored = await stack.ask("chatter", source="room.ambient")
+    assert outcome(await stack.settled(await stack.client.retry(ignored.id))) == "no_reply(silent)"
     assert len(stack.provider.requests) == 1
 
 

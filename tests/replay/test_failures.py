@@ -103,8 +103,8 @@ def test_a_forger_who_signs_afresh_meets_no_fourth_error(replayed, edits):
 
 
 def test_a_changed_event_is_named_by_its_line(replayed):
-    number = next(n for n, line in enumerate(LINES, 1) if b'"spoke":{"text":"hello' in line)
-    lines = [*LINES[: number - 1], LINES[number - 1].replace(b"hello", b"jello"), *LINES[number:]]
+    number = next(n for n, line in enumerate(LINES, 1) if b'"addressed"' in line)
+    lines = [*LINES[: number - 1], LINES[number - 1].replace(b":true", b":false"), *LINES[number:]]
     with pytest.raises(TraceCorrupted, match=f"Line {number} is corrupt: event .* its hash"):
         replayed(b"".join(lines))
 
