@@ -1,0 +1,41 @@
+"""How two releases differ."""
+
+import difflib
+import io
+from collections.abc import Iterable
+
+from wakeful.behavior.release import contents, text_of
+from wakeful_protos.releases.v1.release_pb2 import FileDiff, Release
+
+# Matching lines can take quadratic time. Past this, a file is shown as replaced whole.
+_MOST_MATCHED_LINES = 5000
+
+
+def differences(old: Release, new: Release) -> list[FileDiff]:
+    before, after = contents(old), contents(new)
+    return [
+        FileDiff(path=path, diff=_unified(path, before.get(path), after.get(path)))
+        for path in sorted(before.keys() | after.keys())
+        if before.get(path) != after.get(path)
+    ]
+
+
+def _unified(path: str, old: bytes | None, new: bytes | None) -> str:
+    old_name = "/dev/null" if old is None else f"a/{path}"
+    new_name = "/dev/null" if new is None else f"b/{path}"
+    before, after = text_of(old or b""), text_of(new or b"")
+    if before is None or after is None:
+        return f"Binary files {old_name} and {new_name} differ\n"
+    hunks = _hunks(io.StringIO(before).readlines(), io.StringIO(after).readlines())
+    return "".join([f"--- {old_name}\n+++ {new_name}\n", *map(_ended, hunks)])
+
+
+def _hunks(old: list[str], new: list[str]) -> Iterable[str]:
+    if min(len(old), len(new)) <= _MOST_MATCHED_LINES:
+        return list(difflib.unified_diff(old, new))[2:]
+    header = f"@@ -1,{len(old)} +1,{len(new)} @@\n"
+    return [header, *(f"-{line}" for line in old), *(f"+{line}" for line in new)]
+
+
+def _ended(line: str) -> str:
+    return line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"

@@ -1,0 +1,48 @@
+"""Runs a release's attention hook for the host, which judges whatever is reported."""
+
+import importlib
+import reprlib
+from collections.abc import Callable
+from typing import Any
+
+from wakeful_runtime.attention import AttentionDecision, Event
+from wakeful_runtime.interpreter import describe
+from wakeful_runtime.wire import Frame
+
+HOOK_MODULE = "hooks.attention"
+
+_LONGEST_REASON = 1000
+_LONGEST_TRACEBACK = 4000
+
+
+def load() -> Callable[[Event], object]:
+    hook: Callable[[Event], object] = importlib.import_module(HOOK_MODULE).attention
+    return hook
+
+
+async def serve(host: Any) -> None:
+    """Each outcome is sent at once, so the host knows which event a crash or a hang is due to."""
+    hook = load()
+    for fields in await host.events():
+        try:
+            outcome = returned(hook(Event(**fields)))
+        except MemoryError:
+            raise  # The host starts a new process for the next event.
+        except Exception as error:
+            outcome = raised(error)
+        await host.report(outcome)
+
+
+def returned(value: object) -> Frame:
+    match value:
+        case AttentionDecision(str(action), str(priority), str(reason)):
+            fields = action, priority, reason
+            return {"decision": [field[:_LONGEST_REASON] for field in fields]}
+    return {"returned": reprlib.repr(value)}
+
+
+def raised(error: BaseException) -> Frame:
+    text, half = describe(error), _LONGEST_TRACEBACK // 2
+    if len(text) > _LONGEST_TRACEBACK:
+        text = f"{text[:half]}\n…\n{text[-half:]}"
+    return {"raised": type(error).__name__, "traceback": text}

@@ -1,0 +1,61 @@
+"""Asks the active release's hook about messages."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+
+from opentelemetry.trace import Span, Tracer
+
+from wakeful.telemetry import SESSION, continuing, mark_failed
+from wakeful_protos.journal.v1.attention_pb2 import Attention, Heed
+from wakeful_protos.releases.v1.releases_pb2 import HookEvent
+from wakeful_releases.hook import Hook
+from wakeful_releases.kernels import Kernels
+from wakeful_releases.store import Store
+
+BATCH_SECONDS = 8
+
+
+class Attendant:
+    def __init__(self, store: Store, kernels: Kernels, tracer: Tracer) -> None:
+        self._store = store
+        self._kernels = kernels
+        self._tracer = tracer
+        self._hook: Hook | None = None
+        self._turn = asyncio.Lock()
+
+    async def attend(self, events: Sequence[HookEvent]) -> list[Attention]:
+        # The wait for earlier batches counts, or a hook that hangs would build up a queue.
+        deadline = time.monotonic() + BATCH_SECONDS
+        started = time.time_ns()
+        async with self._turn:
+            hook = await self._active_hook()
+            decisions = await hook.decide(events, deadline)
+        for event, decision in zip(events, decisions, strict=True):
+            decision.release_id = hook.release.id
+            parent = continuing(event.traceparent)
+            _record(self._tracer.start_span("attend", parent, start_time=started), event, decision)
+        return decisions
+
+    async def close(self) -> None:
+        if self._hook:
+            await self._hook.close()
+
+    async def _active_hook(self) -> Hook:
+        release_id = (await self._store.active()).release_id
+        if self._hook is None or self._hook.release.id != release_id:
+            await self.close()
+            self._hook = Hook(self._kernels, await self._store.release(release_id))
+        return self._hook
+
+
+def _record(span: Span, event: HookEvent, decision: Attention) -> None:
+    """Without the reason or the exception's name, in which a hook can quote the message."""
+    if span.is_recording():
+        span.set_attributes({SESSION: event.session, "wakeful.release.id": decision.release_id})
+        if decision.HasField("fault"):
+            mark_failed(span, decision.fault.kind)
+        else:
+            heed = Heed.Name(decision.heed).removeprefix("HEED_").lower()
+            span.set_attribute("wakeful.attention", heed)
+    span.end()

@@ -1,0 +1,9 @@
+"""Decides which messages wake the agent. CONTRACT.md says what it must do."""
+
+from wakeful_runtime import AttentionDecision, Event
+
+
+def attention(event: Event) -> AttentionDecision:
+    if event.addressed:
+        return AttentionDecision.wake("directed", "addressed to me")
+    return AttentionDecision.ignore("not addressed to me")

@@ -1,0 +1,141 @@
+"""One release's attention hook, kept warm in a kernel of its own."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from wakeful.sandbox import CellResult, SandboxUnavailable
+from wakeful_protos.journal.v1.attention_pb2 import Attention
+from wakeful_protos.releases.v1.release_pb2 import Release
+from wakeful_protos.releases.v1.releases_pb2 import HookEvent
+from wakeful_releases.decisions import HUNG, RAISED, UNAVAILABLE, decision_of, fault
+from wakeful_releases.kernels import Kernels, ReleaseKernel
+from wakeful_runtime import Event
+
+EVENT_SECONDS = 1.5
+IMPORT_SECONDS = 5
+
+EVENT_FIELDS = [each.name for each in fields(Event)]
+
+_CELL = "from wakeful_runtime import hooking\nawait hooking.serve(host)"
+_TICK_SECONDS = 0.1
+# Of the events that a kernel holds at once.
+_MOST_BYTES = 2 << 20
+
+
+@dataclass
+class _Batch:
+    events: Sequence[HookEvent]
+    # By the monotonic clock.
+    deadline: float
+    decisions: list[Attention] = field(default_factory=list)
+    # How many events will have been decided when the running cell is done. 0 during the import.
+    given: int = 0
+
+    @property
+    def done(self) -> bool:
+        return len(self.decisions) == len(self.events)
+
+    @property
+    def late(self) -> bool:
+        return time.monotonic() >= self.deadline
+
+    def fail_rest(self, failure: Attention) -> None:
+        self.decisions += [failure] * (len(self.events) - len(self.decisions))
+
+    async def on_call(self, name: str, arguments: dict[str, Any]) -> object:
+        if name == "host.events":
+            return self._next_events()
+        if len(self.decisions) < self.given:
+            self.decisions.append(decision_of(arguments.get("what")))
+        return None
+
+    def _next_events(self) -> list[dict[str, object]]:
+        chosen, size = [], 0
+        for event in self.events[len(self.decisions) :]:
+            chosen.append({name: getattr(event, name) for name in EVENT_FIELDS})
+            if (size := size + event.ByteSize()) >= _MOST_BYTES:
+                break
+        self.given = len(self.decisions) + len(chosen)
+        return chosen
+
+
+class Hook:
+    """For one caller at a time."""
+
+    def __init__(self, kernels: Kernels, release: Release) -> None:
+        self.release = release
+        self._kernels = kernels
+        self._stack = AsyncExitStack()
+        self._warm: ReleaseKernel | None = None
+
+    async def decide(self, events: Sequence[HookEvent], deadline: float) -> list[Attention]:
+        """One for each event. A fault costs the process, and the next event gets a new one."""
+        batch = _Batch(events, deadline)
+        try:
+            while not batch.done and not batch.late:
+                await self._advance(batch)
+        except SandboxUnavailable as error:
+            batch.fail_rest(fault(UNAVAILABLE, str(error)))
+        batch.fail_rest(fault(HUNG, "The hook took too long over the messages before this one."))
+        return batch.decisions
+
+    async def close(self) -> None:
+        self._warm = None
+        await self._stack.aclose()
+
+    async def _advance(self, batch: _Batch) -> None:
+        warm = await self._warmed()
+        first, batch.given = len(batch.decisions), 0
+        result = await self._run(warm, batch)
+        if not batch.given:
+            batch.fail_rest(_failure(result, f"{IMPORT_SECONDS} seconds to be imported"))
+        elif len(batch.decisions) < batch.given and not batch.late:
+            batch.decisions.append(_failure(result, f"{EVENT_SECONDS} seconds"))
+        for decision in batch.decisions[first:]:
+            if decision.HasField("fault"):
+                decision.fault.detail = warm.relative(decision.fault.detail)
+        if result is None or result.status != "ok":
+            await self.close()
+
+    async def _warmed(self) -> ReleaseKernel:
+        if self._warm is None or not self._warm.kernel.alive:
+            await self.close()
+            self._warm = await self._stack.enter_async_context(self._kernels.open(self.release))
+        return self._warm
+
+    async def _run(self, warm: ReleaseKernel, batch: _Batch) -> CellResult | None:
+        """None if it hung. The kernel is killed outright, as a hook can swallow an interrupt."""
+        seconds = batch.deadline - time.monotonic() + IMPORT_SECONDS
+        cell = asyncio.create_task(warm.kernel.run(_CELL, seconds=seconds, on_call=batch.on_call))
+        try:
+            if await _ends_in_time(cell, batch):
+                return cell.result()
+            return None
+        finally:
+            if not cell.done():
+                await warm.kernel.close()
+                await cell
+
+
+async def _ends_in_time(cell: asyncio.Task[CellResult], batch: _Batch) -> bool:
+    """Time is counted in ticks, so that a stall of this process is not blamed on the hook."""
+    seen, quiet = (0, len(batch.decisions)), 0.0
+    while not batch.late and quiet < (EVENT_SECONDS if batch.given else IMPORT_SECONDS):
+        await asyncio.wait([cell], timeout=_TICK_SECONDS)
+        if cell.done():
+            return True
+        progress = batch.given, len(batch.decisions)
+        seen, quiet = progress, quiet + _TICK_SECONDS if progress == seen else 0
+    return False
+
+
+def _failure(result: CellResult | None, limit: str) -> Attention:
+    if result is None:
+        return fault(HUNG, f"The hook took more than {limit}.")
+    error_type = "MemoryError" if result.status == "out_of_memory" else result.error_type
+    detail = result.output.removesuffix("Variables are gone; files remain.")
+    return fault(RAISED, detail.removesuffix("Variables remain.").strip(), error_type)

@@ -1,0 +1,29 @@
+-- name: active
+SELECT epoch, release_id FROM activations ORDER BY epoch DESC LIMIT 1;
+
+-- name: releases_starting
+-- Ids are hex, so all that start with $1 sort before $1 || 'g'.
+SELECT body FROM releases WHERE id >= $1 AND id < $1 || 'g' AND starts_with(id, $1) LIMIT 2;
+
+-- name: add_release
+INSERT INTO releases VALUES ($1, $2) ON CONFLICT DO NOTHING;
+
+-- name: add_receipt
+INSERT INTO receipts (release_id, passed, body) VALUES ($1, $2, $3) RETURNING id;
+
+-- name: activate
+-- Returns no row if another activation already follows epoch $1.
+INSERT INTO activations (epoch, release_id, previous_id, receipt_id, author, summary, rollback)
+VALUES ($1 + 1, $2, (SELECT release_id FROM activations WHERE epoch = $1), $3, $4, $5, $6)
+ON CONFLICT (epoch) DO NOTHING
+RETURNING epoch;
+
+-- name: activations
+SELECT a.*, r.body AS receipt
+FROM activations a LEFT JOIN receipts r ON r.id = a.receipt_id
+WHERE a.epoch <= $1 ORDER BY a.epoch DESC LIMIT $2;
+
+-- name: publication
+-- The last time that a release became active other than by a rollback.
+SELECT previous_id, receipt_id FROM activations
+WHERE release_id = $1 AND NOT rollback ORDER BY epoch DESC LIMIT 1;

@@ -1,0 +1,109 @@
+"""Releases, receipts and activations in Postgres."""
+
+import re
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+from wakeful.batching import Batcher
+from wakeful.database import Database, load_queries
+from wakeful.errors import InvalidError, NotFoundError
+from wakeful.text import first_line
+from wakeful_protos.releases.v1.release_pb2 import Activation, Receipt, Release
+
+_SQL = load_queries(files("wakeful_releases") / "queries.sql")
+_ID_START = re.compile("[0-9a-f]{1,64}")
+LAST_EPOCH = 2**31 - 1
+
+
+class Active(NamedTuple):
+    epoch: int
+    release_id: str
+
+
+class Publication(NamedTuple):
+    previous_id: str | None
+    receipt_id: int | None
+
+
+@dataclass(frozen=True)
+class Change:
+    """Who changes the active release and why, and the epoch that they take to be in force."""
+
+    base_epoch: int
+    author: str
+    summary: str
+
+
+class Store:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._active: Batcher[None, Active] = Batcher(self._read_active, most=10_000)
+
+    async def active(self) -> Active:
+        """Never cached, so no replica lags. Callers that wait together share one query."""
+        return await self._active(None)
+
+    async def _read_active(self, callers: list[None]) -> list[Active]:
+        (row,) = await self._database.fetch(_SQL.active)
+        return [Active(*row)] * len(callers)
+
+    async def release(self, start: str) -> Release:
+        """By its id, or an unambiguous start of it."""
+        is_id = _ID_START.fullmatch(start)
+        rows = await self._database.fetch(_SQL.releases_starting, start) if is_id else []
+        if not rows:
+            raise NotFoundError(f"There is no release {first_line(start, 80)!r}.")
+        if len(rows) > 1:
+            raise InvalidError(f"More than one release starts with {start}. Give more of the id.")
+        return Release.FromString(rows[0]["body"])
+
+    async def add(self, release: Release) -> None:
+        await self._database.fetch(_SQL.add_release, release.id, release.SerializeToString())
+
+    async def add_receipt(self, receipt: Receipt) -> int:
+        (row,) = await self._database.fetch(
+            _SQL.add_receipt, receipt.release_id, receipt.passed, receipt.SerializeToString()
+        )
+        return int(row["id"])
+
+    async def activate(
+        self, release_id: str, change: Change, receipt_id: int | None, *, rollback: bool = False
+    ) -> Activation | None:
+        """None if the change's base is no longer in force."""
+        won = await self._database.fetch(
+            _SQL.activate,
+            change.base_epoch,
+            release_id,
+            receipt_id,
+            change.author,
+            change.summary.encode(),
+            rollback,
+        )
+        return await self.activation(won[0]["epoch"]) if won else None
+
+    async def activation(self, epoch: int = LAST_EPOCH) -> Activation:
+        (found,) = await self.activations(epoch, 1)
+        return found
+
+    async def activations(self, newest: int, most: int) -> list[Activation]:
+        """From the epoch `newest` backwards."""
+        return list(map(_activation, await self._database.fetch(_SQL.activations, newest, most)))
+
+    async def publication(self, release_id: str) -> Publication | None:
+        """None for a candidate that was never active."""
+        rows = await self._database.fetch(_SQL.publication, release_id)
+        return Publication(*rows[0]) if rows else None
+
+
+def _activation(row: Any) -> Activation:
+    return Activation(
+        epoch=row["epoch"],
+        release_id=row["release_id"],
+        previous_id=row["previous_id"],
+        author=row["author"],
+        summary=row["summary"].decode(),
+        rollback=row["rollback"],
+        time=row["created_at"],
+        receipt=Receipt.FromString(row["receipt"]) if row["receipt"] else None,
+    )

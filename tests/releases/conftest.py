@@ -1,0 +1,19 @@
+import pytest
+
+from tests.releases.operating import Releases
+from wakeful.home import Home
+from wakeful.settings import Settings
+
+
+@pytest.fixture
+def settings(tmp_path, database_url, monkeypatch):
+    monkeypatch.setenv("WAKEFUL_DATABASE__URL", database_url)
+    home = Home(tmp_path / "home")
+    home.create()
+    return Settings.load(home)
+
+
+@pytest.fixture
+async def releases(settings):
+    async with Releases.running(settings) as service:
+        yield service
