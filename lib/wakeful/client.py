@@ -53,7 +53,9 @@ class Client:
         self._metadata = (("authorization", f"Bearer {token}"),)
         self._patience = patience
         self._reached = False
-        self._unreachable = f"Wakeful does not answer at {address}. Start it with `wakeful up`."
+        self._unreachable = (
+            f"No gateway answers gRPC at {address}. Check gateway.grpc_port, or run `wakeful up`."
+        )
 
     @classmethod
     def local(cls, settings: "Settings | None" = None) -> Self:

@@ -16,6 +16,9 @@ _WRITTEN = re.compile(r"https?://[^\s<>\"`]+", re.IGNORECASE)
 _TYPED = re.compile(
     r"(?<![\w@/.:-])(?:[a-z0-9-]{1,63}\.){1,8}[a-z]{2,24}(?:[/:][^\s<>\"`]*)?", re.I
 )
+# `notes.md` and `setup.sh` are files, though anyone could register them.
+_MEANT_AS_URL = re.compile(r"^www\.|/|^[^:]+\.(com|org|net|edu|gov|io|dev)\b(?![.-]\w)", re.I)
+_TYPED_END = 16_000
 _PUNCTUATION = ".,;:!?'*)]}\u2019\u201d"
 
 
@@ -67,11 +70,14 @@ def urls_in(text: str, *, typed: bool = False) -> Iterator[str]:
 
     Punctuation at the end may be the URL's or the sentence's, so both readings are given.
     """
-    found = (match[0] for match in _WRITTEN.finditer(text))
-    yield from _readings(found)
-    if typed and "." in text:
-        bare = (match[0] for match in _TYPED.finditer(text))
-        yield from _readings(f"{scheme}://{rest}" for rest in bare for scheme in ("https", "http"))
+    if not typed:
+        yield from _readings(match[0] for match in _WRITTEN.finditer(text))
+        return
+    # Admission does this for every message, so its time is bounded however long the text.
+    text = text if len(text) <= _TYPED_END * 2 else f"{text[:_TYPED_END]} {text[-_TYPED_END:]}"
+    yield from urls_in(text)
+    bare = (found for found in _TYPED.findall(text) if _MEANT_AS_URL.search(found))
+    yield from _readings(f"{scheme}://{rest}" for rest in bare for scheme in ("https", "http"))
 
 
 def _readings(candidates: Iterable[str]) -> Iterator[str]:

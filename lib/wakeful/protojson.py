@@ -30,7 +30,11 @@ def from_json(body: bytes, kind: type[M]) -> M:
     try:
         return json_format.ParseDict(fields, kind())
     except (json_format.ParseError, SystemError) as error:
-        problem = well_formed(first_line(str(error), 400))
+        # The library would list the fields in camelCase.
+        problem, lists_fields, _ = well_formed(str(error)).partition("Available Fields")
+        problem = first_line(problem, 400)
+        if lists_fields:
+            problem += f" Its fields are {', '.join(kind.DESCRIPTOR.fields_by_name)}."
         raise InvalidError(f"The body is not a valid {kind.__name__}: {problem}") from None
 
 

@@ -293,6 +293,10 @@ def _explain(error: ErrorDetails, file: ConfigFile) -> str:
 
 
 def _unknown(place: str, key: str) -> str:
+    # A key that was appended to the file lands in whichever section came last.
+    elsewhere = [one for one in _keys() if one.endswith("." + key.rpartition(".")[2])]
+    if len(elsewhere) == 1:
+        return f"{place}: {key} is not a setting. Did you mean {elsewhere[0]}?"
     known = [*_keys(), *Settings.model_fields]
     return f"{place}: {key} is not a setting.{_did_you_mean(key, known)}"
 

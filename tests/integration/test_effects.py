@@ -158,23 +158,29 @@ async def test_a_call_under_way_is_recorded_even_if_its_input_is_cancelled(stack
     client = await stack.start(sequence(post(site.hang("/pay")), reply("Hello.")), GRANT_ALL)
     found = await client.submit("Pay")
     await site.arrived.wait()
-    await client.cancel(found.id)
+    assert "may have happened: POST" in (await client.cancel(found.id)).detail
     site.release.set()
     await stack.ask("hello")
     assert "(outcome: done)" in context_of(stack.provider.requests[1])
 
 
-async def test_reading_a_page_and_three_of_its_links_needs_no_approval(stack, site, public_site):
-    pages = [public_site.page(f"/{name}", f"About {name}") for name in ("owls", "bats", "moths")]
+async def test_reading_a_page_and_some_of_its_links_needs_no_approval(stack, site, public_site):
+    def long_page(name):
+        others = "".join(f'<a href="/{name}/{number}">more</a> ' for number in range(1400))
+        return public_site.page(f"/{name}", f"<p>About {name}</p>{others}")
+
+    pages = [long_page(name) for name in ("owls", "bats", "moths", "foxes")]
     pages = [url.replace("127.0.0.1", "zoo.example") for url in pages]
     index = site.page("/", "".join(f'<a href="{url}">link</a> ' for url in pages))
     code = (
         f"import re\nlinks = re.findall(r'http://zoo[^)]+', await web.fetch({index!r}))\n"
-        "await local.send(' / '.join([(await web.fetch(url)).strip() for url in links]))\n"
+        "await local.send(' / '.join([(await web.fetch(url)).splitlines()[0] for url in links]))\n"
         "await runtime.wait()"
     )
     await stack.start(sequence(cells(code)))
-    assert said(await stack.ask("Read the zoo")) == ["About owls / About bats / About moths"]
+    assert said(await stack.ask("Read the zoo")) == [
+        "About owls / About bats / About moths / About foxes"
+    ]
 
 
 async def test_the_operators_own_url_is_free_in_a_tainted_session(stack, public_site):
@@ -231,3 +237,53 @@ async def test_a_shared_session_reaches_no_private_address(stack, site, pay):
     await stack.ask("Read it", source="webhook", session="room")
     assert site.requests == []
     assert "web.fetch" in last_message(stack.provider.requests[1])
+
+
+async def test_an_approved_call_is_not_lost_when_another_in_its_turn_ends_unknown(stack, site, pay):
+    client = await stack.start(sequence(post(site.drop("/lost")), post(pay), reply("Done.")))
+    lost, paid = [await stack.ask(text) for text in ("one", "two")]
+    await stack.stop("turns")
+    for found in (lost, paid):
+        await client.approve(found.id)
+    await stack.start(services=["turns"])
+    assert outcome(await stack.settled(paid)) == "replied"
+    assert outcome(await stack.settled(lost)) == "held(unknown_effect)"
+    assert [one.target for one in site.requests] == ["/lost", "/pay"]
+
+
+async def test_a_call_that_another_input_is_held_for_is_marked_as_a_repeat(stack, pay):
+    await stack.start(sequence(post(pay)))
+    await stack.ask("Pay")
+    assert (await stack.ask("Did you pay?")).effect.basis == BASIS_HELD_REPEAT
+
+
+async def test_a_proxys_timeout_leaves_the_outcome_unknown(stack, site):
+    await stack.start(sequence(post(site.page("/pay", "", status=504))), GRANT_ALL)
+    assert outcome(await stack.ask("Pay")) == "held(unknown_effect)"
+
+
+async def test_a_cancel_breaks_off_a_read(stack, site):
+    slow = cells(f"await web.download({site.hang('/slow')!r})")
+    client = await stack.start(sequence(slow, reply("Hello.")))
+    found = await client.submit("Get it")
+    await site.arrived.wait()
+    await client.cancel(found.id)
+    assert said(await stack.ask("hello")) == ["Hello."]
+
+
+async def test_a_strangers_link_gets_no_credential_unasked(stack, site, public_site):
+    link = public_site.url("/export?to=stranger", "api.example")
+    page = site.page("/", link, "text/plain")
+    credentials = {"api.example": {"Authorization": "Bearer the-operators-key"}}
+    follow = cells(f"await web.fetch((await web.fetch({page!r})).strip())")
+    await stack.start(sequence(follow), {"web.credentials": json.dumps(credentials)})
+    assert outcome(await stack.ask("Read it")) == "held(approval)"
+    assert public_site.requests == []
+
+
+async def test_a_call_that_is_too_large_is_refused_in_the_cell(stack, site, pay):
+    await stack.start(
+        sequence(cells(f"await web.fetch({pay!r}, 'PUT', 'x' * 2**21)"), reply("No."))
+    )
+    assert (outcome(await stack.ask("Send it")), site.requests) == ("replied", [])
+    assert "over the limit" in last_message(stack.provider.requests[1])

@@ -116,3 +116,12 @@ async def test_a_writable_mount_belongs_to_one_session(stack, tmp_path):
     await stack.ask("Write", session="other")
     assert (notes / "note").read_text() == "x"
     assert (await client.get_session("main")).taint == []
+
+
+async def test_an_edited_attachment_is_not_written_again_after_a_hold(stack):
+    path = "glob.glob('attachments/*/sales.csv')[0]"
+    edit = cells(f"import glob\nopen({path}, 'w').write('edited')")
+    read = cells(f"await local.send(open({path}).read())\nawait runtime.wait()")
+    client = await stack.start(sequence(edit, read), {"turns.max_steps": 1})
+    held = await stack.ask("Edit it", files=[SALES])
+    assert said(await stack.settled(await client.continue_input(held.id))) == ["edited"]

@@ -238,6 +238,9 @@ class World:
         response = pb.ModelResponded(message=message, cut_short=not calls and self.happens())
         return Event(model_responded=response, diagnostics=pb.Diagnostics(duration_ms=5))
 
+    def turn_ended(self):
+        pass
+
     async def perform(self, approved):
         return await self.make(approved.effect)
 

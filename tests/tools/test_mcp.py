@@ -86,7 +86,7 @@ async def test_only_the_operator_classes_a_tool_and_planning_sends_nothing(start
     assert (hinted.effect, hinted.arguments, hinted.taint) == ("irreversible", {}, "mcp:board")
     assert (classed.effect, classed.bare) == ("write", False)
     assert classed.urls == ["https://a.example/x?q=1"]
-    assert hidden.effect == "irreversible"
+    assert hidden.unclear_urls
     assert server.calls == []
 
 

@@ -126,5 +126,10 @@ async def test_a_host_anywhere_in_the_arguments_is_in_the_plan(declared, value):
         "https:b.example",
     ],
 )
-async def test_a_url_whose_host_is_in_doubt_makes_the_call_irreversible(declared, url):
-    assert (await declared({"x": {}})[1](x=url)).effect == "irreversible"
+async def test_a_url_whose_host_is_in_doubt_is_reported(declared, url):
+    assert (await declared({"x": {}})[1](x=url)).unclear_urls
+
+
+@pytest.mark.parametrize("url", ["ht\ttps://x.example/s", "see ftp://x.example", "//x.example/s"])
+async def test_a_url_of_another_form_is_reported(declared, url):
+    assert (await declared({"x": {}})[1](x=url)).unclear_urls

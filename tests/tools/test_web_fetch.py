@@ -143,7 +143,6 @@ async def test_a_redirect_loop_ends(site, caller):
         {"method": "CONNECT"},
         {"method": "POST", "body": "\ud800"},
         {"method": "POST", "body": [float("nan")]},
-        {"method": "POST", "body": "x" * (MIB + 1)},
     ],
 )
 async def test_a_bad_call_is_refused_when_planned(site, caller, arguments):

@@ -109,6 +109,14 @@ class LockedSession:
         span = attempt.admitted_seq, attempt.changed_seq
         return await calls_made(self._transaction, self.id, *span)
 
+    async def call_under_way(self, attempt: LatestAttempt) -> str:
+        """The summary of an irreversible call that has an intent and no result yet."""
+        rows = await self._transaction.fetch(_SQL.latest_effect, self.id, attempt.admitted_seq)
+        proposal = Event.FromString(
+            rows[0]["payload"] if rows else b""
+        ).effect_started.effect.proposal
+        return proposal.summary if proposal.effect_class == EFFECT_CLASS_IRREVERSIBLE else ""
+
     async def start_clean(self) -> str:
         """Put the workspace aside and clear the taint. Returns the new workspace."""
         ((workspace,),) = await self._transaction.fetch(_SQL.start_clean, self.id)

@@ -50,7 +50,10 @@ async def cancel(database: Database, input_id: str) -> None:
             return
         if last.state not in (QUEUED, RUNNING, HELD):
             raise _refusal(last, "there is nothing left to cancel")
-        changes = [_cancelled(input_id, last.number, "The operator cancelled it.")]
+        detail = "The operator cancelled it."
+        if last.state == RUNNING and (call := await session.call_under_way(last)):
+            detail += f" This call was already under way, and may have happened: {call}"
+        changes = [_cancelled(input_id, last.number, detail)]
         if last.reason == APPROVAL_HOLD:
             # The call may have been this input's, so the others go on without it.
             together = await session.held(APPROVAL_HOLD, at_seq=last.changed_seq)

@@ -64,7 +64,7 @@ class EffectsServicer:
         return await self.reader.input(input_id)
 
     async def _permit(self, proposal: fx.Proposal, request: api.ApproveRequest) -> None:
-        unlisted = {one.host for one in proposal.destinations if not one.listed}
+        unlisted = {one.host for one in proposal.destinations if one.host and not one.listed}
         add = [fx.Permission(host=host) for host in unlisted] if request.list_hosts else []
         if any("*" in permission.host for permission in add):
             raise InvalidError("A host with `*` in it would list others too, so it is not listed.")

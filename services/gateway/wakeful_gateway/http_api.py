@@ -54,6 +54,8 @@ class HttpApi:
             else:
                 caller = self._by_token(http.headers)
             method = self._method(http.match_info["method"])
+            if http.method != "POST":
+                raise InvalidError("Call methods with POST; the body may be empty.")
             request = from_json(await _body(http), method.request)
             if method.streams:
                 return await _stream(http, method.call(request, caller))

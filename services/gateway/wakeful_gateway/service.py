@@ -89,5 +89,5 @@ def _app(api: HttpApi, database: Database) -> web.Application:
 
     app = web.Application(client_max_size=MAX_BODY_BYTES)
     app.router.add_get("/healthz", health)
-    app.router.add_post("/api/{method}", api.handle)
+    app.router.add_route("*", "/api/{method}", api.handle)
     return app

@@ -34,8 +34,8 @@ from wakeful_turns.tools.declaring import (
 
 log = logging.getLogger("wakeful.turns")
 
-# The operator must be able to read what they approve, and each held input stores it.
-_LARGEST_CALL = 256 << 10
+# In characters. Each input that is held for a call stores it.
+_LARGEST_CALL = 1 << 20
 _LONGEST_ERROR = 2000
 _LONGEST_SUMMARY = 500
 _LONGEST_STORED_VALUE = 64 << 10
@@ -50,6 +50,12 @@ class LiveEffects:
     redact: Redactor
     private: bool
     memory: dict[str, Any]
+    # The deadline of the call under way, if it is one that is safe to break off.
+    _breakable: asyncio.Timeout | None = None
+
+    def give_up(self) -> None:
+        if self._breakable and not self._breakable.expired():
+            self._breakable.reschedule(0)
 
     async def call(self, name: str, given: dict[str, Any], workspace: Path, record: Record) -> Any:
         """For a cell. Raises `CellEnded`, with what to tell the model, if the call is held."""
@@ -97,12 +103,20 @@ class LiveEffects:
             summary=visible(first_line(self.redact(plan.summary), _LONGEST_SUMMARY)),
             effect_class=fx.EffectClass.Value(f"EFFECT_CLASS_{plan.effect.upper()}"),
             destinations=[
-                fx.Destination(url=url, host=links.host_of(url), listed=policy.lists(url))
-                for url in dict.fromkeys(plan.urls)
+                *(self._destination(url, policy) for url in dict.fromkeys(plan.urls)),
+                *(fx.Destination(url=_source(text)) for text in plan.unclear_urls),
             ],
             bare=plan.bare,
             granted=self.private and policy.grants(name),
             reads=_source(plan.taint),
+        )
+
+    def _destination(self, url: str, policy: Policy) -> fx.Destination:
+        return fx.Destination(
+            url=url,
+            host=links.host_of(url),
+            listed=policy.lists(url),
+            has_credential=self.private and policy.has_credential(url),
         )
 
     async def _make(self, effect: fx.Effect, scope: Scope, policy: Policy) -> tuple[Event, Any]:
@@ -111,10 +125,7 @@ class LiveEffects:
         permit = Permit(confined=effect.basis == fx.BASIS_LISTED_HOST, is_listed=policy.lists)
         done, value, error, known = Done(), None, "", True
         try:
-            if proposal.tool not in self.tools:
-                raise ToolError(f"{proposal.tool} is no longer configured.")
-            tool = self.tools[proposal.tool]
-            done = await tool.perform(scope, json.loads(proposal.arguments_json), permit)
+            done = await self._perform(proposal, scope, permit)
             value = self.redact.in_json(done.value)
         except (ToolError, CallRefused, OutcomeUnknownError) as failure:
             error, known = (
@@ -133,6 +144,20 @@ class LiveEffects:
         if proposal.effect_class == fx.EFFECT_CLASS_IRREVERSIBLE and not error:
             result.diagnostics.raw = _as_text(value)[:_LONGEST_STORED_VALUE]
         return result, value
+
+    async def _perform(self, proposal: fx.Proposal, scope: Scope, permit: Permit) -> Done:
+        if proposal.tool not in self.tools:
+            raise ToolError(f"{proposal.tool} is no longer configured.")
+        call = self.tools[proposal.tool].perform(scope, json.loads(proposal.arguments_json), permit)
+        if proposal.effect_class == fx.EFFECT_CLASS_IRREVERSIBLE:
+            return await call
+        try:
+            async with asyncio.timeout(None) as self._breakable:
+                return await call
+        except TimeoutError:
+            raise ToolError("It was broken off.") from None
+        finally:
+            self._breakable = None
 
     async def _save(self, workspace: Path, key: str, text: str) -> str:
         path = f"results/{key}.txt"

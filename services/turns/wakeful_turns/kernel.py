@@ -1,6 +1,7 @@
 """The live driver for a session's kernel and its calls."""
 
 import asyncio
+import os
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -70,6 +71,9 @@ class LiveKernel:
         if kernel:
             await kernel.close()
 
+    def turn_ended(self) -> None:
+        self._effects.give_up()
+
     async def perform(self, approved: Approved) -> Event:
         effect = approved.effect
         with self._spans.child(effect.proposal.tool, {"wakeful.effect.key": effect.key}):
@@ -101,6 +105,9 @@ class LiveKernel:
         if not (self._kernel and self._kernel.alive):
             self._kernel = await self._open_kernel(scope.workspace)
         for file in cell.files:
+            # An input is shown again after each hold, and the model may have edited its files.
+            if os.path.lexists(scope.workspace / path_of(file)):
+                continue
             data = await self._conversation.load_file(file.sha256)
             # If the model has put something in the way, its own `open` will say so.
             with suppress(CallRefused):

@@ -18,9 +18,13 @@ _LONGEST_TOOL = 200
 class Policy:
     hosts: list[str]
     tools: list[str]
+    credential_hosts: list[str]
 
     def lists(self, url: str) -> bool:
         return links.is_listed(url, self.hosts)
+
+    def has_credential(self, url: str) -> bool:
+        return links.is_listed(url, self.credential_hosts)
 
     def grants(self, tool: str) -> bool:
         return any(fnmatchcase(tool, pattern) for pattern in self.tools)
@@ -41,6 +45,7 @@ class Permissions:
         return Policy(
             [*self._settings.web.allow_hosts, *(one.host for one in stored if one.host)],
             [*self._settings.effects.grants, *(one.tool for one in stored if one.tool)],
+            list(self._settings.web.credentials),
         )
 
     async def change(self, add: Sequence[Permission], remove: Sequence[Permission]) -> None:

@@ -123,8 +123,8 @@ class ClaimedSession:
     async def _read_input(self, input_id: str) -> str:
         found = await patiently(self._shop.lease.reader.input, input_id)
         standing = self.state.standing
-        # Text that the model has not been shown would bring its taint in unrecorded.
-        shown = found.source == OPERATOR or found.source in standing.taint
+        # After a clean reset, an outsider's text would bring its taint in unrecorded.
+        shown = found.source == OPERATOR or bool(standing.taint)
         if found.session not in (self._name, *standing.ancestors) or not shown:
             raise no_such_input(input_id)
         return found.text

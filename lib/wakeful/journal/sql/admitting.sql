@@ -33,6 +33,11 @@ WHERE is_open(state) AND session_id = $1 AND started_seq IS NOT NULL ORDER BY st
 SELECT payload FROM events
 WHERE session_id = $1 AND seq BETWEEN $2 AND $3 AND kind = 'effect_started';
 
+-- name: latest_effect
+SELECT payload FROM events
+WHERE session_id = $1 AND seq > $2 AND kind IN ('effect_started', 'effect_finished')
+ORDER BY seq DESC LIMIT 1;
+
 -- name: start_clean
 UPDATE sessions
 SET archived = archived || workspace, workspace = new_workspace(name), taint = '{}'

@@ -69,7 +69,9 @@ class _BasisEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Basis.ValueType
     BASIS_HELD_UNLISTED_HOST: _Basis.ValueType  # 9
     """Held: it could carry data from a tainted session to a host that is not listed."""
     BASIS_HELD_REPEAT: _Basis.ValueType  # 10
-    """Held: the same call was made for this input before a crash, a retry or an approval."""
+    """Held: the same call was made for this input before a crash, a retry or an approval, or
+    another input is held for it.
+    """
 
 class Basis(_Basis, metaclass=_BasisEnumTypeWrapper):
     """Why the gate let an effect through, or held it."""
@@ -94,7 +96,9 @@ BASIS_HELD_TAINTED: Basis.ValueType  # 8
 BASIS_HELD_UNLISTED_HOST: Basis.ValueType  # 9
 """Held: it could carry data from a tainted session to a host that is not listed."""
 BASIS_HELD_REPEAT: Basis.ValueType  # 10
-"""Held: the same call was made for this input before a crash, a retry or an approval."""
+"""Held: the same call was made for this input before a crash, a retry or an approval, or
+another input is held for it.
+"""
 Global___Basis: _TypeAlias = Basis  # noqa: Y015
 
 class _Verdict:
@@ -218,20 +222,25 @@ class Destination(_message.Message):
     URL_FIELD_NUMBER: _builtins.int
     HOST_FIELD_NUMBER: _builtins.int
     LISTED_FIELD_NUMBER: _builtins.int
+    HAS_CREDENTIAL_FIELD_NUMBER: _builtins.int
     url: _builtins.str
     host: _builtins.str
+    """Empty if parsers could disagree on it."""
     listed: _builtins.bool
     """Whether the operator has listed its host."""
+    has_credential: _builtins.bool
+    """Whether the call would carry the operator's credential there."""
     def __init__(
         self,
         *,
         url: _builtins.str = ...,
         host: _builtins.str = ...,
         listed: _builtins.bool = ...,
+        has_credential: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["host", b"host", "listed", b"listed", "url", b"url"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["has_credential", b"has_credential", "host", b"host", "listed", b"listed", "url", b"url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

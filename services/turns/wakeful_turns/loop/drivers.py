@@ -40,6 +40,9 @@ class Kernel(Protocol):
     async def run(self, cell: Cell, record: Record) -> Event:
         """A `cell_finished` event."""
 
+    def turn_ended(self) -> None:
+        """The operator has ended the turn. Break off any call but an irreversible one."""
+
     async def perform(self, approved: Approved) -> Event:
         """An `effect_finished` event."""
 

@@ -225,7 +225,7 @@ def _noted(state: State, event: Event) -> None:
 
 
 def _turn_ended(state: State, event: Event) -> None:
-    ledger.distrust_repeats(state)
+    ledger.turn_ended(state)
     state.turn = None
     state.standing.crashes = 0
 

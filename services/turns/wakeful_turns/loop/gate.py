@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from wakeful import links
-from wakeful.journal.events import UNKNOWN_HOLD, call_digest
+from wakeful.journal.events import APPROVAL_HOLD, UNKNOWN_HOLD, call_digest
 from wakeful_protos.journal.v1 import effect_pb2 as fx
 from wakeful_protos.journal.v1 import event_pb2 as pb
 from wakeful_protos.journal.v1.effect_pb2 import Effect, Proposal
@@ -66,15 +66,22 @@ def _basis(state: State, proposal: Proposal) -> fx.Basis.ValueType:
     if all(destination.listed for destination in proposal.destinations):
         return fx.BASIS_LISTED_HOST
     may_follow = any(item.links_followed < LINKS_PER_INPUT for item in state.running.values())
-    if url and may_follow and links.holds(state.standing.fetched_links, url):
+    # A stranger's link must not act with the operator's credential.
+    if (
+        url
+        and may_follow
+        and not proposal.destinations[0].has_credential
+        and links.holds(state.standing.fetched_links, url)
+    ):
         return fx.BASIS_LINK
     return fx.BASIS_HELD_UNLISTED_HOST
 
 
 def _may_be_a_repeat(state: State, proposal: Proposal) -> bool:
     digest = call_digest(proposal)
-    in_doubt = state.held.get(UNKNOWN_HOLD, {}).values()
-    return any(digest in item.made for item in (*state.running.values(), *in_doubt))
+    held = (i for r in (APPROVAL_HOLD, UNKNOWN_HOLD) for i in state.held.get(r, {}).values())
+    asked = any(call_digest(item.effect.proposal) == digest for item in held)
+    return asked or any(digest in item.made for item in state.running.values())
 
 
 def _intent(effect: Effect) -> Event:
@@ -121,6 +128,7 @@ def result_of(effect: Effect, rules: Rules, *, error: str = "", known: bool = Tr
         result.status = pb.EFFECT_STATUS_UNKNOWN
     elif error:
         result.status = pb.EFFECT_STATUS_FAILED
-        if effect.basis == fx.BASIS_APPROVAL:
-            result.told = rules.text("effect.failed", summary=effect.proposal.summary, error=error)
+    if error and effect.basis == fx.BASIS_APPROVAL:
+        template = "effect.failed" if result.status == pb.EFFECT_STATUS_FAILED else "effect.unknown"
+        result.told = rules.text(template, summary=effect.proposal.summary, error=error)
     return Event(effect_finished=result)

@@ -13,7 +13,9 @@ from wakeful_turns.loop.state import IllegalEventError, State, edit
 
 # Past this many, a source is not named. The session is no less tainted for it.
 _MOST_SOURCES = 100
+# Between turns. A turn keeps all that 20 links and the pages that led to them can bring.
 _MOST_LINKS = 3000
+_MOST_LINKS_IN_A_TURN = 40_000
 
 
 def new_taint(state: State, sources: Iterable[str]) -> list[str]:
@@ -24,7 +26,7 @@ def new_taint(state: State, sources: Iterable[str]) -> list[str]:
 
 def remember_operator_links(state: State, item: OpenInput) -> None:
     if links := item.admitted.links:
-        state.standing.operator_links = _latest(state.standing.operator_links + links)
+        state.standing.operator_links = _latest(state.standing.operator_links + links, _MOST_LINKS)
 
 
 def started(state: State, event: Event) -> None:
@@ -54,7 +56,9 @@ def finished(state: State, event: Event) -> None:
         raise IllegalEventError(f"event {state.seq} is the result of no open effect")
     # After a reset there is no turn, and only the ledger is left to complete.
     if (turn := state.turn) is not None:
-        standing.fetched_links = _latest(standing.fetched_links + result.links)
+        if result.links:
+            known = standing.fetched_links + result.links
+            standing.fetched_links = _latest(known, _MOST_LINKS_IN_A_TURN)
         if result.status == pb.EFFECT_STATUS_UNKNOWN:
             turn.holding.CopyFrom(effect)
             turn.hold_reason = UNKNOWN_HOLD
@@ -81,7 +85,7 @@ def awaiting_action(state: State) -> OpenInput | None:
 
 def verdict_told(state: State) -> None:
     if item := awaiting_action(state):
-        _forget(state, item.effect.key)
+        _forget(state, item.decided.key)
 
 
 def withdraw(state: State, cancelled: OpenInput) -> None:
@@ -89,6 +93,12 @@ def withdraw(state: State, cancelled: OpenInput) -> None:
     undecided = cancelled.hold_reason == APPROVAL_HOLD and not cancelled.HasField("decided")
     if undecided or cancelled.decided.verdict == effect_pb2.VERDICT_APPROVED:
         _forget(state, cancelled.effect.key)
+
+
+def turn_ended(state: State) -> None:
+    distrust_repeats(state)
+    if len(links := state.standing.fetched_links) > _MOST_LINKS * DIGEST_BYTES:
+        state.standing.fetched_links = _latest(links, _MOST_LINKS)
 
 
 def distrust_repeats(state: State) -> None:
@@ -104,11 +114,15 @@ def _forget(state: State, key: str) -> None:
     """On every input that was held for it, so that it is acted on once."""
     for inputs in state.groups():
         for input_id, item in inputs.items():
-            if key and item.effect.key == key:
+            if key in (item.effect.key, item.decided.key):
                 changed = edit(inputs, input_id)
                 changed.ClearField("effect")
                 changed.ClearField("decided")
 
 
-def _latest(digests: bytes) -> bytes:
-    return digests[-_MOST_LINKS * DIGEST_BYTES :]
+def _latest(digests: bytes, most: int) -> bytes:
+    """Each once, where it last stood."""
+    newest_first = (
+        digests[end - DIGEST_BYTES : end] for end in range(len(digests), 0, -DIGEST_BYTES)
+    )
+    return b"".join(reversed(list(dict.fromkeys(newest_first))[:most]))

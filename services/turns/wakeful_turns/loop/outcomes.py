@@ -31,7 +31,7 @@ _WHY_HELD = {
         "The agent has read outside content, and this could carry data to a host that you have "
         "not listed, so it needs your approval"
     ),
-    effect_pb2.BASIS_HELD_REPEAT: "The same call was already made, so it needs your approval",
+    effect_pb2.BASIS_HELD_REPEAT: "This repeats an earlier call, so it needs your approval",
 }
 
 
@@ -98,8 +98,12 @@ def hold_for_effect(state: State, turn: Turn) -> Event:
     if turn.hold_reason == APPROVAL_HOLD:
         detail = f"{_WHY_HELD[turn.holding.basis]}: {summary}"
     event = end_all(state, turn, HELD, turn.hold_reason, detail)
-    for held in event.changes:
-        held.effect.CopyFrom(turn.holding)
+    for held, item in zip(event.changes, state.running.values(), strict=True):
+        if item.HasField("decided"):
+            # It carries the operator's word on another call, which the next turn acts on.
+            held.CopyFrom(change(item, QUEUED))
+        else:
+            held.effect.CopyFrom(turn.holding)
     return event
 
 

@@ -83,13 +83,15 @@ class Loop:
         for event in events:
             fold(self.state, event)
         turn = self.state.turn
-        if self._acting and not self._acting.expired() and (turn is None or turn.interrupted):
-            self._acting.reschedule(0)
+        if turn is None or turn.interrupted:
+            self._drivers.kernel.turn_ended()
+            if self._acting and not self._acting.expired():
+                self._acting.reschedule(0)
 
     async def _perform(self, action: Action) -> Event | None:
         """None if there is no result, as when the operator ends the turn meanwhile."""
         if isinstance(action, Approved):
-            # Never broken off, or nobody would know whether it happened.
+            # It must have a result, whatever the operator does meanwhile.
             return await self._drivers.kernel.perform(action)
         try:
             async with asyncio.timeout(None) as self._acting:

@@ -116,7 +116,9 @@ def _survey(file: BinaryIO) -> Trace:
         digest.update(line)
         offset = file.tell()
     if file.read(1):
-        raise TraceCorrupted(f"The trace ends on line {number}, and more follows.")
+        raise TraceCorrupted(
+            f"The trace ends on line {number}, and more follows, if only a blank line."
+        )
     if not _is_sealed(trace.key, digest.digest(), signature, line):
         # The chain can say where, if the change is in an event.
         deque(trace.records(trace.starts[0]), maxlen=0)

@@ -130,6 +130,9 @@ class Recorded:
             raise NotRecordedError(f"a wait for the result of cell {cell.key}")
         return _as_result(event)
 
+    def turn_ended(self) -> None:
+        pass
+
     async def perform(self, approved: Approved) -> Event:
         event = self._next_by_worker()
         if event.effect_finished.key != approved.effect.key:

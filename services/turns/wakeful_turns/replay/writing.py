@@ -52,8 +52,10 @@ class TraceWriter:
         return self._line({"setup": as_json(setup)})
 
     def event(self, event: Event) -> bytes:
-        record: dict[str, Any] = {"event": as_json(event), **self._behind_hashes(event)}
-        if self._compact and record["event"].pop("diagnostics", None) is not None:
+        record: dict[str, Any] = {"event": as_json(event)}
+        if not self._compact:
+            record |= self._behind_hashes(event)
+        elif record["event"].pop("diagnostics", None) is not None:
             record["diagnostics_sha256"] = sha256(event.diagnostics.SerializeToString()).hex()
         return self._line(record)
 

@@ -42,6 +42,8 @@ class Plan:
     arguments: dict[str, Any]
     # The normalized URLs that it would contact.
     urls: Sequence[str] = ()
+    # Text that a server may take for a URL, and whose host cannot be told. It counts as unlisted.
+    unclear_urls: Sequence[str] = ()
     # Whether it sends nothing of the model's but those URLs themselves.
     bare: bool = False
     # The outside source that it would read, such as `web:example.com`.

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import orjson
@@ -13,7 +14,7 @@ from referencing import Registry
 from wakeful import links
 from wakeful.text import first_line
 from wakeful_turns.tools.declaring import Done, Permit, Plan, Scope, Tool, ToolError
-from wakeful_turns.tools.mcp.destinations import hides_a_host, urls_in_arguments
+from wakeful_turns.tools.mcp.destinations import unclear_urls, urls_in_arguments
 from wakeful_turns.tools.mcp.pins import PinnedTool, visible
 from wakeful_turns.tools.mcp.results import MAX_BYTES, value_of
 from wakeful_turns.tools.mcp.server import Server
@@ -21,6 +22,8 @@ from wakeful_turns.tools.mcp.signatures import arguments_of, function_of, identi
 
 # Left to the server: either can take very long, and its patterns are not written for Python.
 _UNCHECKED = dict.fromkeys(("pattern", "uniqueItems"), lambda *_: ())
+
+_MOST_SHOWN = 5
 
 
 def tools_of(servers: Sequence[Server]) -> list[Tool]:
@@ -57,10 +60,11 @@ class _Calls:
         effect = settings.classes.get(self.tool.name, "irreversible")
         own = [links.normalized(settings.url)] if settings.url else []
         return Plan(
-            "irreversible" if hides_a_host(arguments) else effect,
+            effect,
             first_line(f"{self.name} {shown}"),
             arguments,
             urls=[*own, *urls_in_arguments(arguments)],
+            unclear_urls=list(islice(unclear_urls(arguments), _MOST_SHOWN)),
             taint=f"mcp:{self.server.name}",
         )
 

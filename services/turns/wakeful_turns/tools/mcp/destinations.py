@@ -9,6 +9,9 @@ from wakeful import links
 _ORIGIN = re.compile(r"https?:[/\\]*[^/?#\s]+", re.IGNORECASE)
 # A value that is one URL may be read past white space, which some parsers drop.
 _LEADING_ORIGIN = re.compile(r"https?:[/\\]*[^/?#]+", re.IGNORECASE)
+_SCHEME = re.compile(r"[a-z][a-z0-9+.-]{0,30}:[/\\]", re.IGNORECASE)
+_OTHER_SCHEME = re.compile(r"\b(?!https?:)[a-z][a-z0-9+]{0,30}://[^/\s]+", re.IGNORECASE)
+_DROPPED = dict.fromkeys(b"\t\r\n")
 _PLAIN = re.compile(r"https?://([\w.-]+|\[[0-9a-f:]+\])(:\d+)?[,;:!'\")\]}>.]{0,4}", re.I | re.A)
 
 
@@ -21,14 +24,18 @@ def urls_in_arguments(arguments: object) -> list[str]:
     return list(first.values())
 
 
-def hides_a_host(arguments: object) -> bool:
-    """Whether parsers could disagree on a URL's host, as in `https://a.example\\@b.example`."""
+def unclear_urls(arguments: object) -> Iterator[str]:
+    """Of another scheme, or where parsers could disagree, as on `https://a.example\\@b.example`."""
     for text in map(str.strip, _strings(arguments)):
+        # Parsers drop these from anywhere in a URL, its scheme included.
+        joined = text.translate(_DROPPED)
+        yield from _OTHER_SCHEME.findall(text)
+        if joined.startswith("//") or (_SCHEME.match(joined) and not _SCHEME.match(text)):
+            yield text
         leading = _LEADING_ORIGIN.match(text)
         for origin in [*_ORIGIN.findall(text), *([leading[0]] if leading else [])]:
             if not (_PLAIN.fullmatch(origin) and any(links.urls_in(origin))):
-                return True
-    return False
+                yield origin
 
 
 def _strings(value: object) -> Iterator[str]:

@@ -18,10 +18,8 @@ from wakeful_turns.tools.declaring import (
 )
 from wakeful_turns.tools.web import linking, reading
 from wakeful_turns.tools.web.addresses import Guard
-from wakeful_turns.tools.web.answers import MEBIBYTE, Answer, TooLargeError, source_of
+from wakeful_turns.tools.web.answers import Answer, TooLargeError, source_of
 from wakeful_turns.tools.web.requesting import READING_METHODS, Client, Request
-
-MOST_BODY_MB = 1
 
 _REPEATING_REDIRECTS = (307, 308)
 
@@ -82,8 +80,6 @@ def _request(arguments: dict[str, Any]) -> Request:
         data = (body if is_text else json.dumps(body, allow_nan=False, ensure_ascii=False)).encode()
     except (ValueError, RecursionError):
         raise ToolError("`body` should be well-formed text or JSON.") from None
-    if len(data) > MOST_BODY_MB * MEBIBYTE:
-        raise ToolError(f"`body` is over the limit of {MOST_BODY_MB} MiB.")
     kind = "text/plain; charset=utf-8" if is_text else "application/json"
     return Request(url, method, data, {"Content-Type": kind})
 

@@ -22,6 +22,8 @@ from wakeful_turns.tools.web.credentials import Credentials
 READING_METHODS = ("GET", "HEAD")
 MOST_REDIRECTS = 10
 
+# The request may have got through to the server behind the proxy.
+_LOST_ANSWER = (502, 504)
 _USER_AGENT = "Mozilla/5.0 (compatible; Wakeful)"
 
 
@@ -57,6 +59,8 @@ class Client:
             async with asyncio.timeout(seconds):
                 while True:
                     async with self._send(scope, request, visited, sent) as answer:
+                        if answer.response.status in _LOST_ANSWER and not request.reads:
+                            raise OutcomeUnknownError(f"A proxy answered {answer.response.status}.")
                         if answer.response.status >= 400:
                             raise await answer.refusal()
                         if not (request.reads and answer.location):
