@@ -9,9 +9,9 @@ import tomlkit
 from tomlkit.items import Item
 
 from wakeful import ollama
-from wakeful.config_file import ConfigFile
+from wakeful.config_editing import ConfigDraft
 from wakeful.errors import InvalidError, RefusedError
-from wakeful.home import Home, write_private
+from wakeful.home import Home
 from wakeful.presets import OLLAMA, key_in, preset_named
 from wakeful.rpc.describing import describe_replicas
 from wakeful.settings import ModelSettings, Settings, describe, variables
@@ -109,8 +109,8 @@ async def _environments(settings: Settings) -> list[_Environment]:
 
 def _save(home: Home, route: ModelSettings, key: str, context: int | None) -> None:
     # Read again, since the test may have taken minutes.
-    document = tomlkit.parse(Settings.load(home).file.text)
-    model = document.setdefault("model", tomlkit.table())
+    draft = ConfigDraft(home)
+    model = draft.table("model")
     model["base_url"], model["name"] = route.base_url, route.name
     if key:
         model["api_key"] = key
@@ -122,9 +122,4 @@ def _save(home: Home, route: ModelSettings, key: str, context: int | None) -> No
     if context and context < int(model.get("context_tokens", context + 1)):
         model.pop("context_tokens", None)
         model["context_tokens"] = tomlkit.integer(context).comment(_MEASURED)
-    file = ConfigFile(home.config, tomlkit.dumps(document))
-    Settings.from_file(home, file)  # Never write what would not load.
-    try:
-        write_private(home.config.resolve(), file.text)
-    except OSError as error:
-        raise RefusedError(f"Cannot write {home.config}: {error.strerror}.") from None
+    draft.save()

@@ -139,7 +139,7 @@ async def test_a_backup_taken_mid_turn_restores_and_the_turn_goes_on(wakeful, pr
             assert [speech.text for speech in answered.speech] == [count + "!"]
             assert (await new.run("send", "hi", "--session", "second")).code == 0
             await audit_journals(new.home.embedded_database_url)
-            assert_refused(await new.run("restore", str(file)), "is running")
+            assert_refused(await new.run("restore", str(file)), "already running")
 
 
 async def test_a_stopped_embedded_home_restores_into_an_outside_database_started_once(
@@ -331,3 +331,47 @@ async def test_a_session_deleted_during_the_copy_is_not_saved_without_its_files(
 
     monkeypatch.setattr(saving, "check_untouched", deleting)
     assert (await saving.save(settings, tmp_path / "backup.zip", quiet())).sessions == 0
+
+
+async def test_files_permissions_packages_pins_and_old_workspaces_come_back(
+    wakeful, provider, tmp_path
+):
+    send = "open('made', 'w').write('kept')\nawait local.send('', files=['made'])"
+    provider.script = sequence(cells(f"{send}\nawait runtime.wait()"))
+    await wakeful.up()
+    sent = (await wakeful.run("send", "Make it", "--json")).json["input"]
+    await wakeful.run("session", "reset", "main", "--clean", "--yes")
+    await wakeful.run("permissions", "add", "--host", "wiki.example")
+    (wakeful.home.path / "mcp").mkdir()
+    for path in ("packages/owl.py", "mcp/notes.json"):
+        (wakeful.home.path / path).write_text(path)
+    await wakeful.run("backup", file := tmp_path / "backup.zip")
+
+    async with Installation(tmp_path / "new", model(provider)) as new:
+        assert (await new.run("restore", file, "--json")).json["notes"] == []
+        for path in ("packages/owl.py", "mcp/notes.json"):
+            assert (new.home.path / path).read_text() == path
+        assert [path.read_text() for path in new.home.workspaces.glob("*/made")] == ["kept"]
+        await new.up()
+        assert "wiki.example" in (await new.run("permissions")).out
+        await new.run("files", sent["id"], "--save-to", tmp_path)
+        assert (tmp_path / "made").read_text() == "kept"
+
+
+async def test_a_homes_own_packages_stay(settings, tmp_path):
+    module = settings.home.packages / "owl.py"
+    module.write_text("the backup's")
+    await saving.save(settings, tmp_path / "backup.zip", quiet())
+    await empty(settings)
+    module.write_text("its own")
+    await restore(settings, tmp_path / "backup.zip")
+    assert module.read_text() == "its own"
+    assert (settings.home.path / "packages.restored/owl.py").read_text() == "the backup's"
+
+
+async def test_a_backup_goes_nowhere_that_the_agent_can_read(settings, wakeful, tmp_path):
+    (mount := tmp_path / "papers").mkdir()
+    (tmp_path / "link").symlink_to(mount)
+    settings.home.config.write_text(f'[[files.mounts]]\npath = "{mount}"\n')
+    for folder in (tmp_path / "link", settings.home.packages, settings.home.workspaces / "main.1"):
+        assert_refused(await wakeful.run("backup", folder / "b.zip"), "the agent could read")

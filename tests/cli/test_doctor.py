@@ -120,3 +120,13 @@ async def test_an_old_version_a_failed_sandbox_and_a_full_disk_are_faults(tmp_pa
     for check, word in expected.items():
         [finding] = [each async for each in check(patient)]
         assert finding.verdict == "fault" and word in finding.detail
+
+
+async def test_each_mount_that_cannot_be_used_is_named(wakeful, tmp_path):
+    (tmp_path / "papers").mkdir()
+    paths = [tmp_path / "papers", tmp_path / "gone", wakeful.home.path]
+    wakeful.home.create()
+    wakeful.home.config.write_text("".join(f'[[files.mounts]]\npath = "{p}"\n' for p in paths))
+    faults = (await doctor(wakeful))["mounts"]
+    assert "gone does not exist" in faults and "expose the Wakeful home" in faults
+    assert "papers" not in faults

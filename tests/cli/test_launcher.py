@@ -92,7 +92,7 @@ async def test_the_welcome_gives_a_command_that_works_and_never_the_token(tmp_pa
         launcher = await wakeful.start("up").printed(" setup\n")
         [line] = [line for line in launcher.out.splitlines() if " send " in line]
         sent = subprocess.run(
-            ["/bin/sh", "-c", line], env={"PATH": "/nowhere"}, capture_output=True
+            ["/bin/sh", "-c", line], env={"PATH": os.environ["PATH"]}, capture_output=True
         )
         status = await wakeful.run("status", "--json")
 

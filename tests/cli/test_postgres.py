@@ -101,6 +101,7 @@ async def test_it_comes_back_after_a_kill_that_leaves_a_busy_backend(home):
         postmaster(home).kill()
         assert await query_once_back(home, "TABLE kept") == 7
         await all_ended([backend])
+        assert (home.path / "postgres.log").read_text().count("starting PostgreSQL") >= 2
         await asyncio.gather(spinning, return_exceptions=True)
 
 

@@ -10,7 +10,9 @@ import pytest
 from aiohttp import web
 
 from tests.fakes.provider import FakeProvider, prose, reply
+from tests.fakes.web import serving
 from tests.processes import PATIENCE, Installation, assert_refused, eventually
+from tests.tools.test_packages import publish_wheel
 from wakeful.errors import InvalidError, RefusedError
 from wakeful.home import Home
 from wakeful.routing import chosen_route, configure_route
@@ -110,7 +112,27 @@ async def test_it_asks_on_a_terminal_and_does_not_show_the_key(fresh, keyed, mon
         await after("Model", "scripted")
         await after("API key", KEY)
         assert "sk-" not in await after("Start Wakeful")
+        await after("Install pandas and matplotlib", "no")
     assert saved(fresh.home) == {"base_url": keyed.base_url, "name": "scripted", "api_key": KEY}
+
+
+async def test_packages_are_installed_only_when_asked_for(fresh, provider):
+    setup = "setup", *route(provider)
+    async with serving() as site:
+        fresh.settings["packages.index_url"] = site.url("/simple")
+        assert (await fresh.run(*setup, "--yes")).code == 0
+        assert site.requests == []
+
+        failed = await fresh.run(*setup, "--with-packages")
+        assert failed.code == 1 and "packages add pandas matplotlib" in failed.err
+
+        for name in ("pandas", "matplotlib"):
+            publish_wheel(site, name)
+        async with on_terminal(fresh, *setup) as after:
+            await after("API key", "")
+            await after("Install pandas and matplotlib", "y")
+            await after("Installed 2 packages")
+    assert (fresh.home.packages / "pandas.py").exists()
 
 
 async def test_a_variable_in_the_running_process_is_named_and_nothing_saved(fresh, keyed):
@@ -189,6 +211,26 @@ async def test_a_key_stays_with_its_host(tmp_path, text, monkeypatch):
     assert tested == [KEY, ""]
     assert KEY not in home.config.read_text()
     assert saved(home)["base_url"] == "https://b.test"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "turns.max_steps = 7\nweb.seconds = 5",
+        "turns.max_steps = 7\nweb.seconds = 5\nturns.cell_seconds = 9\n[effects]\n# Mine.",
+        "model.parameters.top_k = 1\nturns.max_steps = 7\nmodel.tries = 2\nweb.seconds = 5\n",
+        "turns = {max_steps = 7}\n[model.parameters]\ntop_k = 1\n[web]\nseconds = 5\n",
+    ],
+)
+async def test_saving_a_route_changes_no_other_key(tmp_path, text):
+    home = Home(tmp_path)
+    home.config.write_text(text)
+    route = {"base_url": "https://a.test", "name": "n"}
+    request = api.ConfigureModelRequest(base_url=route["base_url"], model=route["name"])
+    await configure_route(home, request, passes)
+    before = tomllib.loads(text)
+    expected = before | {"model": before.get("model", {}) | route}
+    assert tomllib.loads(home.config.read_text()) == expected
 
 
 def test_a_found_key_is_only_for_its_own_provider(tmp_path, monkeypatch):

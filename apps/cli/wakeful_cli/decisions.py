@@ -14,6 +14,7 @@ from wakeful_cli.invocation import command
 from wakeful_cli.reporting import Report
 from wakeful_protos.journal.v1.effect_pb2 import Effect
 
+APPROVE_QUESTION = "Make this call?"
 RESOLVE_QUESTION = "Did it happen? (yes or no)"
 _AWAITED = {APPROVAL_HOLD: "approval", UNKNOWN_HOLD: "word on an unknown outcome"}
 
@@ -26,7 +27,7 @@ async def approve(
     if yes or not sys.stdin.isatty():  # In a script, the command is itself the approval.
         terminal.err(shown)
     else:
-        terminal.confirm(shown, "Make this call?")
+        terminal.confirm(shown, APPROVE_QUESTION)
     approved = await client.approve(
         input_id, effect_key=effect.key, list_hosts=list_host, grant_tool=grant
     )

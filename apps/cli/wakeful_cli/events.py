@@ -1,10 +1,11 @@
 """The `events` command: a session's journal, one line for each event."""
 
 from wakeful import Client
-from wakeful.text import first_line
-from wakeful_cli import outcome, terminal
+from wakeful.text import first_line, visible
+from wakeful_cli import files, outcome, terminal
 from wakeful_protos.gateway.v1.operator_pb2 import ListEventsResponse, WatchResponse
-from wakeful_protos.journal.v1.event_pb2 import Event
+from wakeful_protos.journal.v1.effect_pb2 import Basis, Effect, Verdict
+from wakeful_protos.journal.v1.event_pb2 import EffectStatus, Event, StateChange
 
 
 async def show_all(client: Client, session: str, after_seq: int, as_json: bool) -> None:
@@ -13,8 +14,11 @@ async def show_all(client: Client, session: str, after_seq: int, as_json: bool) 
         events = [event async for event in journal]
         terminal.json(ListEventsResponse(events=events, last_seq=events[-1].seq if events else 0))
         return
+    latest: dict[str, StateChange] = {}
     async for event in journal:
         terminal.out(_line(event))
+        latest |= _changes(event)
+    _advise(latest, session)
 
 
 async def follow(client: Client, session: str, after_seq: int, as_json: bool) -> None:
@@ -25,18 +29,34 @@ async def follow(client: Client, session: str, after_seq: int, as_json: bool) ->
             terminal.json(WatchResponse(event=item))
         else:
             terminal.out(_line(item))
+            _advise(_changes(item), session)
+
+
+def _changes(event: Event) -> dict[str, StateChange]:
+    return {change.input_id: change for change in event.changes}
+
+
+def _advise(latest: dict[str, StateChange], session: str) -> None:
+    for advice in outcome.advice_on_holds(latest, session):
+        terminal.err(advice)
 
 
 def _line(event: Event) -> str:
     kind = event.WhichOneof("body") or "unknown"
     changes = [f"[{change.input_id} {outcome.state(change)}]" for change in event.changes]
-    gist = " ".join([*changes, first_line(_gist(event, kind), 120)]).strip()
+    taint = [f"[taint {visible(source)}]" for source in event.taint]
+    gist = " ".join([*changes, *taint, first_line(_gist(event, kind), 120)]).strip()
     return f"{event.seq:>5}  {terminal.local_time(event.time)}  {kind:<15}  {gist}".rstrip()
 
 
 def _gist(event: Event, kind: str) -> str:
     match kind:
-        case "input_admitted" | "spoke" | "cell_finished" | "noted":
+        case "input_admitted":
+            attached = [each.file for each in event.input_admitted.attachments]
+            return files.with_names(event.input_admitted.text, attached)
+        case "spoke":
+            return files.with_names(event.spoke.text, event.spoke.files)
+        case "cell_finished" | "noted":
             return str(getattr(event, kind).text)
         case "model_responded":
             message = event.model_responded.message
@@ -47,6 +67,27 @@ def _gist(event: Event, kind: str) -> str:
             return event.model_failed.detail
         case "cell_started":
             return event.cell_started.key
-        case "compacted":
-            return f"{event.compacted.dropped_messages} messages left the context"
+        case "compacted" | "trimmed":
+            return f"{getattr(event, kind).dropped_messages} messages left the context"
+        case "session_reset" if event.session_reset.workspace:
+            return "clean"
+        case "effect_started" | "effect_held":
+            return _call(getattr(event, kind).effect)
+        case "effect_finished":
+            finished = event.effect_finished
+            status = _words(EffectStatus.Name(finished.status), "EFFECT_STATUS_")
+            return f"{finished.key} {status} {finished.error}"
+        case "effect_decided":
+            decided = event.effect_decided
+            verdict = _words(Verdict.Name(decided.verdict), "VERDICT_")
+            return f"{decided.key} {verdict} {decided.note}"
     return ""
+
+
+def _call(effect: Effect) -> str:
+    basis = _words(Basis.Name(effect.basis), "BASIS_")
+    return f"{effect.key} ({basis}) {visible(effect.proposal.summary)}"
+
+
+def _words(name: str, prefix: str) -> str:
+    return name.removeprefix(prefix).lower().replace("_", " ")

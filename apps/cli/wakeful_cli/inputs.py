@@ -1,15 +1,17 @@
 """The commands that send inputs and act on them."""
 
 import sys
+from collections.abc import Sequence
 
 from wakeful import Client
 from wakeful.errors import InvalidError, RefusedError
 from wakeful.journal.events import FAILED, NO_REPLY
 from wakeful.limits import MAX_TEXT_BYTES
 from wakeful.text import first_line
-from wakeful_cli import outcome, terminal
+from wakeful_cli import files, outcome, terminal
 from wakeful_cli.reporting import Report, print_state
 from wakeful_protos.gateway.v1.operator_pb2 import ListInputsResponse
+from wakeful_protos.journal.v1.file_pb2 import Upload
 from wakeful_protos.journal.v1.input_pb2 import Input
 
 RETRY_CONSEQUENCE = "The last attempt ran code, so a retry may do some of its work twice."
@@ -26,9 +28,14 @@ def _decode(message: bytes) -> str:
 
 
 async def send(
-    client: Client, text: str, session: str, report: Report, request_id: str = ""
+    client: Client,
+    text: str,
+    session: str,
+    report: Report,
+    request_id: str = "",
+    uploads: Sequence[Upload] = (),
 ) -> int:
-    admitted = await client.submit(text, session=session, request_id=request_id)
+    admitted = await client.submit(text, session=session, request_id=request_id, files=uploads)
     return await report.on(client, admitted)
 
 
@@ -77,9 +84,12 @@ async def show_all(client: Client, session: str, as_json: bool) -> None:
         terminal.json(ListInputsResponse(inputs=inputs))
     elif inputs:
         terminal.table([("INPUT", "ADMITTED", "STATE", "TEXT"), *map(_row, inputs)])
+        for advice in outcome.advice_on_holds({each.id: each for each in inputs}, session):
+            terminal.err(f"\n{advice}")
     else:
         terminal.out(f"Session {session} has no inputs.")
 
 
 def _row(of: Input) -> tuple[str, ...]:
-    return of.id, terminal.local_time(of.admit_time), outcome.state(of), first_line(of.text, 60)
+    text = files.with_names(of.text, of.files)
+    return of.id, terminal.local_time(of.admit_time), outcome.state(of), first_line(text, 60)

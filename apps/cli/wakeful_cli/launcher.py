@@ -3,18 +3,17 @@
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
-from functools import cache, partial
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 
 from wakeful import Client, telemetry
-from wakeful.errors import RefusedError
 from wakeful.settings import Settings
 from wakeful_cli import services, terminal
 from wakeful_cli.browser import sign_in_link
 from wakeful_cli.invocation import command
-from wakeful_cli.lock import Lock
-from wakeful_cli.postgres import embedded_postgres
+from wakeful_cli.lock import sole_use
+from wakeful_cli.postgres import database_for
 from wakeful_cli.signals import run_until_stopped
 from wakeful_cli.split import in_own_process
 from wakeful_cli.supervisor import Supervisor
@@ -25,7 +24,11 @@ from wakeful_protos.replica.v1.replica_pb2 import Replica
 def up(*, split: bool, as_json: bool) -> None:
     settings = _prepare()
     running = in_own_process if split else services.in_this_process
-    with suppress(KeyboardInterrupt), _only_up(settings), _database(settings) as need_database:
+    with (
+        suppress(KeyboardInterrupt),
+        sole_use(settings.home),
+        database_for(settings) as need_database,
+    ):
         supervisor = Supervisor(settings, running, need_database)
         run_until_stopped([supervisor.running()], partial(_announce_gateway, settings, as_json))
 
@@ -37,7 +40,7 @@ def serve(name: str, *, as_json: bool) -> None:
         if name == "gateway"
         else partial(_announce_replica, name, as_json)
     )
-    with suppress(KeyboardInterrupt), _database(settings):
+    with suppress(KeyboardInterrupt), database_for(settings):
         run_until_stopped([services.in_this_process(name, settings)], announce)
 
 
@@ -48,31 +51,6 @@ def _prepare() -> Settings:
     settings.home.create()
     telemetry.configure_logging(settings)
     return settings
-
-
-@contextmanager
-def _only_up(settings: Settings) -> Iterator[None]:
-    with closing(Lock(settings.home.path / "up.lock")) as lock:
-        if not lock.take():
-            raise RefusedError(
-                f"Wakeful is already running on {settings.home.path}, as pid {lock.holder()}. "
-                "Stop that one, or set WAKEFUL_HOME to another folder."
-            )
-        yield
-
-
-@contextmanager
-def _database(first: Settings) -> Iterator[Callable[[Settings], None]]:
-    """The embedded Postgres runs from the first settings that need it until the end."""
-    with ExitStack() as stack:
-        start = cache(lambda: stack.enter_context(embedded_postgres(first.home)))
-
-        def need(settings: Settings) -> None:
-            if not settings.database.url:
-                start()
-
-        need(first)
-        yield need
 
 
 async def _announce_replica(name: str, as_json: bool) -> None:

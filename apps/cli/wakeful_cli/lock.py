@@ -2,7 +2,12 @@
 
 import fcntl
 import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
+
+from wakeful.errors import RefusedError
+from wakeful.home import Home
 
 
 class Lock:
@@ -25,3 +30,15 @@ class Lock:
 
     def close(self) -> None:
         os.close(self._descriptor)
+
+
+@contextmanager
+def sole_use(home: Home) -> Iterator[None]:
+    """Keeps any other `up` or `restore` off the home."""
+    with closing(Lock(home.path / "up.lock")) as lock:
+        if not lock.take():
+            raise RefusedError(
+                f"Wakeful is already running on {home.path}, as pid {lock.holder()}. "
+                "Stop that one, or set WAKEFUL_HOME to another folder."
+            )
+        yield

@@ -17,13 +17,26 @@ from wakeful_cli.grammar import (
     installation,
     mcp,
     packages,
+    permissions,
     service,
     sessions,
 )
 
+_PANELS = {
+    "Talk": [inputs, sessions],
+    "Decide what the agent may do": [effects, permissions],
+    "Give it tools": [mcp, packages],
+    "Run Wakeful": [installation, service],
+    "Keep and replay": [backups, history],
+}
+
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
-for group in (installation, service, inputs, effects, sessions, history, mcp, packages, backups):
-    app.add_typer(group.app)
+for panel, groups in _PANELS.items():
+    for group in groups:
+        app.add_typer(group.app, rich_help_panel=panel)
+        if not group.app.info.name:  # Its commands stand at the top level.
+            for each in group.app.registered_commands:
+                each.rich_help_panel = panel
 
 
 def main() -> None:

@@ -12,13 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import tomlkit
-from tomlkit.items import InlineTable
-
 from wakeful import links
-from wakeful.config_file import ConfigFile
+from wakeful.config_editing import ConfigDraft, inline
 from wakeful.errors import InvalidError, NotFoundError, RefusedError, UnavailableError, WakefulError
-from wakeful.home import Home, write_private
+from wakeful.home import Home
 from wakeful.settings import Settings
 from wakeful.tool_settings import McpServer
 from wakeful_cli import terminal
@@ -83,12 +80,12 @@ def add(name: str, table: dict[str, Any], classing: Classing, as_json: bool) -> 
         raise InvalidError("A server's name is up to 40 of a-z, 0-9 and _, the first a letter.")
     if name in settings.mcp.servers:
         raise RefusedError(f"There is already a server {name}. Refresh it, or remove it first.")
-    pin = Pin(home, name, _edited(home, name, table).mcp.servers[name])
+    pin = Pin(home, name, _edited(home, name, table).settings().mcp.servers[name])
     home.create()
     tools = _fetch(pin)
     classes = classing.decide(tools, tools, "\n".join(_help(tools)) or "It has no tools.")
     pin.write(tools)
-    _save(home, name, table | ({"classes": classes} if classes else {}))
+    _edited(home, name, table | ({"classes": classes} if classes else {})).save()
     return _apply(home, name, f"Added {name} to {home.config}.", as_json)
 
 
@@ -112,14 +109,14 @@ def refresh(name: str, classing: Classing, as_json: bool) -> int:
         shown += f"\nThese lose their class unless you give it again: {', '.join(lapsed)}."
     decided = classes | classing.decide(tools, new, shown)
     if decided != pin.server.classes:
-        _save(pin.home, name, {"classes": decided})
+        _edited(pin.home, name, {"classes": decided}).save()
     pin.write(tools)
     return _apply(pin.home, name, f"Pinned the tools of {name}.", as_json)
 
 
 def remove(name: str, as_json: bool) -> int:
     pin = _pin(name)
-    _save(pin.home, name, None)
+    _edited(pin.home, name, None).save()
     pin.path.unlink(missing_ok=True)
     return _apply(pin.home, name, f"Removed {name}.", as_json)
 
@@ -190,37 +187,17 @@ def _help(tools: list[PinnedTool]) -> list[str]:
     return lines
 
 
-def _edited(home: Home, name: str, keys: dict[str, Any] | None) -> Settings:
-    """The settings with these keys of the server set, or with None, without the server."""
-    before = Settings.load(home)
-    document = tomlkit.parse(before.file.text)
-    section = document.get("mcp", {})
-    servers = section.get("servers", {})
-    if name in before.mcp.servers and name not in servers:
+def _edited(home: Home, name: str, keys: dict[str, Any] | None) -> ConfigDraft:
+    """The config with these keys of the server set, or with None, without the server."""
+    before, draft = Settings.load(home), ConfigDraft(home)
+    in_file = before.file.values().get("mcp", {}).get("servers", {})
+    if name in before.mcp.servers and name not in in_file:
         raise RefusedError(f"{name} is set by a WAKEFUL_MCP__ variable. Change it there.")
-    # Among dotted keys tomlkit would put a table's header above others' keys, and so take them in.
-    # A new table therefore goes at the end, and all below it is inline.
-    appended = ""
     if keys is None:
-        del servers[name]
-    elif name in servers:
-        servers[name].update(_inline(keys))
-    elif isinstance(section, InlineTable) or isinstance(servers, InlineTable):
-        section.setdefault("servers", tomlkit.inline_table())[name] = _inline(keys)
+        del draft.table("mcp", "servers")[name]
     else:
-        appended = f"\n[mcp.servers.{name}]\n{tomlkit.dumps(dict(_inline(keys)))}"
-    return Settings.from_file(home, ConfigFile(home.config, tomlkit.dumps(document) + appended))
-
-
-def _inline(values: dict[str, Any]) -> InlineTable:
-    table = tomlkit.inline_table()
-    for key, value in values.items():
-        table[key] = _inline(value) if isinstance(value, dict) else value
-    return table
-
-
-def _save(home: Home, name: str, keys: dict[str, Any] | None) -> None:
-    write_private(home.config.resolve(), _edited(home, name, keys).file.text)
+        draft.table("mcp", "servers", name).update(inline(keys))
+    return draft
 
 
 def _apply(home: Home, name: str, saved: str, as_json: bool) -> int:

@@ -1,7 +1,9 @@
 """An input's state in plain words, and what the operator can do about it."""
 
+from collections.abc import Iterator, Mapping
+
 from wakeful.journal import events
-from wakeful.text import first_line
+from wakeful.text import first_line, visible
 from wakeful_cli import calls
 from wakeful_cli.invocation import command
 from wakeful_protos.journal.v1.event_pb2 import StateChange
@@ -46,6 +48,18 @@ def remedies(of: Input | StateChange, input_id: str, session: str) -> list[list[
 
 def next_steps(remedies: list[list[str]]) -> str:
     return "Next: " + "\n  or: ".join(command(*each) for each in remedies)
+
+
+def advice_on_holds(latest: Mapping[str, Input | StateChange], session: str) -> Iterator[str]:
+    """What frees the held ones among these inputs. A command that frees many is given once."""
+    given = set()
+    for input_id, of in latest.items():
+        helping = remedies(of, input_id, session) if of.state == events.HELD else []
+        if helping and (command_line := tuple(helping[0])) not in given:
+            given.add(command_line)
+            heading = f"{input_id} is {state(of)}"
+            call = visible(of.effect.proposal.summary)
+            yield f"{heading}: {call or of.detail}\n{next_steps(helping)}"
 
 
 def _quoted(text: str) -> str:

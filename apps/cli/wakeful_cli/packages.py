@@ -29,6 +29,10 @@ async def add(home: Home, settings: PackagesSettings, names: Sequence[str]) -> l
     return added
 
 
+def installed_names(home: Home) -> set[str]:
+    return set(map(wheels.name_of, wheels.installed(home.packages)))
+
+
 def add_and_show(names: Sequence[str], *, as_json: bool) -> None:
     settings = Settings.load()
     settings.home.create()

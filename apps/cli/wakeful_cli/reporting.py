@@ -2,11 +2,12 @@
 
 import asyncio
 from dataclasses import dataclass
+from pathlib import Path
 
 from wakeful import Client
 from wakeful.errors import UnavailableError
 from wakeful.journal.events import REPLIED
-from wakeful_cli import outcome, terminal
+from wakeful_cli import files, outcome, terminal
 from wakeful_cli.invocation import command
 from wakeful_protos.gateway.v1.operator_pb2 import GetInputResponse
 from wakeful_protos.journal.v1.input_pb2 import Input
@@ -18,6 +19,7 @@ class Report:
 
     as_json: bool
     no_wait: bool = False
+    save_to: Path | None = None
 
     async def on(self, client: Client, admitted: Input) -> int:
         """Returns the exit code."""
@@ -28,7 +30,9 @@ class Report:
         if self.as_json:
             terminal.json(GetInputResponse(input=settled))
         else:
-            _print_outcome(settled)
+            _print_outcome(settled, offer_files=not self.save_to)
+        if self.save_to:
+            await files.save(client, settled, self.save_to)
         return 0 if settled.state == REPLIED else 1
 
 
@@ -51,9 +55,12 @@ async def _settled(client: Client, admitted: Input) -> Input:
         ) from error
 
 
-def _print_outcome(of: Input) -> None:
+def _print_outcome(of: Input, *, offer_files: bool) -> None:
     for speech in of.speech:
-        terminal.out(speech.text)
+        if speech.text:
+            terminal.out(speech.text)
+    if offer_files and (sent := files.sent_with(of)):
+        terminal.err(files.offer(sent, of.id))
     if explanation := outcome.explain(of):
         terminal.err(explanation)
     if remedies := outcome.remedies(of, of.id, of.session):

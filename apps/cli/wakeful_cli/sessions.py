@@ -1,6 +1,7 @@
 """The `session` commands."""
 
 from wakeful import Client
+from wakeful.text import first_line, visible
 from wakeful_cli import terminal
 from wakeful_cli.invocation import command
 from wakeful_protos.gateway.v1.operator_pb2 import (
@@ -10,13 +11,16 @@ from wakeful_protos.gateway.v1.operator_pb2 import (
 )
 from wakeful_protos.journal.v1.input_pb2 import Session
 
+_SOURCES_SHOWN = 3
+
 
 async def show_all(client: Client, as_json: bool) -> None:
     sessions = [each async for each in client.sessions()]
     if as_json:
         terminal.json(ListSessionsResponse(sessions=sessions))
     elif sessions:
-        terminal.table([("SESSION", "STATE", "OPEN INPUTS", "LAST ACTIVE"), *map(_row, sessions)])
+        heading = "SESSION", "STATE", "OPEN INPUTS", "LAST ACTIVE", "TAINT"
+        terminal.table([heading, *map(_row, sessions)])
     else:
         terminal.out("There are no sessions yet.")
 
@@ -35,13 +39,18 @@ async def resume(client: Client, name: str, *, as_json: bool) -> None:
     _report(await client.resume_session(name), f"Session {name} is running again.", as_json)
 
 
-async def reset(client: Client, name: str, *, yes: bool, as_json: bool) -> None:
+async def reset(client: Client, name: str, *, clean: bool, yes: bool, as_json: bool) -> None:
     if not yes:
-        consequence = (
-            "The model forgets the conversation and its variables. History and files stay."
-        )
+        kept = "Its workspace is put aside for an empty one." if clean else "Its files stay."
+        consequence = f"The model forgets the conversation and its variables. {kept} History stays."
         await _confirm(client, name, consequence, "Reset")
-    _report(await client.reset_session(name), f"Session {name} has a fresh context.", as_json)
+    session = await client.reset_session(name, clean=clean)
+    sentence = f"Session {name} has a fresh context."
+    if clean:
+        sentence += " Its workspace is empty, and its taint is cleared."
+    elif session.taint:
+        sentence += " It is still tainted: only --clean clears that."
+    _report(session, sentence, as_json)
 
 
 async def delete(client: Client, name: str, *, yes: bool, as_json: bool) -> None:
@@ -69,4 +78,10 @@ def _report(session: Session, sentence: str, as_json: bool) -> None:
 
 def _row(of: Session) -> tuple[object, ...]:
     state = "stopped" if of.stopped else "active"
-    return of.name, state, of.open_inputs, terminal.local_time(of.update_time)
+    return of.name, state, of.open_inputs, terminal.local_time(of.update_time), _taint(of)
+
+
+def _taint(of: Session) -> str:
+    shown = ", ".join(visible(first_line(source, 40)) for source in of.taint[:_SOURCES_SHOWN])
+    more = len(of.taint) - _SOURCES_SHOWN
+    return f"{shown} and {more} more" if more > 0 else shown or "none"

@@ -4,13 +4,13 @@ import asyncio
 import sys
 from dataclasses import dataclass
 
-from wakeful.errors import InvalidError, WakefulError
+from wakeful.errors import InvalidError, RefusedError, WakefulError
 from wakeful.home import Home
 from wakeful.presets import key_in, preset_named, presets
 from wakeful.routing import configure_route, kept_key
 from wakeful.settings import ModelSettings, Settings
 from wakeful.text import well_formed
-from wakeful_cli import terminal
+from wakeful_cli import packages, terminal
 from wakeful_cli.invocation import command
 from wakeful_cli.restart import is_running, restart
 from wakeful_protos.gateway.v1.operator_pb2 import (
@@ -21,6 +21,7 @@ from wakeful_protos.gateway.v1.operator_pb2 import (
 from wakeful_turns.route_check import route_fault
 
 _MAX_KEY_BYTES = 16_384
+_PACKAGES = ("pandas", "matplotlib")
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Given:
     model: str
     key_variable: str
     key_on_stdin: bool
+    with_packages: bool
 
 
 def set_up(given: Given, *, yes: bool, as_json: bool) -> int:
@@ -42,7 +44,29 @@ def set_up(given: Given, *, yes: bool, as_json: bool) -> int:
         terminal.json(outcome)
     else:
         terminal.out(outcome.detail)
+    if given.with_packages or (asking and _wants_packages(settings.home)):
+        _add_packages(settings)
     return 0 if in_order else 1
+
+
+def _wants_packages(home: Home) -> bool:
+    if packages.installed_names(home).issuperset(_PACKAGES):
+        return False
+    question = "Install pandas and matplotlib, so that the agent can analyse and plot data?"
+    try:
+        return terminal.agrees(terminal.ask(question, "no"))
+    except RefusedError:  # Ctrl-D declines, and the route stays saved.
+        return False
+
+
+def _add_packages(settings: Settings) -> None:
+    terminal.err("Installing pandas and matplotlib...")
+    try:
+        added = asyncio.run(packages.add(settings.home, settings.packages, _PACKAGES))
+    except RefusedError as error:
+        again = command("packages", "add", *_PACKAGES)
+        raise RefusedError(f"{error} The model is saved. To try again: {again}") from None
+    terminal.err(f"Installed {len(added)} packages for every session.")
 
 
 async def _apply(home: Home, request: ConfigureModelRequest) -> tuple[ConfigureModelResponse, bool]:

@@ -51,13 +51,19 @@ class Manifest(BaseModel):
     tables: dict[str, list[str]]
     sequences: dict[str, int]
     home_files: list[str]
+    home_folders: list[str] = []
 
     def members(self) -> list[str]:
-        return [WORKSPACES, *map(table_member, self.tables), *self.home_files]
+        folders = map(folder_member, self.home_folders)
+        return [WORKSPACES, *map(table_member, self.tables), *self.home_files, *folders]
 
 
 def table_member(table: str) -> str:
     return f"tables/{table}"
+
+
+def folder_member(folder: str) -> str:
+    return f"{folder}.tar"
 
 
 @contextmanager

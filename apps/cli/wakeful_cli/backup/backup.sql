@@ -52,7 +52,8 @@ SELECT EXISTS (
 SELECT id, place, lease_until > now() AS living FROM workers;
 
 -- name: sessions
-SELECT id, last_seq, workspace FROM sessions WHERE name IS NOT NULL ORDER BY id;
+SELECT id, last_seq, archived || workspace AS workspaces
+FROM sessions WHERE name IS NOT NULL ORDER BY id;
 
 -- name: workspaces_touched
 -- Whether any of these sessions has been deleted, or has run a cell after the given event.

@@ -5,7 +5,7 @@ import json
 import os
 import signal
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 
 from rich.console import Console
@@ -20,8 +20,8 @@ from wakeful_cli.backup import restoring, saving
 from wakeful_cli.backup.archive import Manifest, verified
 from wakeful_cli.backup.report import Report
 from wakeful_cli.invocation import command
-from wakeful_cli.lock import Lock
-from wakeful_cli.postgres import embedded_postgres
+from wakeful_cli.lock import sole_use
+from wakeful_cli.postgres import database_for
 
 
 def backup(file: Path, *, yes: bool, as_json: bool) -> None:
@@ -30,11 +30,11 @@ def backup(file: Path, *, yes: bool, as_json: bool) -> None:
     # In a home that never ran, even an outside database's backup would lack its workspaces.
     if not home.workspaces.is_dir():
         raise RefusedError(f"There is nothing to back up: Wakeful never ran on {home.path}.")
-    _check_destination(file, home)
+    _check_destination(file, settings)
     if file.exists() and not yes:
         terminal.confirm(f"{file} exists, and would be replaced.", "Replace it?")
     home.create()
-    with _reporting() as report, _database(settings):
+    with _reporting() as report, database_for(settings):
         manifest = asyncio.run(saving.save(settings, file, report))
     summary = f"Backed up {_sessions(manifest)} to {file} ({decimal(file.stat().st_size)})."
     _conclude(summary, file, manifest, report, as_json)
@@ -46,7 +46,7 @@ def restore(file: Path, *, as_json: bool) -> None:
         report.begin("Checking the backup")
         with verified(file, report) as (archive, manifest):
             settings.home.create()
-            with _kept_stopped(settings.home), _database(settings):
+            with _kept_stopped(settings.home), database_for(settings):
                 asyncio.run(restoring.restore(settings, archive, manifest, report))
     summary = (
         f"Restored {_sessions(manifest)} as of {manifest.create_time.astimezone():%Y-%m-%d %H:%M}. "
@@ -55,25 +55,23 @@ def restore(file: Path, *, as_json: bool) -> None:
     _conclude(summary, file, manifest, report, as_json)
 
 
-def _check_destination(file: Path, home: Home) -> None:
+def _check_destination(file: Path, settings: Settings) -> None:
     if not file.parent.is_dir():
         raise InvalidError(f"There is no folder {file.parent}.")
     if file.exists() and not file.is_file():
         raise InvalidError(f"{file} is not a file. Name the file to write, such as wakeful.zip.")
-    if file.is_relative_to(home.workspaces.resolve()):
+    home, mounts = settings.home, settings.files.mounts
+    reachable = [home.workspaces, home.packages, *(mount.path for mount in mounts)]
+    if any(file.is_relative_to(place.resolve()) for place in reachable):
         raise InvalidError(f"A backup holds secrets, and the agent could read {file}.")
 
 
 @contextmanager
 def _kept_stopped(home: Home) -> Iterator[None]:
-    with closing(Lock(home.path / "up.lock")) as lock:
-        if not lock.take() or any(live_addresses(home, name) for name in services.NAMES):
+    with sole_use(home):
+        if any(live_addresses(home, name) for name in services.NAMES):
             raise RefusedError(f"Wakeful is running on {home.path}. Stop it first.")
         yield
-
-
-def _database(settings: Settings) -> AbstractContextManager[None]:
-    return nullcontext() if settings.database.url else embedded_postgres(settings.home)
 
 
 @contextmanager

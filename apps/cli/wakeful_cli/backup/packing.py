@@ -7,7 +7,7 @@ import errno
 import os
 import stat
 import tarfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from pathlib import Path
 from typing import IO
@@ -23,6 +23,13 @@ SPARSE_SIZE = "GNU.sparse.size"
 _LONGEST_PATH = 16_384
 # A FIFO that is swapped in must not block the open.
 _READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+
+
+def pack(folders: Iterable[Path], output: IO[bytes], report: Report) -> None:
+    packer = Packer(output, report)
+    for folder in folders:
+        packer.add(folder)
+    packer.finish()
 
 
 class Packer:

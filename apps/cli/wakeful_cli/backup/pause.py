@@ -1,6 +1,5 @@
 """Keeps cells from running while the workspaces are copied, and checks that none did."""
 
-import asyncio
 import socket
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
@@ -8,11 +7,9 @@ from typing import Any
 
 from wakeful.errors import RefusedError
 from wakeful.home import Home
-from wakeful.rpc.replicas import Replicas
 from wakeful.rpc.sockets import live_addresses
 from wakeful_cli.backup.tables import SQL, Connection
-from wakeful_protos.turns.v1.turns_pb2 import PauseRequest, PauseResponse
-from wakeful_protos.turns.v1.turns_pb2_grpc import TurnsServiceStub
+from wakeful_cli.pausing import steps_finished
 
 
 class DisturbedError(Exception):
@@ -21,22 +18,16 @@ class DisturbedError(Exception):
 
 @asynccontextmanager
 async def paused(home: Home, database: Connection) -> AsyncIterator[None]:
-    """The pause lasts as long as its calls stay open, so it ends with this process."""
     # A replica listens before it takes a lease, so each of these that lives is paused below.
     workers = await database.fetch(SQL.workers)
     known = {worker["id"] for worker in workers}
     _refuse_unreachable(home, workers)
-    replicas = Replicas(home, "turns")
-    try:
-        calls = [TurnsServiceStub(channel).Pause(PauseRequest()) for channel in replicas.live()]
-        replies = await asyncio.gather(*(call.read() for call in calls), return_exceptions=True)
-        if not all(isinstance(reply, PauseResponse) for reply in replies):
+    async with steps_finished(home) as all_answered:
+        if not all_answered:
             raise DisturbedError
         yield
         if any(worker["id"] not in known for worker in await database.fetch(SQL.workers)):
             raise DisturbedError
-    finally:
-        await replicas.close()
 
 
 async def check_untouched(database: Connection, sessions: Sequence[Any]) -> None:

@@ -9,7 +9,7 @@ from wakeful.errors import RefusedError
 from wakeful.home import Home, write_private
 from wakeful.sandbox import tree
 from wakeful.settings import Settings
-from wakeful_cli.backup import home_files, tables
+from wakeful_cli.backup import home_files, home_folders, tables
 from wakeful_cli.backup.archive import WORKSPACES, Manifest
 from wakeful_cli.backup.report import Report
 from wakeful_cli.backup.tables import SQL, Connection
@@ -34,6 +34,8 @@ async def restore(settings: Settings, archive: ZipFile, manifest: Manifest, repo
             await tables.load(database, archive, manifest, report)
             report.begin("Restoring workspaces")
             staging.publish(archive, report)
+            report.begin("Restoring packages")
+            home_folders.restore(home, archive, manifest, report, undo)
             home_files.write(home_files.plan(home, archive, manifest, report), undo)
             os.sync()
             # A commit that gets no answer may have happened, so from here the files must stay.

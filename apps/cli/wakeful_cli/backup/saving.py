@@ -8,9 +8,9 @@ from zipfile import ZipFile
 
 from wakeful.errors import RefusedError, UnavailableError
 from wakeful.settings import Settings
-from wakeful_cli.backup import home_files, tables
+from wakeful_cli.backup import home_files, home_folders, tables
 from wakeful_cli.backup.archive import WORKSPACES, Manifest, add, add_manifest, drafting
-from wakeful_cli.backup.packing import Packer
+from wakeful_cli.backup.packing import pack
 from wakeful_cli.backup.pause import DisturbedError, check_untouched, paused
 from wakeful_cli.backup.report import Report
 from wakeful_cli.backup.tables import SQL, Connection
@@ -39,10 +39,13 @@ async def _fill(archive: ZipFile, settings: Settings, report: Report) -> Manifes
             taken = datetime.now(UTC)
             sessions = await snapshot.fetch(SQL.sessions)
             report.begin("Copying workspaces")
-            _pack(
-                [settings.home.workspaces / row["workspace"] for row in sessions], archive, report
-            )
+            names = [name for session in sessions for name in session["workspaces"]]
+            # Compressing would make the pause many times longer.
+            with add(archive, WORKSPACES, compressed=False) as member:
+                pack((settings.home.workspaces / name for name in names), member, report)
             await check_untouched(present, sessions)
+        report.begin("Copying packages")
+        folders = home_folders.save(settings.home, archive, report)
         report.begin("Copying the database")
         manifest = Manifest(
             wakeful_version=importlib.metadata.version("wakeful"),
@@ -52,18 +55,10 @@ async def _fill(archive: ZipFile, settings: Settings, report: Report) -> Manifes
             tables=await tables.dump(snapshot, archive, report),
             sequences=await _sequences(snapshot),
             home_files=home_files.save(settings.home, archive),
+            home_folders=folders,
         )
     add_manifest(archive, manifest)
     return manifest
-
-
-def _pack(workspaces: list[Path], archive: ZipFile, report: Report) -> None:
-    # Compressing would make the pause many times longer.
-    with add(archive, WORKSPACES, compressed=False) as member:
-        packer = Packer(member, report)
-        for workspace in workspaces:
-            packer.add(workspace)
-        packer.finish()
 
 
 async def _sequences(database: Connection) -> dict[str, int]:

@@ -32,9 +32,7 @@ def unpack(source: IO[bytes], folder: Path, report: Report) -> None:
         ):
             _Unpacker(tar, cursor, Path(linked), report).run()
     except (tarfile.TarError, LookupError, ValueError, ArithmeticError) as error:
-        raise InvalidError(
-            f"The backup's workspaces are damaged: {first_line(str(error))}."
-        ) from None
+        raise InvalidError(f"The backup's files are damaged: {first_line(str(error))}.") from None
 
 
 class _Unpacker:

@@ -44,6 +44,10 @@ class Activity:
             case "cell_started":
                 self._request_seq = 0
                 self._begin("running code")
+            case "effect_started":
+                self._begin("calling", event.effect_started.effect.proposal.summary)
+            case "effect_finished":
+                self._begin("running code")
 
     def advance(self, progress: Progress) -> None:
         if progress.request_seq != self._request_seq:

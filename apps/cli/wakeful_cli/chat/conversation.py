@@ -11,13 +11,14 @@ from rich.console import Console
 
 from wakeful import Client, limits
 from wakeful.errors import NotFoundError, RefusedError, WakefulError
-from wakeful.journal.events import is_settled
-from wakeful_cli import inputs, outcome, terminal
+from wakeful.journal.events import REPLIED, is_settled
+from wakeful_cli import files, outcome
 from wakeful_cli.chat.activity import Activity
+from wakeful_cli.chat.remedies import Remedies
 from wakeful_cli.chat.transcript import Transcript
 from wakeful_protos.gateway.v1.operator_pb2 import ListInputsRequest, ListInputsResponse
-from wakeful_protos.journal.v1.event_pb2 import Event, StateChange
-from wakeful_protos.journal.v1.input_pb2 import Input
+from wakeful_protos.journal.v1.event_pb2 import Event, Spoke, StateChange
+from wakeful_protos.journal.v1.input_pb2 import Input, Speech
 
 _RECALLED = 100  # Inputs that the up arrow reaches.
 _SHOWN = 3  # Inputs shown on opening.
@@ -41,7 +42,7 @@ class _Conversation:
             self._prompt_text, erase_when_done=True, refresh_interval=0.1
         )
         self._shown_speech: set[int] = set()
-        self._remediable = ""  # The input that /retry and /continue act on.
+        self._remedies = Remedies(client, session, self._transcript)
         # A message stays in the prompt until it is admitted, and is resent under the same id.
         self._unadmitted = ""
         self._request_id = ""
@@ -70,10 +71,11 @@ class _Conversation:
                 self._prompt.history.append_string(each.text)
             if not is_settled(each.state):
                 self._activity.under_way[each.id] = None
-        for each in reversed(page.inputs[:_SHOWN]):
-            self._transcript.message(each.text, each.source)
+        undecided = [each for each in page.inputs[_SHOWN:] if each.HasField("effect")]
+        for each in reversed([*page.inputs[:_SHOWN], *undecided]):
+            self._transcript.message(files.with_names(each.text, each.files), each.source)
             for speech in each.speech:
-                self._show_speech(speech.seq, speech.text)
+                self._show_speech(speech.seq, speech, each.id)
             self._show_outcome(each, each.id)
         return page.last_seq
 
@@ -88,29 +90,30 @@ class _Conversation:
     def _show(self, event: Event) -> None:
         match event.WhichOneof("body"):
             case "input_admitted":
-                self._transcript.message(event.input_admitted.text, event.input_admitted.source)
+                admitted = event.input_admitted
+                text = files.with_names(admitted.text, [each.file for each in admitted.attachments])
+                self._transcript.message(text, admitted.source)
             case "spoke":
-                self._show_speech(event.seq, event.spoke.text)
+                answered = next((each.input_id for each in event.spoke.answers), "INPUT")
+                self._show_speech(event.seq, event.spoke, answered)
             case "session_reset":
                 self._transcript.note("The session was reset, so the model starts afresh.")
         for change in event.changes:
             self._show_outcome(change, change.input_id)
 
-    def _show_speech(self, seq: int, text: str) -> None:
-        if seq not in self._shown_speech:  # Inputs that shared a turn share its speech.
-            self._shown_speech.add(seq)
-            self._transcript.speech(text)
+    def _show_speech(self, seq: int, speech: Speech | Spoke, input_id: str) -> None:
+        if seq in self._shown_speech:  # Inputs that shared a turn share its speech.
+            return
+        self._shown_speech.add(seq)
+        self._transcript.speech(speech.text)
+        if speech.files:
+            self._transcript.note(files.offer(speech.files, input_id))
 
     def _show_outcome(self, of: Input | StateChange, input_id: str) -> None:
-        if not is_settled(of.state) or not (text := outcome.explain(of)):
-            return
-        match outcome.remedies(of, input_id, self._session):
-            case [["retry" | "continue" as verb, _]]:
-                self._remediable = input_id
-                text += f"\nType /{verb} to {verb}."
-            case [_, *_] as remedies:
-                text += f"\n{outcome.next_steps(remedies)}"
-        self._transcript.trouble(text)
+        offer = self._remedies.offer(of, input_id)
+        if is_settled(of.state) and (text := outcome.explain(of)):
+            show = self._transcript.note if of.state == REPLIED else self._transcript.trouble
+            show(f"{text}\n{offer}".rstrip())
 
     def _prompt_text(self) -> StyleAndTextTuples:
         line = self._activity.line(self._console.width)
@@ -138,14 +141,9 @@ class _Conversation:
                 self._unadmitted = ""
             case "/quit" | "/exit":
                 raise EOFError
-            case "/retry" | "/continue" if not self._remediable:
-                self._transcript.note("No input is waiting for that.")
-            case "/retry":
-                await self._retry(self._remediable)
-            case "/continue":
-                await self._client.continue_input(self._remediable)
             case _:
-                await self._submit(line)
+                if not await self._remedies.obey(line):
+                    await self._submit(line)
 
     async def _submit(self, text: str) -> None:
         if text != self._unadmitted:
@@ -158,12 +156,6 @@ class _Conversation:
         finally:
             slow.cancel()
         self._unadmitted = ""
-
-    async def _retry(self, input_id: str) -> None:
-        if await inputs.retry_if_free(self._client, input_id) is None:
-            question = f"{inputs.RETRY_CONSEQUENCE} Retry? [y/N] "
-            if terminal.agrees(await PromptSession[str](question).prompt_async()):
-                await self._client.retry(input_id, confirm=True)
 
     async def _cancel(self) -> None:
         if not self._activity.under_way:

@@ -1,13 +1,17 @@
-"""What a turn needs: a model, a sandbox and room on the disk."""
+"""What a turn needs: a model, a sandbox, its mounts and room on the disk."""
 
+import os
 import shutil
+import sys
 from collections.abc import AsyncIterator
 
 import grpc
 
+from wakeful.home import Home
 from wakeful.rpc.channel import open_channel
 from wakeful.rpc.sockets import live_addresses
-from wakeful.sandbox import Limits, Sandbox, SandboxUnavailable
+from wakeful.sandbox import Limits, Mount, Sandbox, SandboxUnavailable, reach
+from wakeful.sandbox.linux import privileges
 from wakeful.settings import SandboxSettings
 from wakeful_cli.doctor.findings import Finding, fault, note, ok
 from wakeful_cli.doctor.patient import Patient
@@ -51,6 +55,16 @@ async def sandbox(patient: Patient) -> AsyncIterator[Finding]:
         yield ok("The canary probe found it closed.")
 
 
+async def mounts(patient: Patient) -> AsyncIterator[Finding]:
+    if not patient.settings:
+        yield note("Not checked, since the config does not load.")
+    elif not patient.settings.files.mounts:
+        yield ok("There are none.")
+    else:
+        for listed in patient.settings.files.mounts:
+            yield _judge_mount(Mount(listed.path, listed.writable), patient.home)
+
+
 async def disk(patient: Patient) -> AsyncIterator[Finding]:
     workspaces = patient.home.workspaces
     folder = next(path for path in (workspaces, *workspaces.parents) if path.exists())
@@ -84,6 +98,20 @@ def _judge(which: str, name: str, base_url: str, problem: str) -> Finding:
         return fault(f"No model is in use. Choose one with `{command('setup')}`.")
     route = f"{which}, {name} at {base_url},"
     return fault(f"{route} failed. {problem}") if problem else ok(f"{route} called the tool.")
+
+
+def _judge_mount(mount: Mount, home: Home) -> Finding:
+    try:
+        granted = reach.checked(home.workspaces, [mount], [], home.path)
+        if sys.platform == "linux":
+            privileges.check_mounts(granted, privileges.kernel_uid())
+    except SandboxUnavailable as error:
+        return fault(str(error))
+    use = "read and written" if mount.writable else "read"
+    access = os.R_OK | (os.W_OK if mount.writable else 0) | (os.X_OK if mount.path.is_dir() else 0)
+    if not os.access(mount.path, access):
+        return fault(f"The mount {mount.path} cannot be {use}. Change its mode or its owner.")
+    return ok(f"{mount.path} can be {use}.")
 
 
 async def _probe(patient: Patient) -> list[str]:

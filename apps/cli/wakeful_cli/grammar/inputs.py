@@ -1,6 +1,7 @@
 """Sending messages, and dealing with what becomes of them."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,21 +10,43 @@ from wakeful_cli.grammar.options import InputId, InSession, Json, NoWait, Yes, c
 
 app = typer.Typer()
 
+SaveTo = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Save the agent's files, replacing none.")
+]
+
 
 @app.command()
 def send(
-    text: Annotated[str, typer.Argument(metavar="TEXT", help="The message, or - to read stdin.")],
+    text: Annotated[
+        str | None, typer.Argument(metavar="TEXT", help="The message, or - to read stdin.")
+    ] = None,
+    paths: Annotated[
+        list[Path] | None,
+        typer.Option("--file", metavar="PATH", readable=False, help="Attach a file. Repeatable."),
+    ] = None,
+    trusted: Annotated[
+        bool, typer.Option("--trusted", help="Vouch for the files, so that they do not taint.")
+    ] = False,
+    save_to: SaveTo = None,
     session: InSession = "main",
     request_id: Annotated[str, typer.Option(help="Makes the command safe to repeat.")] = "",
     no_wait: NoWait = False,
     as_json: Json = False,
 ) -> int | None:
     """Send a message and print the reply. Exits 0 only if there is one."""
-    from wakeful_cli import inputs
+    if text is None and not paths:
+        raise typer.BadParameter("Give TEXT, --file or both.")
+    if save_to and no_wait:
+        raise typer.BadParameter("Give --save-to or --no-wait, not both.")
+    from wakeful_cli import files, inputs
     from wakeful_cli.reporting import Report
 
-    text = inputs.read_message() if text == "-" else text
-    return connected(inputs.send, text, session, Report(as_json, no_wait), request_id)
+    uploads = files.uploads(paths or [], trusted=trusted)
+    if save_to:
+        files.make_folder(save_to)  # A bad folder is told before the turn, not after it.
+    text = inputs.read_message() if text == "-" else text or ""
+    report = Report(as_json, no_wait, save_to)
+    return connected(inputs.send, text, session, report, request_id, uploads)
 
 
 @app.command()
@@ -86,3 +109,11 @@ def cancel(input_id: InputId, as_json: Json = False) -> None:
     from wakeful_cli import inputs
 
     connected(inputs.cancel, input_id, as_json)
+
+
+@app.command("files")
+def list_files(input_id: InputId, save_to: SaveTo = None, as_json: Json = False) -> None:
+    """List or save the files that the agent sent in answer to an input."""
+    from wakeful_cli import files
+
+    connected(files.show_all, input_id, save_to, as_json)

@@ -83,6 +83,9 @@ def setup(
     key_stdin: Annotated[
         bool, typer.Option("--key-stdin", help="Read the API key from stdin.")
     ] = False,
+    with_packages: Annotated[
+        bool, typer.Option("--with-packages", help="Also install pandas and matplotlib.")
+    ] = False,
     yes: Yes = False,
     as_json: Json = False,
 ) -> int:
@@ -91,4 +94,5 @@ def setup(
         raise typer.BadParameter("Give --key-env or --key-stdin, not both.")
     from wakeful_cli.setup import Given, set_up
 
-    return set_up(Given(preset, base_url, model, key_env, key_stdin), yes=yes, as_json=as_json)
+    given = Given(preset, base_url, model, key_env, key_stdin, with_packages)
+    return set_up(given, yes=yes, as_json=as_json)

@@ -1,5 +1,7 @@
 """`wakeful session`."""
 
+from typing import Annotated
+
 import typer
 
 from wakeful_cli.grammar.options import Json, Session, Yes, connected
@@ -32,11 +34,18 @@ def resume(session: Session, as_json: Json = False) -> None:
 
 
 @app.command()
-def reset(session: Session, yes: Yes = False, as_json: Json = False) -> None:
-    """Give the model a fresh context. History and workspace stay."""
+def reset(
+    session: Session,
+    clean: Annotated[
+        bool, typer.Option("--clean", help="Also put the workspace aside, which clears the taint.")
+    ] = False,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """Give the model a fresh context. History stays."""
     from wakeful_cli import sessions
 
-    connected(sessions.reset, session, yes=yes, as_json=as_json)
+    connected(sessions.reset, session, clean=clean, yes=yes, as_json=as_json)
 
 
 @app.command()
