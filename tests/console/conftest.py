@@ -10,7 +10,7 @@ from tests.console.browsing import (
     free_port,
     sign_in_link,
 )
-from tests.integration.conftest import provider, stack  # noqa: F401
+from tests.integration.conftest import provider, public_site, site, stack  # noqa: F401
 
 
 @pytest.fixture

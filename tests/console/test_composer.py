@@ -84,3 +84,31 @@ async def test_a_draft_outlives_its_tab_and_belongs_to_its_session(open_console,
     await expect(again.box).to_have_value("Half a thought")
     await again.visit("session/other")
     await expect(again.box).to_have_value("")
+
+    await again.visit("session/main")
+    await expect(again.box).to_have_value("Half a thought")
+    await again.box.clear()
+    await expect((await Console.open(browser, console.url)).box).to_have_value("")
+
+
+async def test_a_message_in_doubt_keeps_its_id_through_typing_edits_and_a_refusal(open_console):
+    console = await open_console()
+    page, ids = console.page, set()
+    page.on(
+        "request",
+        lambda sent: sent.url.endswith("Submit") and ids.add(sent.post_data_json["request_id"]),
+    )
+    await page.route("**/api/Submit", lambda route: route.abort())
+    await console.box.fill("Pay the rent")
+    await console.box.press("Enter")
+    await expect(page.get_by_text("Not acknowledged yet")).to_be_visible()
+    await page.keyboard.type("!")
+    await expect(page.get_by_text("Not acknowledged yet")).to_be_visible()
+
+    refusal = {"error": {"code": "INTERNAL", "message": "Broken."}}
+    await page.route("**/api/Submit", lambda route: route.fulfill(status=500, json=refusal))
+    await expect(page.get_by_text("Not sent. Broken.")).to_be_visible()
+    await page.unroute_all()
+    await console.box.fill("Pay the")
+    await shows_state(await console.send("Pay the rent"), "Replied")
+    assert len(ids) == 1

@@ -128,6 +128,7 @@ async def test_the_page_forbids_all_but_its_own_files(stack, visitor):
     policy = (await visitor.get("/")).headers["Content-Security-Policy"]
     rules = dict(rule.split(" ", 1) for rule in policy.split("; "))
     assert rules["default-src"] == rules["frame-ancestors"] == "'none'"
+    assert rules.pop("img-src") == "'self' blob:"
     assert {rules[name] for name in rules if name.endswith("-src")} == {"'none'", "'self'"}
 
 

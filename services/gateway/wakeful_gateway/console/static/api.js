@@ -6,6 +6,7 @@ import { pause } from "./timing.js";
 const CALL_SECONDS = 30;
 // The gateway writes to a quiet stream every 15 s, so a longer silence is a dead connection.
 const SILENCE_SECONDS = 40;
+const SLOW_BYTES_A_SECOND = 20_000;
 
 export class ApiError extends Error {
   constructor({ code, message }) {
@@ -46,16 +47,21 @@ async function invoke(method, request, signal) {
   }
 }
 
+/** The time to allow a call that carries files, on a poor connection. */
+export function secondsFor(bytes) {
+  return CALL_SECONDS + Math.ceil(bytes / SLOW_BYTES_A_SECOND);
+}
+
 export async function call(method, request = {}, seconds = CALL_SECONDS) {
   const response = await invoke(method, request, AbortSignal.timeout(seconds * 1000));
   return response.json().catch(unreachable);
 }
 
 /** For a call that is safe to repeat: rides out any outage, until `signal` aborts. */
-export async function insist(method, request, signal) {
+export async function insist(method, request, signal, seconds) {
   for (;;) {
     try {
-      const reply = await call(method, request);
+      const reply = await call(method, request, seconds);
       signal.throwIfAborted();
       return reply;
     } catch (error) {

@@ -30,7 +30,9 @@ export function redraw(element, data, draw) {
   fill(element, draw());
   if (!hadFocus || focused === element) return;
   const twin = [...element.querySelectorAll("a, button")].find((control) =>
-    control.href ? control.href === focused.href : control.textContent === focused.textContent,
+    control.href
+      ? control.href === focused.href
+      : control.textContent === focused.textContent && control.value === focused.value,
   );
   (twin ?? element).focus({ preventScroll: true });
 }

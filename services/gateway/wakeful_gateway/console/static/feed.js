@@ -35,7 +35,7 @@ async function* poll(request) {
   for (const event of events) yield { event };
 }
 
-const ENVELOPE = new Set(["seq", "time", "hash", "changes", "diagnostics"]);
+const ENVELOPE = new Set(["seq", "time", "hash", "changes", "diagnostics", "taint"]);
 
 export function kindOf(event) {
   return Object.keys(event).find((key) => !ENVELOPE.has(key));

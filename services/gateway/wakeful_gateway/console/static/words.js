@@ -34,6 +34,12 @@ export function number(value) {
   return value.toLocaleString();
 }
 
+export function fileSize(bytes) {
+  const [unit, size] =
+    bytes < 1 << 10 ? ["B", 1] : bytes < 1 << 20 ? ["KiB", 1 << 10] : ["MiB", 1 << 20];
+  return `${number(Math.round((bytes / size) * 10) / 10)}\u00a0${unit}`;
+}
+
 export function duration(event) {
   const milliseconds = event?.diagnostics?.duration_ms ?? 0;
   return milliseconds < 1000

@@ -1,6 +1,8 @@
 // One input: its text, the speech that followed, its state, and what can be done about it.
 
 import { h, redraw } from "../dom.js";
+import { decision, guardApprovals } from "../effects/decision.js";
+import { shownFiles } from "../files/shown.js";
 import { links } from "../links.js";
 import { stateBadge, stateOf, when, withCommands } from "../words.js";
 import { remedies } from "./remedies.js";
@@ -13,41 +15,68 @@ export function newCard() {
   return h("article.card", { tabindex: -1 });
 }
 
+// For each card, its message and speech by event. They never change, and their images load once.
+const said = new WeakMap();
+
 /**
- * `speech` and `unsent` narrow what it shows, for inputs that shared a turn. `live` is an element
- * that shows progress, and `extras` makes more for its footer.
+ * `speech`, `unsent` and `effect` narrow what it shows, for inputs that shared a turn. `live` is an
+ * element that shows progress, and `extras` makes more for its footer.
  */
 export function drawCard(card, input, markdown, options = {}) {
-  const { speech = speechOf(input), unsent = input.unsent, live, extras } = options;
+  const { speech = speechOf(input), unsent = input.unsent, effect = input.effect } = options;
+  const { live, extras } = options;
+  const parts = said.get(card) ?? said.set(card, new Map()).get(card);
+
+  function part(selector, { seq, text, files }, heading) {
+    if (!parts.has(seq)) {
+      const shown = shownFiles(input.session, files, markdown.signal);
+      parts.set(seq, h(selector, {}, heading, text && markdown.show(text), shown));
+    }
+    return parts.get(seq);
+  }
+
   card.dataset.state = stateOf(input);
   const versions = input.attempts.map((attempt) => attempt.changed_seq);
-  redraw(card, [versions, speech.map(({ seq }) => seq), Boolean(unsent), Boolean(live)], () => [
-    h("div.message", {}, origin(input), markdown.show(input.text)),
-    speech.map(({ text }) => h("div.speech", {}, markdown.show(text))),
-    input.reason ? outcome(input, unsent) : unsentProse(unsent),
+  const wasAsking = card.querySelector(".approves");
+  const shows = [unsent, effect, live].map(Boolean);
+  redraw(card, [versions, speech.map(({ seq }) => seq), shows], () => [
+    part("div.message", input, origin(input)),
+    speech.map((one) => part("div.speech", one)),
+    input.reason ? outcome(input, unsent, effect) : unsentProse(input, unsent),
     live,
     footer(input, speech, extras?.()),
   ]);
+  // Another card's call may move into its place.
+  if (wasAsking?.isConnected === false) guardApprovals();
 }
 
 function origin({ source }) {
   return source !== "operator" && h("small", {}, `From ${source} · untrusted`);
 }
 
-function unsentProse(text) {
-  const label = h("small", {}, "Unsent text from the model");
-  return text && h("div.unsent", {}, label, h("p", { dir: "auto" }, text));
+/** It stands out only in place of a reply, and never argues for a call that is being judged. */
+function unsentProse(input, text) {
+  if (!text) return null;
+  const [label, prose] = ["Unsent text from the model", h("p", { dir: "auto" }, text)];
+  return input.speech.length || input.effect
+    ? h("details.unsent", {}, h("summary", {}, label), prose)
+    : h("div.unsent", {}, h("small", {}, label), prose);
 }
 
-function outcome(input, unsent) {
-  const cause = h("p", {}, stateBadge(input), h("span", {}, withCommands(input.detail)));
+/** A held call's summary is the model's text, and is shown with the call. */
+function causeOf({ detail, effect }) {
+  return withCommands(effect ? detail.replace(`: ${effect.proposal.summary}`, ".") : detail);
+}
+
+function outcome(input, unsent, effect) {
   const tone = input.reason === "cancelled" ? "cancelled" : stateOf(input);
   return h(
     "div.outcome",
     { "data-tone": tone },
-    cause,
-    unsentProse(unsent),
-    h("div.buttons", {}, remedies(input)),
+    h("p", {}, stateBadge(input), h("span", {}, causeOf(input))),
+    input.effect && !effect && h("p", {}, "The call is shown with another message of its turn."),
+    unsentProse(input, unsent),
+    effect ? decision(input, remedies(input)) : h("div.buttons", {}, remedies(input)),
   );
 }
 

@@ -1,23 +1,24 @@
-// The composer's text, kept until it is admitted. Each tab has its own, and a new tab starts with
-// the latest, so closing a tab loses nothing.
+// The composer's content, kept until it is admitted. Each tab has its own, and a new tab starts
+// with the latest.
 
 import { browserStore, tabStore } from "../storage.js";
 
-/** `{text, sent}`. `sent` is the `{request_id, text}` that awaits its acknowledgement. */
+/** `{text, files, sent}`. `sent` is the message that awaits its acknowledgement. */
 export function loadDraft(session) {
-  return (
-    tabStore.get(`draft:${session}`) ??
-    browserStore.get(`draft:${session}`) ?? { text: "", sent: null }
-  );
+  const key = `draft:${session}`;
+  const inherited = !tabStore.get(key) && browserStore.get(key);
+  // It is now this tab's, so emptying the box here also ends it for later tabs.
+  if (inherited) saveDraft(session, inherited);
+  return inherited || (tabStore.get(key) ?? { text: "", files: [], sent: null });
 }
 
 /** Returns whether the browser had room for it. */
 export function saveDraft(session, draft) {
   const key = `draft:${session}`;
-  const isOurs = browserStore.get(key)?.text === tabStore.get(key)?.text;
+  const isOurs = JSON.stringify(browserStore.get(key)) === JSON.stringify(tabStore.get(key));
   try {
     tabStore.set(key, draft);
-    if (draft.text) browserStore.set(key, draft);
+    if (draft.text || draft.files.length) browserStore.set(key, draft);
     else if (isOurs) browserStore.remove(key);
     return true;
   } catch {

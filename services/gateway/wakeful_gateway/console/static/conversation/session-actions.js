@@ -2,6 +2,8 @@
 
 import { call, stream } from "../api.js";
 import { h } from "../dom.js";
+import { taintSources } from "../effects/call.js";
+import { bytesOf, saveAs } from "../files/saving.js";
 import { go, links } from "../links.js";
 import { action, ask, say } from "../shell/feedback.js";
 import { refreshOverview } from "../shell/overview.js";
@@ -18,10 +20,31 @@ async function stop(session) {
 async function reset(session) {
   const text =
     "The model forgets this conversation and its variables, and running messages are cancelled. " +
-    "The history and the workspace stay.";
+    "The history, the workspace and any taint stay.";
   if (await ask({ title: `Reset ${session}?`, text, agree: "Reset session", danger: true })) {
     await call("ResetSession", { session });
     say(`${session} has a fresh context.`);
+  }
+}
+
+async function resetClean({ name: session, taint }) {
+  const effect =
+    "A clean reset gives it a fresh context, no variables and an empty workspace, and cancels " +
+    "running messages. The history stays, and the old workspace is put aside.";
+  const tainted =
+    "Its model has read outside content from these sources. So no grant counts, and a call that " +
+    "could carry data out needs your approval.";
+  const question = taint.length
+    ? {
+        title: `${session} is tainted`,
+        text: tainted,
+        fields: [taintSources(taint), h("p", {}, effect)],
+      }
+    : { title: `Reset ${session} clean?`, text: effect };
+  if (await ask({ ...question, agree: "Reset clean", danger: true })) {
+    await call("ResetSession", { session, clean: true });
+    refreshOverview();
+    say(`${session} is clean.`);
   }
 }
 
@@ -37,24 +60,27 @@ async function remove(session) {
 export async function exportSession(session) {
   const parts = [];
   for await (const { data = "" } of stream("Export", { session }, new AbortController().signal)) {
-    parts.push(Uint8Array.from(atob(data), (character) => character.charCodeAt(0)));
+    parts.push(bytesOf(data));
   }
-  const href = URL.createObjectURL(new Blob(parts, { type: "application/jsonl" }));
-  h("a", { href, download: `${session}.jsonl` }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  saveAs(`${session}.jsonl`, parts);
 }
 
-export function sessionMenu({ name, stopped }) {
+export function sessionMenu(session) {
+  const { name, stopped, taint } = session;
   const menu = h(
     "div.menu",
     { id: "session-menu", popover: true, onclick: () => menu.togglePopover(false) },
     action("Export trace", () => exportSession(name)),
     !stopped && action("Stop…", () => stop(name)),
     action("Reset…", () => reset(name)),
+    action("Reset clean…", () => resetClean(session)),
     action("Delete…", () => remove(name), ".destroys"),
   );
   const place = ({ target }) => (menu.style.top = `${target.getBoundingClientRect().bottom + 6}px`);
   return [
+    taint.length
+      ? action("Tainted", () => resetClean(session), ".quiet.tainted")
+      : h("small", { title: "Its model has read no outside content." }, "Clean"),
     h("button.quiet.opens", { popovertarget: "session-menu", onclick: place }, "Session"),
     menu,
   ];

@@ -32,17 +32,19 @@ export class Transcript {
   #openedAt;
   #following = true;
   #scrollTop = 0;
+  #width = 0;
 
   /** `onInput` is told of each input that is fetched. */
   constructor(session, signal, onInput) {
     Object.assign(this, { session, signal, onInput, markdown: new Markdown(signal) });
     this.#earlier.hidden = true;
     this.element.addEventListener("scroll", () => {
-      const { scrollHeight, scrollTop, clientHeight } = this.element;
+      const { scrollHeight, scrollTop, clientHeight, clientWidth } = this.element;
       const atEnd = scrollHeight - scrollTop - clientHeight < NEAR_END_PIXELS;
-      // Only scrolling up leaves the end; a card that grows does not.
-      this.#following = atEnd || (this.#following && scrollTop >= this.#scrollTop);
-      this.#scrollTop = scrollTop;
+      // Only scrolling up leaves the end; a card that grows, or a phone that turns, does not.
+      const wentUp = scrollTop < this.#scrollTop && clientWidth === this.#width;
+      this.#following = atEnd || (this.#following && !wentUp);
+      [this.#scrollTop, this.#width] = [scrollTop, clientWidth];
       if (scrollTop < NEAR_END_PIXELS && this.#pageToken) this.#earlier.click();
     });
     const resizes = new ResizeObserver(() => this.#following && this.scrollToEnd());
@@ -125,13 +127,14 @@ export class Transcript {
       this.onInput(input);
     }
     const entries = this.#inOrder();
-    // Inputs that shared a turn share its speech, prose and progress. The latest shows them.
+    // Inputs that shared a turn share its speech, prose, call and progress. The latest shows them.
     const shown = new Set();
     const first = (key) => !shown.has(key) && shown.add(key);
     for (const { input, card } of entries.toReversed()) {
       drawCard(card, input, this.markdown, {
         speech: speechOf(input).filter(({ seq }) => first(seq)),
         unsent: first(input.attempts.at(-1).changed_seq) ? input.unsent : "",
+        effect: input.effect && first(`effect ${input.effect.key}`),
         live: stateOf(input) === "running" && first("live") && this.#live.element,
       });
     }

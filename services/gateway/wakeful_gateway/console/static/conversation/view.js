@@ -20,6 +20,10 @@ export async function conversation(root, signal, session = "main") {
   }
 }
 
+function changesSession({ seq, taint, session_stopped, session_resumed, session_reset }) {
+  return seq === 1 || taint.length || session_stopped || session_resumed || session_reset;
+}
+
 async function showUntilDeleted(root, signal, name) {
   const controls = h("div.buttons");
   const banner = h("div.column.banner");
@@ -37,7 +41,7 @@ async function showUntilDeleted(root, signal, name) {
 
   async function showSession() {
     const { session } = await insist("GetSession", { session: name }, signal);
-    redraw(controls, session.stopped, () => sessionMenu(session));
+    redraw(controls, [session.stopped, session.taint], () => sessionMenu(session));
     redraw(banner, session.stopped, () => session.stopped && stoppedBanner(session));
   }
 
@@ -46,8 +50,7 @@ async function showUntilDeleted(root, signal, name) {
   for await (const item of follow(name, openedAt, signal)) {
     const { event, interrupted } = item;
     transcript.take(item).catch(report);
-    if (event?.seq === 1 || event?.session_stopped || event?.session_resumed)
-      await showSession().catch(report);
+    if (event && changesSession(event)) await showSession().catch(report);
     if (interrupted || event?.changes.length) refreshOverview();
   }
 }

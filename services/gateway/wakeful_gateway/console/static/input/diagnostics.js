@@ -1,9 +1,10 @@
-// An input's identity, trace, attempts, receipts, usage and raw events.
+// An input's identity, trace, attempts, effects, receipts, usage and raw events.
 
 import { disclosure, facts, fill, h, redraw, table } from "../dom.js";
+import { basisOf, classOf } from "../effects/call.js";
 import { kindOf } from "../feed.js";
 import { onOverview, settingsOf } from "../shell/overview.js";
-import { duration, number, stateBadge, when } from "../words.js";
+import { duration, number, sentenceCase, stateBadge, when } from "../words.js";
 
 const TOKENS = ["input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens"];
 
@@ -56,6 +57,26 @@ function receipts(events) {
   return table(headings, [...rows, ["Total", "", "", "", ...totals]]);
 }
 
+function ledger(events) {
+  const effects = new Map();
+  for (const { effect_held, effect_started, effect_decided, effect_finished } of events) {
+    const { effect } = effect_held ?? effect_started ?? {};
+    if (effect) effects.set(effect.key, { effect, latest: effect_held ? "held" : "started" });
+    const { key, verdict, status } = effect_decided ?? effect_finished ?? {};
+    if (effects.has(key))
+      effects.get(key).latest = (verdict ?? status).replace(/^(VERDICT|EFFECT_STATUS)_/, "");
+  }
+  const rows = [...effects.values()].map(({ effect, latest }) => [
+    effect.key,
+    h("code", {}, effect.proposal.tool),
+    sentenceCase(classOf(effect.proposal)),
+    basisOf(effect),
+    sentenceCase(latest),
+  ]);
+  const headings = ["Key", "Tool", "Class", "Basis", "Outcome"];
+  return rows.length > 0 && [h("h2", {}, "Effects"), table(headings, rows)];
+}
+
 function rawEvent(event) {
   const summary = [
     h("span.seq", {}, `${event.seq}`),
@@ -78,6 +99,7 @@ export function diagnostics(element, signal) {
       tables,
       h("h2", {}, "Attempts"),
       attempts(input),
+      ledger(events),
       h("h2", {}, "Receipts and usage"),
       receipts(events),
     );

@@ -29,11 +29,18 @@ async function fork(session, request) {
   go(links.session(forked.session.name));
 }
 
+/** A message with images has a list of parts. */
+function textOf(content) {
+  return Array.isArray(content)
+    ? content.map(({ text }) => text ?? "[An image]").join("\n")
+    : content;
+}
+
 function message({ role, content, tool_calls = [] }) {
   const cells = tool_calls.map((call) =>
     block("Assistant · cell", codeOf(call.function.arguments)),
   );
-  return [block(sentenceCase(role), content, role === "tool" ? "" : ".prose"), cells];
+  return [block(sentenceCase(role), textOf(content), role === "tool" ? "" : ".prose"), cells];
 }
 
 /** What came since the model's last answer is open, and the rest is folded away. */

@@ -1,6 +1,8 @@
 // What the model thought and ran, step by step. None of it is a reply, so all of it is plain text.
 
-import { h } from "../dom.js";
+import { disclosure, h } from "../dom.js";
+import { basisOf, exactCall } from "../effects/call.js";
+import { spelledOut } from "../effects/exact.js";
 import { kindOf } from "../feed.js";
 import { duration, sentenceCase, stateBadge, when } from "../words.js";
 
@@ -26,6 +28,22 @@ function reasoningOf({ extras_json }) {
   );
 }
 
+function effectOf({ effect }) {
+  const line = [`Effect · ${basisOf(effect)} · `, spelledOut(effect.proposal.summary)];
+  return disclosure(line, () => exactCall(effect));
+}
+
+function effectResult({ status, error, told }, event) {
+  const ending = status.replace("EFFECT_STATUS_", "").toLowerCase();
+  const label = `Effect ${ending} · ${duration(event)}`;
+  return block(label, told || error, error ? ".wrong" : "") || h("p.aside", {}, label);
+}
+
+function verdictOf({ verdict, note }) {
+  const label = `Your verdict · ${sentenceCase(verdict.replace("VERDICT_", ""))}`;
+  return block(label, note, ".prose") || h("p.aside", {}, label);
+}
+
 const SHOWN = {
   model_requested: ({ step }, event) => h("h2.step", {}, `Step ${step}`, when(event.time)),
   model_responded: ({ message }) => [
@@ -34,7 +52,14 @@ const SHOWN = {
     ...message.calls.map((call) => block("Cell", codeOf(call.arguments))),
   ],
   model_failed: ({ detail }) => block("The request failed", detail, ".prose.wrong"),
-  spoke: ({ text }) => block("Sent", text, ".prose.spoken"),
+  spoke: ({ text, files }) => {
+    const lines = [text, ...files.map(({ name }) => `File: ${name}`)];
+    return block("Sent", lines.join("\n").trim(), ".prose.spoken");
+  },
+  effect_started: effectOf,
+  effect_held: effectOf,
+  effect_decided: verdictOf,
+  effect_finished: effectResult,
   noted: ({ text }) => block("Note to the model", text, ".prose"),
   recovered: () => h("p.aside", {}, "Another worker took up the turn."),
   compacted: ({ dropped_messages }) =>
@@ -45,7 +70,7 @@ const SHOWN = {
     return block(
       `${ok ? "Result" : ending} · ${duration(event)}`,
       text || "(no output)",
-      ok ? "" : ".wrong",
+      ok || status === "CELL_STATUS_HELD" ? "" : ".wrong",
     );
   },
 };

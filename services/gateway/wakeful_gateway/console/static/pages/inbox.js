@@ -3,6 +3,7 @@
 import { call, insist } from "../api.js";
 import { drawCard, newCard } from "../conversation/card.js";
 import { arrange, h } from "../dom.js";
+import { guardApprovals } from "../effects/decision.js";
 import { links } from "../links.js";
 import { Markdown } from "../markdown.js";
 import { action, ask, say } from "../shell/feedback.js";
@@ -30,6 +31,7 @@ export async function inboxPage(root, signal) {
       page_token = reply.next_page_token;
     } while (page_token && found.length < wanted);
     await markdown.prepare(found.map(({ input }) => input));
+    if (`${found.map(({ position }) => position)}` !== `${[...cards.keys()]}`) guardApprovals();
     entries = found;
     cards = new Map(entries.map((entry) => [entry.position, draw(entry)]));
     arrange(list, entries.length ? [...cards.values()] : [empty]);
@@ -43,7 +45,11 @@ export async function inboxPage(root, signal) {
       h("a", { href: links.session(input.session) }, `Open ${input.session}`),
       stateOf(input) !== "held" && action("Dismiss", () => dismiss({ position }), ".quiet"),
     ];
-    drawCard(card, input, markdown, { extras });
+    // Inputs that shared a turn wait for one call, which the first of them shows.
+    const isSame = ({ session, effect }) =>
+      session === input.session && effect?.key === input.effect.key;
+    const effect = input.effect && entries.find((entry) => isSame(entry.input)).input === input;
+    drawCard(card, input, markdown, { extras, effect });
     return card;
   }
 

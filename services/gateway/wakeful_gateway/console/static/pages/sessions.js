@@ -28,12 +28,13 @@ export async function newSession() {
   if (answers) go(links.session(answers.name));
 }
 
-function row({ name, stopped, open_inputs, update_time, private: isPrivate }) {
+function row({ name, stopped, open_inputs, update_time, taint, private: isPrivate }) {
   const state = stopped ? "Stopped" : open_inputs ? `${number(open_inputs)} open` : "Idle";
   return [
     h("a", { href: links.session(name) }, name),
     state,
     isPrivate ? "Private" : "Shared",
+    taint.length ? h("span.tainted", {}, "Tainted") : "Clean",
     when(update_time),
   ];
 }
@@ -48,7 +49,10 @@ export async function sessionsPage(root, signal) {
     page_token = reply.next_page_token;
     more.hidden = !page_token;
     const none = emptyState("No sessions", "A session begins with its first message.");
-    fill(list, rows.length ? table(["Session", "State", "Kind", "Last active"], rows) : none);
+    fill(
+      list,
+      rows.length ? table(["Session", "State", "Kind", "Taint", "Last active"], rows) : none,
+    );
   }
 
   const more = action("Show more", showMore, ".quiet.earlier");

@@ -2,6 +2,7 @@
 
 import { call } from "../api.js";
 import { disclosure, facts, fill, h, redraw, table } from "../dom.js";
+import { permissionsPanel } from "../effects/permissions.js";
 import { action } from "../shell/feedback.js";
 import { header, page } from "../shell/layout.js";
 import { restart } from "../shell/notices.js";
@@ -55,7 +56,7 @@ export function statusPage(root, signal) {
     action("Test model", testModel),
     action("Restart", restart),
   );
-  page(root, header("Status", controls), verdict, figures, services);
+  page(root, header("Status", controls), verdict, figures, permissionsPanel(signal), services);
   onOverview(signal, () => {
     if (!overview.status) return;
     const { queued, running, held, replicas } = overview.status;

@@ -35,9 +35,10 @@ function inboxItem() {
   );
 }
 
-function sessionItem({ name, stopped, open_inputs }) {
+function sessionItem({ name, stopped, open_inputs, taint }) {
   const note = stopped ? "stopped" : open_inputs && `${open_inputs} open`;
-  return item(links.session(name), name, note && h("small", {}, note));
+  const notes = [taint?.length && "tainted", note].filter(Boolean).join(" · ");
+  return item(links.session(name), name, notes && h("small", {}, notes));
 }
 
 function contents() {
@@ -70,10 +71,11 @@ export function sidebar(signal) {
     ({ target }) => target.closest("a, button") && nav.togglePopover(false),
   );
   const draw = () => {
-    const sessions = overview.sessions.map(({ name, stopped, open_inputs }) => [
+    const sessions = overview.sessions.map(({ name, stopped, open_inputs, taint }) => [
       name,
       stopped,
       open_inputs,
+      taint.length,
     ]);
     redraw(nav, [sessions, overview.inbox.total, location.hash], contents);
   };
