@@ -31,6 +31,7 @@ async def test_a_conversation_recalls_cancels_and_retries(wakeful, provider):
         await screen.shows("failed(cancelled)")
 
         screen.type("@break\r")
+        await screen.shows("failed(provider")  # The cancelled input offered a retry too.
         await screen.shows("/retry")
         provider.script.mended = True
         screen.type("/retry\r")
