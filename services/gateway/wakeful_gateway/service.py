@@ -8,7 +8,6 @@ from aiohttp import web
 from wakeful.database import Database, connected
 from wakeful.errors import UnavailableError
 from wakeful.journal import EVENTS_CHANNEL
-from wakeful.journal.reading import Reader
 from wakeful.rpc.methods import methods_of
 from wakeful.rpc.replicas import Replicas
 from wakeful.rpc.server import new_server, serving
@@ -19,6 +18,8 @@ from wakeful_gateway import ports
 from wakeful_gateway.admission import Admission
 from wakeful_gateway.auth import TokenCheck
 from wakeful_gateway.behavior import BehaviorServicer
+from wakeful_gateway.channels.faults import DeliveryReader
+from wakeful_gateway.channels.keeper import Gateway, keepers
 from wakeful_gateway.configuring import ConfiguringServicer
 from wakeful_gateway.console import pages
 from wakeful_gateway.console.door import Door
@@ -32,6 +33,7 @@ from wakeful_gateway.hints import Hints
 from wakeful_gateway.history import HistoryServicer
 from wakeful_gateway.http_api import MAX_BODY_BYTES, HttpApi, error_response
 from wakeful_gateway.inputs import Inputs
+from wakeful_gateway.notices import NoticesServicer
 from wakeful_gateway.servicer import SERVICE, OperatorServicer
 from wakeful_gateway.status import Status
 from wakeful_gateway.watch import Watches
@@ -46,7 +48,7 @@ async def running(settings: Settings) -> AsyncIterator[None]:
         listener = stack.enter_context(ports.bind(gateway, "http_port"))
         tracer = await stack.enter_async_context(tracing("gateway"))
         database = await stack.enter_async_context(connected(settings))
-        reader, hints = Reader(database), Hints()
+        reader, hints = DeliveryReader(database), Hints()
         await stack.enter_async_context(
             in_background(database.listen(EVENTS_CHANNEL, hints.deliver))
         )
@@ -66,20 +68,31 @@ async def running(settings: Settings) -> AsyncIterator[None]:
             EffectsServicer(admission, database, reader, peers["turns"]),
             BehaviorServicer(admission, reader, peers["releases"]),
             HistoryServicer(reader, peers["turns"]),
+            NoticesServicer(database),
             ConsoleServicer(origins, sign_ins, Inbox(database), InputEvents(database, reader)),
         ]
+        channels = keepers(Gateway(settings, database, reader, admission, status.report))
 
         server = new_server(MAX_BODY_BYTES)
         status.grpc_address = gateway.address(ports.add_grpc_port(server, gateway))
         status.http_url = f"http://{gateway.address(http_port)}"
         await stack.enter_async_context(
-            serving("gateway", settings, SERVICE, servicers, server=server, authenticate=check)
+            serving(
+                "gateway",
+                settings,
+                SERVICE,
+                servicers,
+                server=server,
+                authenticate=check,
+                faults=lambda: [keeper.fault for keeper in channels if keeper.fault],
+            )
         )
         door = Door(origins, sign_ins)
         app = _app(HttpApi(methods_of(SERVICE, servicers), check, door.caller), database)
         app.router.add_post("/sign-in", door.sign_in)
         app.router.add_routes(pages.routes(origins))
         await stack.enter_async_context(ports.serving_http(app, listener))
+        await stack.enter_async_context(in_background(*(keeper.run() for keeper in channels)))
         yield
 
 

@@ -1,6 +1,6 @@
 """Runs every check, whatever the others find."""
 
-from wakeful_cli.doctor import identity, means, work
+from wakeful_cli.doctor import discord, identity, means, work
 from wakeful_cli.doctor.findings import Finding, Verdict, fault, show
 from wakeful_cli.doctor.patient import Patient
 
@@ -14,6 +14,7 @@ _CHECKS = {
     "disk": means.disk,
     "sandbox": means.sandbox,
     "model": means.model,
+    "discord": discord.bot,
 }
 
 
