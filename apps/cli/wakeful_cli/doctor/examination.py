@@ -1,6 +1,6 @@
 """Runs every check, whatever the others find."""
 
-from wakeful_cli.doctor import identity, means, work
+from wakeful_cli.doctor import discord, identity, means, work
 from wakeful_cli.doctor.findings import Finding, Verdict, fault, show
 from wakeful_cli.doctor.patient import Patient
 
@@ -15,6 +15,7 @@ _CHECKS = {
     "sandbox": means.sandbox,
     "mounts": means.mounts,
     "model": means.model,
+    "discord": discord.bot,
 }
 
 
