@@ -28,7 +28,7 @@ async def serve(host: Any) -> None:
             outcome = returned(hook(Event(**fields)))
         except MemoryError:
             raise  # The host starts a new process for the next event.
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             outcome = raised(error)
         await host.report(outcome)
 

@@ -21,7 +21,7 @@ MAX_PATH_BYTES = 200
 _LITTER = re.compile(
     r"\..*|__pycache__|__MACOSX|Thumbs\.db|desktop\.ini|#.*#|.*~|.*\.(py[co]|sw[op]|bak|orig|rej)"
 )
-_LINE_END = re.compile(r"\r+\n?")
+_LINE_END = re.compile(r"\r\n?")
 
 
 def release_of(files: Iterable[ReleaseFile]) -> Release:

@@ -2,7 +2,7 @@
 
 CREATE TABLE releases (
     -- The SHA-256 of its files.
-    id text PRIMARY KEY,
+    id text COLLATE "C" PRIMARY KEY,
     -- An encoded Release.
     body bytea NOT NULL
 );
@@ -10,7 +10,7 @@ CREATE TABLE releases (
 -- One for each run of a candidate's checks, passed or not.
 CREATE TABLE receipts (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    release_id text NOT NULL REFERENCES releases,
+    release_id text COLLATE "C" NOT NULL REFERENCES releases,
     passed boolean NOT NULL,
     -- An encoded Receipt.
     body bytea NOT NULL
@@ -20,8 +20,8 @@ CREATE TABLE receipts (
 -- epoch, only one can be inserted.
 CREATE TABLE activations (
     epoch integer PRIMARY KEY CHECK (epoch > 0),
-    release_id text NOT NULL REFERENCES releases,
-    previous_id text REFERENCES releases,
+    release_id text COLLATE "C" NOT NULL REFERENCES releases,
+    previous_id text COLLATE "C" REFERENCES releases,
     receipt_id bigint REFERENCES receipts,
     author text NOT NULL,
     summary bytea NOT NULL,

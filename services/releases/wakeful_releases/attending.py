@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from opentelemetry.trace import Span, Tracer
 
 from wakeful.telemetry import SESSION, continuing, mark_failed
-from wakeful_protos.journal.v1.attention_pb2 import Attention, Heed
+from wakeful_protos.journal.v1.attention_pb2 import Attention
 from wakeful_protos.releases.v1.releases_pb2 import HookEvent
+from wakeful_releases.decisions import name_of
 from wakeful_releases.hook import Hook
 from wakeful_releases.kernels import Kernels
 from wakeful_releases.store import Store
@@ -39,7 +40,7 @@ class Attendant:
 
     async def close(self) -> None:
         if self._hook:
-            await self._hook.close()
+            await self._hook.aclose()
 
     async def _active_hook(self) -> Hook:
         release_id = (await self._store.active()).release_id
@@ -56,6 +57,5 @@ def _record(span: Span, event: HookEvent, decision: Attention) -> None:
         if decision.HasField("fault"):
             mark_failed(span, decision.fault.kind)
         else:
-            heed = Heed.Name(decision.heed).removeprefix("HEED_").lower()
-            span.set_attribute("wakeful.attention", heed)
+            span.set_attribute("wakeful.attention", name_of(decision))
     span.end()

@@ -12,7 +12,7 @@ from wakeful_protos.journal.v1.attention_pb2 import Attention
 from wakeful_protos.releases.v1.release_pb2 import Release
 from wakeful_protos.releases.v1.releases_pb2 import HookEvent
 from wakeful_releases.decisions import HUNG, RAISED, UNAVAILABLE, decision_of, fault
-from wakeful_releases.kernels import Kernels, ReleaseKernel
+from wakeful_releases.kernels import Kernels, ReleaseKernel, output_of
 from wakeful_runtime import Event
 
 EVENT_SECONDS = 1.5
@@ -73,7 +73,7 @@ class Hook:
         self._warm: ReleaseKernel | None = None
 
     async def decide(self, events: Sequence[HookEvent], deadline: float) -> list[Attention]:
-        """One for each event. A fault costs the process, and the next event gets a new one."""
+        """One for each event. After a hang or a crash, the next event gets a new process."""
         batch = _Batch(events, deadline)
         try:
             while not batch.done and not batch.late:
@@ -83,29 +83,28 @@ class Hook:
         batch.fail_rest(fault(HUNG, "The hook took too long over the messages before this one."))
         return batch.decisions
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         self._warm = None
         await self._stack.aclose()
 
     async def _advance(self, batch: _Batch) -> None:
-        warm = await self._warmed()
+        is_new = self._warm is None
+        warm = self._warm = self._warm or await self._start()
         first, batch.given = len(batch.decisions), 0
         result = await self._run(warm, batch)
-        if not batch.given:
-            batch.fail_rest(_failure(result, f"{IMPORT_SECONDS} seconds to be imported"))
+        # An old process may have died while idle, which is no fault of these events.
+        if not batch.given and is_new and not batch.late:
+            batch.fail_rest(_failed_import(result))
         elif len(batch.decisions) < batch.given and not batch.late:
-            batch.decisions.append(_failure(result, f"{EVENT_SECONDS} seconds"))
+            batch.decisions.append(_failed_event(result))
         for decision in batch.decisions[first:]:
             if decision.HasField("fault"):
                 decision.fault.detail = warm.relative(decision.fault.detail)
-        if result is None or result.status != "ok":
-            await self.close()
+        if result is None or result.status != "ok" or not batch.given:
+            await self.aclose()
 
-    async def _warmed(self) -> ReleaseKernel:
-        if self._warm is None or not self._warm.kernel.alive:
-            await self.close()
-            self._warm = await self._stack.enter_async_context(self._kernels.open(self.release))
-        return self._warm
+    async def _start(self) -> ReleaseKernel:
+        return await self._stack.enter_async_context(self._kernels.open(self.release))
 
     async def _run(self, warm: ReleaseKernel, batch: _Batch) -> CellResult | None:
         """None if it hung. The kernel is killed outright, as a hook can swallow an interrupt."""
@@ -133,9 +132,15 @@ async def _ends_in_time(cell: asyncio.Task[CellResult], batch: _Batch) -> bool:
     return False
 
 
-def _failure(result: CellResult | None, limit: str) -> Attention:
+def _failed_import(result: CellResult | None) -> Attention:
     if result is None:
-        return fault(HUNG, f"The hook took more than {limit}.")
+        return fault(HUNG, f"The hook took more than {IMPORT_SECONDS} seconds to be imported.")
+    return fault(RAISED, output_of(result), result.error_type)
+
+
+def _failed_event(result: CellResult | None) -> Attention:
+    if result is None:
+        return fault(HUNG, f"The hook took more than {EVENT_SECONDS} seconds.")
     error_type = "MemoryError" if result.status == "out_of_memory" else result.error_type
-    detail = result.output.removesuffix("Variables are gone; files remain.")
-    return fault(RAISED, detail.removesuffix("Variables remain.").strip(), error_type)
+    # What was printed before the last line may be of other sessions' messages.
+    return fault(RAISED, output_of(result).rpartition("\n")[2], error_type)

@@ -3,6 +3,7 @@
 import asyncio
 import fcntl
 import os
+import re
 import secrets
 import time
 from collections.abc import AsyncIterator, Iterator
@@ -12,10 +13,19 @@ from pathlib import Path
 
 from wakeful.behavior import lay_out
 from wakeful.home import Home
-from wakeful.sandbox import HostFunction, Kernel, Limits, Parameter, Sandbox, SandboxUnavailable
+from wakeful.sandbox import (
+    CellResult,
+    HostFunction,
+    Kernel,
+    Limits,
+    Parameter,
+    Sandbox,
+    SandboxUnavailable,
+)
 from wakeful.sandbox.tree import remove
 from wakeful_protos.releases.v1.release_pb2 import Release
 
+FOLDER = "running-releases"
 LIMITS = Limits(memory_mb=512, processes=32, disk_mb=64, output_bytes=4000)
 
 _NEW_SECONDS = 60
@@ -35,12 +45,17 @@ class ReleaseKernel:
         return text.replace(f"{self.folder}/", "")
 
 
+def output_of(cell: CellResult) -> str:
+    """Less what the sandbox tells a model about its variables."""
+    return re.sub(r" Variables [a-z ;]+\.\Z", "", cell.output).strip()
+
+
 class Kernels:
     """The sandbox starts with the first kernel, so it costs nothing until code must run."""
 
     def __init__(self, home: Home) -> None:
         self._sandbox = Sandbox(LIMITS, _FUNCTIONS, private=home.path)
-        self._root = home.path.resolve() / "running-releases"
+        self._root = home.path.resolve() / FOLDER
 
     @asynccontextmanager
     async def open(self, release: Release) -> AsyncIterator[ReleaseKernel]:

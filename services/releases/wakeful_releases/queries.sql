@@ -3,7 +3,7 @@ SELECT epoch, release_id FROM activations ORDER BY epoch DESC LIMIT 1;
 
 -- name: releases_starting
 -- Ids are hex, so all that start with $1 sort before $1 || 'g'.
-SELECT body FROM releases WHERE id >= $1 AND id < $1 || 'g' AND starts_with(id, $1) LIMIT 2;
+SELECT body FROM releases WHERE id >= $1 AND id < $1 || 'g' LIMIT 2;
 
 -- name: add_release
 INSERT INTO releases VALUES ($1, $2) ON CONFLICT DO NOTHING;

@@ -176,7 +176,7 @@ class RollbackRequest(_message.Message):
     SUMMARY_FIELD_NUMBER: _builtins.int
     AUTHOR_FIELD_NUMBER: _builtins.int
     release_id: _builtins.str
-    """Empty for the release that the active one replaced."""
+    """Empty for the release that the active one replaced when it was published."""
     base_epoch: _builtins.int
     """If set, nothing happens unless this epoch is still in force."""
     summary: _builtins.str
@@ -224,6 +224,7 @@ class ListActivationsRequest(_message.Message):
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     page_token: _builtins.str
+    """The epoch to start at, in decimal. Empty for the newest."""
     page_size: _builtins.int
     def __init__(
         self,

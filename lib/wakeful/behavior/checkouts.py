@@ -1,0 +1,55 @@
+"""A checkout: a folder that remembers which release it was made from."""
+
+import json
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from wakeful.behavior.folders import write_files
+from wakeful.behavior.release import contents, release_of
+from wakeful.home import write_private
+from wakeful_protos.releases.v1.release_pb2 import Release, ReleaseFile
+
+RECORD = ".wakeful-base"
+
+
+class Base(NamedTuple):
+    release_id: str
+    epoch: int
+
+
+def base_of(folder: Path) -> Base | None:
+    """None if the folder has no record, or a damaged one."""
+    with suppress(FileNotFoundError, NotADirectoryError, ValueError):
+        match json.loads((folder / RECORD).read_bytes()):
+            case {"release_id": str(release_id), "epoch": int(epoch)} if 0 < epoch < 2**31:
+                return Base(release_id, epoch)
+    return None
+
+
+def record(folder: Path, base: Base) -> None:
+    write_private(folder / RECORD, json.dumps(base._asdict()) + "\n")
+
+
+def update(folder: Path, held: Release, wanted: Release) -> None:
+    """Change only the files that differ. What is no part of a release, such as `.git`, stays."""
+    before, after = contents(held), contents(wanted)
+    for path in before.keys() - after.keys():
+        (folder / path).unlink()
+        for parent in PurePosixPath(path).parents[:-1]:
+            with suppress(OSError):  # It is not empty.
+                (folder / parent).rmdir()
+    write_files({path: data for path, data in after.items() if before.get(path) != data}, folder)
+
+
+def merged(base: Release, ours: Release, theirs: Release) -> tuple[Release, list[str]]:
+    """File by file. Also returns the files that both changed, each in their own way."""
+    was, mine, other = map(contents, (base, ours, theirs))
+    files, conflicts = [], []
+    for path in sorted(mine.keys() | other.keys()):
+        edited = mine.get(path) != was.get(path)
+        if edited and other.get(path) not in (was.get(path), mine.get(path)):
+            conflicts.append(path)
+        if (data := (mine if edited else other).get(path)) is not None:
+            files.append(ReleaseFile(path=path, data=data))
+    return release_of(files), conflicts
