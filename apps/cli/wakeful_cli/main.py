@@ -11,6 +11,7 @@ from wakeful.errors import WakefulError
 from wakeful_cli import terminal
 from wakeful_cli.grammar import (
     backups,
+    behavior,
     effects,
     history,
     inputs,
@@ -24,6 +25,7 @@ from wakeful_cli.grammar import (
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
 for group in (installation, service, inputs, effects, sessions, history, mcp, packages, backups):
     app.add_typer(group.app)
+app.add_typer(behavior.app)
 
 
 def main() -> None:
