@@ -11,6 +11,7 @@ from wakeful.errors import WakefulError
 from wakeful_cli import terminal
 from wakeful_cli.grammar import (
     backups,
+    behavior,
     effects,
     history,
     inputs,
@@ -26,6 +27,7 @@ _PANELS = {
     "Talk": [inputs, sessions],
     "Decide what the agent may do": [effects, permissions],
     "Give it tools": [mcp, packages],
+    "Shape its behavior": [behavior],
     "Run Wakeful": [installation, service],
     "Keep and replay": [backups, history],
 }
