@@ -43,5 +43,6 @@ export function kindOf(event) {
 
 /** The ids of the inputs that are different after this event. */
 export function touchedBy(event) {
-  return [...event.changes, ...(event.spoke?.answers ?? [])].map(({ input_id }) => input_id);
+  const named = [event.changes, event.spoke?.answers ?? [], event.input_flagged ?? []];
+  return named.flat().map(({ input_id }) => input_id);
 }

@@ -5,6 +5,8 @@ export const links = {
   input: (id, tab = "scratchpad") => `#/input/${id}/${tab}`,
   sessions: "#/sessions",
   inbox: "#/inbox",
+  behavior: "#/behavior",
+  release: (id) => `#/release/${id}`,
   status: "#/status",
   setup: "#/setup",
 };

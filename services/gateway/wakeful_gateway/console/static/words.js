@@ -11,8 +11,13 @@ export function sentenceCase(name) {
   return name[0].toUpperCase() + name.slice(1).toLowerCase().replaceAll("_", " ");
 }
 
+/** Its state, except that these two endings are routine and must not read as faults. */
+export function toneOf(of) {
+  return ["cancelled", "ignored"].includes(of.reason) ? of.reason : stateOf(of);
+}
+
 export function stateBadge(of) {
-  const state = of.reason === "cancelled" ? "cancelled" : stateOf(of);
+  const state = toneOf(of);
   return h("span.state", { "data-state": state }, sentenceCase(state));
 }
 

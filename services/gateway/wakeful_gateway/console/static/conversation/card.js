@@ -4,7 +4,8 @@ import { h, redraw } from "../dom.js";
 import { decision, guardApprovals } from "../effects/decision.js";
 import { shownFiles } from "../files/shown.js";
 import { links } from "../links.js";
-import { stateBadge, stateOf, when, withCommands } from "../words.js";
+import { stateBadge, stateOf, toneOf, when, withCommands } from "../words.js";
+import { byline, hookFault, ignoredFooter, isOutsiders, wakeLine } from "./attention.js";
 import { remedies } from "./remedies.js";
 
 export function speechOf(input) {
@@ -35,23 +36,36 @@ export function drawCard(card, input, markdown, options = {}) {
     return parts.get(seq);
   }
 
-  card.dataset.state = stateOf(input);
+  card.dataset.state = toneOf(input);
   const versions = input.attempts.map((attempt) => attempt.changed_seq);
   const wasAsking = card.querySelector(".approves");
   const shows = [unsent, effect, live].map(Boolean);
-  redraw(card, [versions, speech.map(({ seq }) => seq), shows], () => [
-    part("div.message", input, origin(input)),
+  const marks = [input.attention, input.flag, input.delivery_fault];
+  const ignored = input.reason === "ignored";
+  redraw(card, [versions, speech.map(({ seq }) => seq), shows, marks], () => [
+    isOutsiders(input)
+      ? part("div.message.outsider", input, byline(input))
+      : part("div.message", input),
+    input.attention && !ignored && wakeLine(input),
+    input.attention?.fault && hookFault(input.attention.fault),
     speech.map((one) => part("div.speech", one)),
-    input.reason ? outcome(input, unsent, effect) : unsentProse(input, unsent),
-    live,
-    footer(input, speech, extras?.()),
+    input.delivery_fault && undelivered(input),
+    ignored
+      ? ignoredFooter(input)
+      : [
+          input.reason ? outcome(input, unsent, effect) : unsentProse(input, unsent),
+          live,
+          footer(input, speech, extras?.()),
+        ],
   ]);
   // Another card's call may move into its place.
   if (wasAsking?.isConnected === false) guardApprovals();
 }
 
-function origin({ source }) {
-  return source !== "operator" && h("small", {}, `From ${source} · untrusted`);
+function undelivered({ delivery_fault }) {
+  const badge = h("span.state", { "data-state": "failed" }, "Not delivered");
+  const cause = h("span", {}, withCommands(delivery_fault));
+  return h("div.outcome", { "data-tone": "failed" }, h("p", {}, badge, cause));
 }
 
 /** It stands out only in place of a reply, and never argues for a call that is being judged. */
@@ -69,10 +83,9 @@ function causeOf({ detail, effect }) {
 }
 
 function outcome(input, unsent, effect) {
-  const tone = input.reason === "cancelled" ? "cancelled" : stateOf(input);
   return h(
     "div.outcome",
-    { "data-tone": tone },
+    { "data-tone": toneOf(input) },
     h("p", {}, stateBadge(input), h("span", {}, causeOf(input))),
     input.effect && !effect && h("p", {}, "The call is shown with another message of its turn."),
     unsentProse(input, unsent),

@@ -24,7 +24,7 @@ export class Composer {
     Object.assign(this, { session, signal, onAdmitted });
     const { text, files, sent } = loadDraft(session);
     [this.#box.value, this.#sent] = [text, sent];
-    this.#box.placeholder = `Message ${session}`;
+    this.address(session);
     this.#attachments = new Attachments(
       files,
       () => this.#edited(),
@@ -41,6 +41,10 @@ export class Composer {
       event.preventDefault();
       this.#send();
     });
+  }
+
+  address(title) {
+    this.#box.placeholder = `Message ${title}`;
   }
 
   focus() {

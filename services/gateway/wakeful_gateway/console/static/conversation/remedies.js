@@ -35,7 +35,10 @@ export function remedies(input) {
     reason === "session_stopped" &&
       button("Resume session", () => call("ResumeSession", { session })),
     reason.endsWith("_budget") && button("Continue", () => call("Continue", { input_id })),
-    input.retryable && button("Retry", () => retry(input)),
+    input.retryable &&
+      (reason === "ignored"
+        ? button("Answer it", () => retry(input), ".quiet")
+        : button("Retry", () => retry(input))),
     open && button("Cancel", () => call("Cancel", { input_id }), ".quiet"),
   ].filter(Boolean);
 }

@@ -10,6 +10,7 @@ import { oneAtATime } from "../timing.js";
 import { stateOf } from "../words.js";
 import { drawCard, newCard, speechOf } from "./card.js";
 import { Live } from "./live.js";
+import { relayedBetween, relayedCard } from "./relayed.js";
 
 const PAGE = 30;
 const FETCHED_TOGETHER = 20;
@@ -26,6 +27,9 @@ export class Transcript {
   #live = new Live();
   // `{input, card}` by the input's id.
   #entries = new Map();
+  // The cards of relayed speech by event, and the event after which all have been looked for.
+  #relayed = new Map();
+  #searchedFrom;
   #stale = new Set();
   #pageToken = "";
   #wantsPage = true;
@@ -60,7 +64,14 @@ export class Transcript {
 
   async take(item) {
     this.#live.take(item);
+    if (item.event?.relayed) this.#addRelayed([item.event]);
     if (item.event) await this.refresh(touchedBy(item.event));
+  }
+
+  /** Only a shared session can have relayed speech, so no other has its journal read for it. */
+  showRelayed() {
+    this.#searchedFrom ??= this.#openedAt;
+    return this.#update();
   }
 
   async refresh(ids) {
@@ -80,6 +91,7 @@ export class Transcript {
   // Pages and single inputs are fetched in turn, so an older answer never replaces a newer one.
   #update = oneAtATime(async () => {
     if (this.#wantsPage) await this.#fetchPage();
+    if (this.#searchedFrom > this.#oldestSeq()) await this.#fetchRelayed();
     while (this.#stale.size) await this.#fetchStale();
   });
 
@@ -113,6 +125,17 @@ export class Transcript {
     this.#draw(inputs);
   }
 
+  async #fetchRelayed() {
+    const from = this.#oldestSeq();
+    this.#addRelayed(await relayedBetween(this.session, from, this.#searchedFrom, this.signal));
+    this.#searchedFrom = from;
+  }
+
+  #addRelayed(events) {
+    for (const event of events) this.#relayed.set(event.seq, relayedCard(event));
+    this.#draw([]);
+  }
+
   #oldestSeq() {
     return this.#pageToken ? this.#inOrder()[0].input.seq : 0;
   }
@@ -138,6 +161,8 @@ export class Transcript {
         live: stateOf(input) === "running" && first("live") && this.#live.element,
       });
     }
-    arrange(this.#cards, entries.length ? entries.map(({ card }) => card) : [this.#empty]);
+    const bySeq = [...entries.map(({ input, card }) => [input.seq, card]), ...this.#relayed];
+    const cards = bySeq.sort(([a], [b]) => a - b).map(([, card]) => card);
+    arrange(this.#cards, cards.length ? cards : [this.#empty]);
   }
 }

@@ -2,10 +2,10 @@
 
 import { insist } from "../api.js";
 import { fill, h, redraw } from "../dom.js";
-import { follow } from "../feed.js";
+import { follow, touchedBy } from "../feed.js";
 import { say } from "../shell/feedback.js";
-import { header } from "../shell/layout.js";
-import { refreshOverview } from "../shell/overview.js";
+import { header, retitle } from "../shell/layout.js";
+import { onOverview, overview, refreshOverview, titleOf } from "../shell/overview.js";
 import { Composer } from "./composer.js";
 import { sessionMenu, stoppedBanner } from "./session-actions.js";
 import { Transcript } from "./transcript.js";
@@ -31,7 +31,8 @@ async function showUntilDeleted(root, signal, name) {
   const composer = new Composer(name, signal, ({ id }) =>
     transcript.refresh([id]).then(() => transcript.scrollToEnd(), report),
   );
-  fill(root, header(name, controls), transcript.element, banner, composer.element);
+  const heading = header(titleOf(name), controls);
+  fill(root, heading, transcript.element, banner, composer.element);
   composer.focus();
 
   function report(error) {
@@ -43,12 +44,28 @@ async function showUntilDeleted(root, signal, name) {
     const { session } = await insist("GetSession", { session: name }, signal);
     redraw(controls, [session.stopped, session.taint], () => sessionMenu(session));
     redraw(banner, session.stopped, () => session.stopped && stoppedBanner(session));
+    retitle(heading, session.title || name);
+    composer.address(session.title || name);
+    if (!session.private) transcript.showRelayed().catch(report);
+  }
+
+  // A failed delivery is no event in the journal. Its notice is the sign, and while that stands
+  // the same fault raises no other, so the latest speech is looked at again too.
+  const noticed = new Set();
+  let answered = [];
+  function showNoticed() {
+    const standing = overview.notices.filter((one) => one.session === name && one.input_id);
+    if (!standing.length) return;
+    const fresh = standing.filter(({ id }) => !noticed.has(id) && noticed.add(id));
+    transcript.refresh([...answered, ...fresh.map(({ input_id }) => input_id)]).catch(report);
   }
 
   const openedAt = await transcript.open();
+  onOverview(signal, showNoticed);
   if (openedAt) await showSession().catch(report);
   for await (const item of follow(name, openedAt, signal)) {
     const { event, interrupted } = item;
+    if (event?.spoke) answered = touchedBy(event);
     transcript.take(item).catch(report);
     if (event && changesSession(event)) await showSession().catch(report);
     if (interrupted || event?.changes.length) refreshOverview();

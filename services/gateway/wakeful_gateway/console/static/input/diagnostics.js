@@ -1,5 +1,7 @@
 // An input's identity, trace, attempts, effects, receipts, usage and raw events.
 
+import { releaseLink } from "../behavior/contents.js";
+import { flagOf, heedOf } from "../conversation/attention.js";
 import { disclosure, facts, fill, h, redraw, table } from "../dom.js";
 import { basisOf, classOf } from "../effects/call.js";
 import { kindOf } from "../feed.js";
@@ -23,6 +25,21 @@ function identity(input) {
     ["Sender", input.sender],
     ["Trace", input.trace_id ? h("a", link, trace) : "None was recorded."],
   ]);
+}
+
+function attentionFacts(input) {
+  const { attention, origin } = input;
+  const { reason, release_id, fault } = attention;
+  const pairs = [
+    ["Author", origin?.author && [h("bdi", {}, origin.author), origin.from_bot && " (a bot)"]],
+    ["Message id", origin?.message_id && h("code", {}, origin.message_id)],
+    ["Decision", heedOf(attention)],
+    ["Reason", reason],
+    ["Release", release_id && releaseLink(release_id)],
+    ["Fault", fault && [fault.kind, fault.error_type && ` (${fault.error_type})`]],
+    ["Flag", flagOf(input)],
+  ];
+  return [h("h2", {}, "Attention"), facts(pairs.filter(([, value]) => value))];
 }
 
 function attempts(input) {
@@ -97,6 +114,7 @@ export function diagnostics(element, signal) {
     drawAbout();
     fill(
       tables,
+      input.attention && attentionFacts(input),
       h("h2", {}, "Attempts"),
       attempts(input),
       ledger(events),

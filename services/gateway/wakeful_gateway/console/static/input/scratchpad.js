@@ -1,6 +1,8 @@
 // What the model thought and ran, step by step. None of it is a reply, so all of it is plain text.
 
-import { disclosure, h } from "../dom.js";
+import { releaseLink } from "../behavior/contents.js";
+import { flagOf, grounds, heedOf } from "../conversation/attention.js";
+import { disclosure, h, redraw } from "../dom.js";
 import { basisOf, exactCall } from "../effects/call.js";
 import { spelledOut } from "../effects/exact.js";
 import { kindOf } from "../feed.js";
@@ -44,7 +46,20 @@ function verdictOf({ verdict, note }) {
   return block(label, note, ".prose") || h("p.aside", {}, label);
 }
 
+/** From the input, since a decision to wake, and a flag, lie outside the events of its turns. */
+function attentionOf(input) {
+  const { attention } = input;
+  return [
+    h("p.aside.grounds", {}, h("span", {}, `Attention · ${heedOf(attention)}`), grounds(attention)),
+    block("The hook's fault", attention.fault?.detail, ".wrong"),
+    flagOf(input) && h("p.aside", {}, flagOf(input)),
+  ];
+}
+
 const SHOWN = {
+  relayed: ({ text }) => block("Posted from a private session", text, ".prose.spoken"),
+  setup_changed: ({ release_id }) =>
+    release_id && h("p.aside", {}, "Runs on release ", releaseLink(release_id)),
   model_requested: ({ step }, event) => h("h2.step", {}, `Step ${step}`, when(event.time)),
   model_responded: ({ message }) => [
     block("Reasoning", reasoningOf(message), ".prose"),
@@ -80,15 +95,20 @@ function change(of) {
 }
 
 export function scratchpad(element) {
+  const attention = h("div.stack");
   let drawn = 0;
   return (input, events) => {
     for (const event of events.slice(drawn)) {
       const kind = kindOf(event);
+      if (kind === "attention_decided") continue;
       const own = event.changes.filter(({ input_id }) => input_id === input.id);
       element.append(
         ...[SHOWN[kind]?.(event[kind], event), own.map(change)].flat().filter(Boolean),
       );
     }
     drawn = events.length;
+    if (!input.attention) return;
+    redraw(attention, input.flag, () => attentionOf(input));
+    if (!attention.isConnected) element.firstElementChild.after(attention);
   };
 }

@@ -31,14 +31,14 @@ export async function inputPage(root, signal, input_id, tab) {
   if (!TABS.has(tab)) return location.replace(links.input(input_id));
   const fetchInput = async () => (await insist("GetInput", { input_id }, signal)).input;
   const { session } = await fetchInput();
-  const { last_seq } = (await insist("GetSession", { session }, signal)).session;
+  const { last_seq, title } = (await insist("GetSession", { session }, signal)).session;
   const [card, content, markdown, live] = [
     newCard(),
     h("div.stack"),
     new Markdown(signal),
     new Live(),
   ];
-  const back = h("a.button.quiet", { href: links.session(session) }, `Back to ${session}`);
+  const back = h("a.button.quiet", { href: links.session(session) }, `Back to ${title || session}`);
   page(
     root,
     header(sentenceCase(tab), back),

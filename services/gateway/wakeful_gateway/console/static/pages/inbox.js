@@ -1,4 +1,4 @@
-// Everything that is held, failed or got no reply, in all sessions.
+// The notices, and everything that is held, failed or got no reply, in all sessions.
 
 import { call, insist } from "../api.js";
 import { drawCard, newCard } from "../conversation/card.js";
@@ -8,19 +8,47 @@ import { links } from "../links.js";
 import { Markdown } from "../markdown.js";
 import { action, ask, say } from "../shell/feedback.js";
 import { emptyState, header, page } from "../shell/layout.js";
-import { onOverview, overview, refreshOverview } from "../shell/overview.js";
+import { onOverview, overview, refreshOverview, titleOf } from "../shell/overview.js";
 import { oneAtATime } from "../timing.js";
-import { stateOf } from "../words.js";
+import { stateOf, when, withCommands } from "../words.js";
 
 const PAGE = 30;
+
+function sessionLink(session) {
+  return h("a", { href: links.session(session) }, `Open ${titleOf(session)}`);
+}
+
+async function dismissNotices(notices) {
+  for (const { id } of notices) await call("DismissNotice", { id });
+  refreshOverview();
+}
+
+function noticeCard(notice) {
+  const { text, time, session, input_id } = notice;
+  return h(
+    "article.card",
+    { tabindex: -1 },
+    h("p", {}, withCommands(text)),
+    h(
+      "footer",
+      {},
+      h("span.state", { "data-state": "held" }, "Notice"),
+      when(time),
+      input_id && h("a", { href: links.input(input_id) }, "Open the message"),
+      session && sessionLink(session),
+      action("Dismiss", () => dismissNotices([notice]), ".quiet"),
+    ),
+  );
+}
 
 export async function inboxPage(root, signal) {
   const [list, markdown] = [h("div.cards.inbox"), new Markdown(signal)];
   const empty = emptyState(
     "Nothing needs you",
-    "Messages that are held, fail or get no reply appear here.",
+    "Notices, and messages that are held, fail or get no reply, appear here.",
   );
   let [entries, cards, wanted] = [[], new Map(), PAGE];
+  let [notices, noticeCards] = [[], new Map()];
 
   const load = oneAtATime(async () => {
     const found = [];
@@ -31,18 +59,24 @@ export async function inboxPage(root, signal) {
       page_token = reply.next_page_token;
     } while (page_token && found.length < wanted);
     await markdown.prepare(found.map(({ input }) => input));
-    if (`${found.map(({ position }) => position)}` !== `${[...cards.keys()]}`) guardApprovals();
-    entries = found;
+    [entries, notices] = [found, overview.notices];
+    noticeCards = new Map(
+      notices.map((one) => [one.id, noticeCards.get(one.id) ?? noticeCard(one)]),
+    );
     cards = new Map(entries.map((entry) => [entry.position, draw(entry)]));
-    arrange(list, entries.length ? [...cards.values()] : [empty]);
+    const all = [...noticeCards.values(), ...cards.values()];
+    const moved =
+      all.length !== list.children.length || all.some((card, at) => card !== list.children[at]);
+    if (moved) guardApprovals();
+    arrange(list, all.length ? all : [empty]);
     more.hidden = !page_token;
-    clear.hidden = !entries.length;
+    clear.hidden = !all.length;
   });
 
   function draw({ position, input }) {
     const card = cards.get(position) ?? newCard();
     const extras = () => [
-      h("a", { href: links.session(input.session) }, `Open ${input.session}`),
+      sessionLink(input.session),
       stateOf(input) !== "held" && action("Dismiss", () => dismiss({ position }), ".quiet"),
     ];
     // Inputs that shared a turn wait for one call, which the first of them shows.
@@ -60,11 +94,13 @@ export async function inboxPage(root, signal) {
   }
 
   async function dismissAll() {
-    const [{ position }] = entries;
+    const [shownNotices, position] = [notices, entries[0]?.position];
     const text =
-      "Messages that failed or got no reply leave the inbox, and stay in their sessions. Held ones remain.";
-    if (await ask({ title: "Dismiss all?", text, agree: "Dismiss all" }))
-      await dismiss({ position, and_earlier: true });
+      "Notices go. Messages that failed or got no reply leave the inbox, and stay in their " +
+      "sessions. Held ones remain.";
+    if (!(await ask({ title: "Dismiss all?", text, agree: "Dismiss all" }))) return;
+    await dismissNotices(shownNotices);
+    if (position) await dismiss({ position, and_earlier: true });
   }
 
   function showMore() {
@@ -79,7 +115,7 @@ export async function inboxPage(root, signal) {
   await load();
   let seen = "";
   onOverview(signal, () => {
-    const now = JSON.stringify(overview.inbox);
+    const now = JSON.stringify([overview.inbox, overview.notices]);
     if (now !== seen)
       load().catch((error) => signal.aborted || say(error.message, { failure: true }));
     seen = now;

@@ -28,10 +28,10 @@ export async function newSession() {
   if (answers) go(links.session(answers.name));
 }
 
-function row({ name, stopped, open_inputs, update_time, taint, private: isPrivate }) {
+function row({ name, title, stopped, open_inputs, update_time, taint, private: isPrivate }) {
   const state = stopped ? "Stopped" : open_inputs ? `${number(open_inputs)} open` : "Idle";
   return [
-    h("a", { href: links.session(name) }, name),
+    [h("a", { href: links.session(name) }, title || name), title && h("p.aside", {}, name)],
     state,
     isPrivate ? "Private" : "Shared",
     taint.length ? h("span.tainted", {}, "Tainted") : "Clean",

@@ -3,8 +3,13 @@
 import { fill, h } from "../dom.js";
 
 export function header(title, ...controls) {
+  return retitle(h("header.view-header", {}, h("h1", { tabindex: -1 }), controls), title);
+}
+
+export function retitle(heading, title) {
   document.title = `${title} · Wakeful`;
-  return h("header.view-header", {}, h("h1", { tabindex: -1 }, title), controls);
+  fill(heading.querySelector("h1"), title);
+  return heading;
 }
 
 /** A header over a scrolling column. The keyboard starts at the heading. */

@@ -1,5 +1,7 @@
 // Shows the view that the address names.
 
+import { behaviorPage } from "../behavior/history.js";
+import { releasePage } from "../behavior/release.js";
 import { conversation } from "../conversation/view.js";
 import { fill, h } from "../dom.js";
 import { inputPage } from "../input/view.js";
@@ -16,6 +18,8 @@ const VIEWS = new Map([
   ["input", inputPage],
   ["sessions", sessionsPage],
   ["inbox", inboxPage],
+  ["behavior", behaviorPage],
+  ["release", releasePage],
   ["status", statusPage],
   ["setup", setupPage],
 ]);

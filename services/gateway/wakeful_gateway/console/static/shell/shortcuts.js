@@ -24,6 +24,7 @@ const SHORTCUTS = new Map([
   ["i", ["Inbox", () => go(links.inbox)]],
   ["l", ["All sessions", () => go(links.sessions)]],
   ["n", ["New session", newSession]],
+  ["b", ["Behavior", () => go(links.behavior)]],
   ["s", ["Status", () => go(links.status)]],
   ["?", ["These shortcuts", showShortcuts]],
 ]);

@@ -26,8 +26,10 @@ function item(href, label, note) {
   );
 }
 
+const inboxCount = () => overview.inbox.total + overview.notices.length;
+
 function inboxItem() {
-  const { total } = overview.inbox;
+  const total = inboxCount();
   return item(
     links.inbox,
     "Inbox",
@@ -35,10 +37,10 @@ function inboxItem() {
   );
 }
 
-function sessionItem({ name, stopped, open_inputs, taint }) {
+function sessionItem({ name, title, stopped, open_inputs, taint }) {
   const note = stopped ? "stopped" : open_inputs && `${open_inputs} open`;
   const notes = [taint?.length && "tainted", note].filter(Boolean).join(" · ");
-  return item(links.session(name), name, notes && h("small", {}, notes));
+  return item(links.session(name), title || name, notes && h("small", {}, notes));
 }
 
 function contents() {
@@ -46,6 +48,7 @@ function contents() {
   return [
     brand(),
     inboxItem(),
+    item(links.behavior, "Behavior"),
     item(links.status, "Status"),
     item(links.setup, "Model"),
     h("div.section", {}, h("h2", {}, "Sessions"), action("New", newSession, ".quiet")),
@@ -71,13 +74,14 @@ export function sidebar(signal) {
     ({ target }) => target.closest("a, button") && nav.togglePopover(false),
   );
   const draw = () => {
-    const sessions = overview.sessions.map(({ name, stopped, open_inputs, taint }) => [
+    const sessions = overview.sessions.map(({ name, title, stopped, open_inputs, taint }) => [
       name,
+      title,
       stopped,
       open_inputs,
       taint.length,
     ]);
-    redraw(nav, [sessions, overview.inbox.total, location.hash], contents);
+    redraw(nav, [sessions, inboxCount(), location.hash], contents);
   };
   addEventListener("hashchange", draw, { signal });
   onOverview(signal, draw);
@@ -86,7 +90,7 @@ export function sidebar(signal) {
 
 export function topBar(signal) {
   const inbox = h("div");
-  onOverview(signal, () => redraw(inbox, overview.inbox.total, inboxItem));
+  onOverview(signal, () => redraw(inbox, inboxCount(), inboxItem));
   return h(
     "div.top-bar",
     {},
