@@ -18,7 +18,8 @@ log = logging.getLogger("wakeful.admission")
 
 _BATCH = 128
 _SWEEP_SECONDS = 1
-_HOOK_SECONDS = 15
+# The service answers in eight, once its sandbox has started.
+_HOOK_SECONDS = 30
 # A hook decides from the start of a message, and a batch stays small.
 _LONGEST_TEXT = 16_000
 

@@ -1719,7 +1719,7 @@ class RollBackReleaseRequest(_message.Message):
     BASE_EPOCH_FIELD_NUMBER: _builtins.int
     SUMMARY_FIELD_NUMBER: _builtins.int
     release_id: _builtins.str
-    """Empty for the release that the active one replaced."""
+    """Empty for the release that the active one replaced when it was published."""
     base_epoch: _builtins.int
     """If set, nothing happens unless this epoch is still in force."""
     summary: _builtins.str
