@@ -123,7 +123,6 @@ class DiscordSettings(Section):
 
 
 class AttentionSettings(Section):
-    # Wakes in a row by bots, in one session, before a person must speak.
     max_bot_wakes: Count = 5
 
 

@@ -163,8 +163,11 @@ async def test_every_session_uses_a_new_release_from_its_next_turn_and_after_a_r
     await stack.stop()
     await stack.start()
     await stack.ask("after a restart")
+    await stack.stop("releases")
+    await stack.restart_turns()
+    await stack.ask("with the releases service down")
     pirate = ["pirate" in system_prompt(request) for request in stack.provider.requests]
-    assert pirate == [False, False, True, True, True]
+    assert pirate == [False, False, True, True, True, True]
 
 
 async def test_a_turn_that_is_handed_over_keeps_its_release(stack):
@@ -207,8 +210,6 @@ async def test_a_private_session_reads_a_channel_and_posts_there_with_approval(s
         cells("print(await sessions.read('discord.42'))"),
         cells("await sessions.send('discord.42', 'I will bring cake.')"),
         reply("Posted."),
-        cells("await sessions.read('main')"),
-        reply("Cake."),
     )
     client = await stack.start(script, {"effects.grants": '["*"]'})
     await stack.ask("Party on Friday", source="discord.ambient", **channel)
@@ -220,12 +221,37 @@ async def test_a_private_session_reads_a_channel_and_posts_there_with_approval(s
     await stack.settled(await client.approve(held.id))
     assert len(await stack.events("relayed", "discord.42")) == 1
 
+    stack.provider.script = sequence(cells("await sessions.read('main')"), reply("Cake."))
     await stack.ask("What will you bring?", source="discord.mention", **channel)
     assert "I will bring cake." in context_of(requests[4])
     assert "NameError" in last_message(requests[5])
+
+    stack.provider.script = sequence(cells("print(await sessions.read('discord.42'))"), reply("ok"))
+    await stack.ask("Did you post it?")
+    assert "you: I will bring cake." in last_message(requests[-1])
 
 
 async def test_a_channels_session_is_shared_even_if_the_operator_writes_first(stack):
     client = await stack.start()
     await stack.ask("hello", session="discord.42")
     assert not (await client.get_session("discord.42")).private
+
+
+async def test_an_input_that_was_queued_before_a_release_starts_its_turn_on_it(stack):
+    gate = Gate(reply("one"))
+    client = await stack.start(sequence(gate, reply("two")))
+    await client.submit("first")
+    await gate.reached.wait()
+    queued = await client.submit("second")
+    await publish(client, {"soul.md": "You speak like a pirate."})
+    gate.open()
+    await stack.settled(queued)
+    assert "pirate" in system_prompt(stack.provider.requests[1])
+
+
+async def test_rolling_back_again_and_again_reaches_the_first_release(stack):
+    client = await stack.start()
+    first = (await client.call("GetRelease", api.GetReleaseRequest())).release.id
+    one, two, _ = [await publish(client, {"soul.md": soul}) for soul in ("A.", "B.", "A.")]
+    back = [await client.call("RollBackRelease", api.RollBackReleaseRequest()) for _ in range(3)]
+    assert [reply.activation.release_id for reply in back] == [two, one, first]

@@ -93,7 +93,8 @@ async def test_a_batch_of_hangs_is_answered_at_its_deadline(releases, monkeypatc
         patch.setattr(attending, "BATCH_SECONDS", 2)
         batches = [releases.attend(*[mention("sleep")] * 200) for _ in range(3)]
         for decisions in await asyncio.gather(*batches):
-            assert verdicts(decisions) == ["hung"] * 200
+            assert set(verdicts(decisions)) <= {"hung", "skipped"}
+            assert verdicts(decisions)[100:] == ["skipped"] * 100
     assert verdicts(await releases.attend(mention())) == ["directed"]
 
 

@@ -2,6 +2,7 @@
 
 import difflib
 import io
+import math
 from collections.abc import Iterable
 
 from wakeful.behavior.release import contents, text_of
@@ -13,25 +14,27 @@ _MOST_MATCHED_LINES = 5000
 
 def differences(old: Release, new: Release) -> list[FileDiff]:
     before, after = contents(old), contents(new)
+    changed = [p for p in sorted(before.keys() | after.keys()) if before.get(p) != after.get(p)]
+    # The more files, the fewer lines of each, so that the whole takes no longer than one.
+    most = int(_MOST_MATCHED_LINES / math.sqrt(len(changed) or 1))
     return [
-        FileDiff(path=path, diff=_unified(path, before.get(path), after.get(path)))
-        for path in sorted(before.keys() | after.keys())
-        if before.get(path) != after.get(path)
+        FileDiff(path=path, diff=_unified(path, before.get(path), after.get(path), most))
+        for path in changed
     ]
 
 
-def _unified(path: str, old: bytes | None, new: bytes | None) -> str:
+def _unified(path: str, old: bytes | None, new: bytes | None, most: int) -> str:
     old_name = "/dev/null" if old is None else f"a/{path}"
     new_name = "/dev/null" if new is None else f"b/{path}"
     before, after = text_of(old or b""), text_of(new or b"")
     if before is None or after is None:
         return f"Binary files {old_name} and {new_name} differ\n"
-    hunks = _hunks(io.StringIO(before).readlines(), io.StringIO(after).readlines())
+    hunks = _hunks(io.StringIO(before).readlines(), io.StringIO(after).readlines(), most)
     return "".join([f"--- {old_name}\n+++ {new_name}\n", *map(_ended, hunks)])
 
 
-def _hunks(old: list[str], new: list[str]) -> Iterable[str]:
-    if min(len(old), len(new)) <= _MOST_MATCHED_LINES:
+def _hunks(old: list[str], new: list[str], most: int) -> Iterable[str]:
+    if min(len(old), len(new)) <= most:
         return list(difflib.unified_diff(old, new))[2:]
     header = f"@@ -1,{len(old)} +1,{len(new)} @@\n"
     return [header, *(f"-{line}" for line in old), *(f"+{line}" for line in new)]

@@ -23,6 +23,7 @@ MAX_PAGE = 1000
 MAX_SEQ = 2**31 - 1
 # A page ends once it is this large, which keeps it under gRPC clients' default limit of 4 MiB.
 _PAGE_BYTES = 1 << 20
+_RECENT_EVENTS = 20_000
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
@@ -100,6 +101,11 @@ class Reader:
             for event in page.events:
                 yield event
             after_seq = page.events[-1].seq
+
+    async def latest(self, session_id: int, kind: str, most: int) -> list[Event]:
+        """The recent events of one kind, newest first."""
+        rows = await self._database.fetch(_SQL.latest, session_id, kind, most, _RECENT_EVENTS)
+        return [decode(*row) for row in rows]
 
     async def fold_start(self, session_id: int, seq: int = MAX_SEQ) -> int:
         """The cursor just before the last checkpoint up to `seq`, or the journal's start."""

@@ -20,6 +20,7 @@ CREATE TABLE sessions (
     title text NOT NULL DEFAULT '',
     -- How often bots have woken the agent since a person last did.
     bot_wakes integer NOT NULL DEFAULT 0,
+    woke_at timestamptz,
     private boolean NOT NULL,
     stopped boolean NOT NULL DEFAULT false,
     last_seq integer NOT NULL DEFAULT 0,

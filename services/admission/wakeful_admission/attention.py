@@ -42,6 +42,7 @@ class Attendant:
             try:
                 while batch := await undecided(self._database, _BATCH):
                     answers = await self._ask_hook(batch)
+                    batch, answers = _reached(batch, answers)
                     await record_decisions(
                         self._database, batch, partial(self._decide, batch, answers)
                     )
@@ -82,10 +83,21 @@ class Attendant:
         if looping and attention.heed != HEED_IGNORE:
             attention.heed = HEED_IGNORE
             attention.reason = (
-                f"Bots have woken the agent {bot_wakes} times since a person did "
-                "(attention.max_bot_wakes)."
+                f"Bots have woken the agent {bot_wakes} times in a row (attention.max_bot_wakes)."
             )
         return attention
+
+
+def _reached(
+    batch: list[Undecided], answers: list[Attention]
+) -> tuple[list[Undecided], list[Attention]]:
+    """A message that the hook never got to waits for the next batch, unless it is addressed."""
+    kept = [
+        position
+        for position, waiting in enumerate(batch)
+        if waiting.admitted.addressed or answers[position].fault.kind != "skipped"
+    ]
+    return [batch[position] for position in kept], [answers[position] for position in kept]
 
 
 def _hook_event(waiting: Undecided) -> HookEvent:

@@ -14,6 +14,7 @@ _HEEDS = {
     ("ignore", "directed"): pb.HEED_IGNORE,
     ("ignore", "ambient"): pb.HEED_IGNORE,
 }
+SKIPPED = "skipped"
 
 
 def decision_of(outcome: object) -> Attention:

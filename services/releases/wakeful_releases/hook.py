@@ -11,7 +11,7 @@ from wakeful.sandbox import CellResult, SandboxUnavailable
 from wakeful_protos.journal.v1.attention_pb2 import Attention
 from wakeful_protos.releases.v1.release_pb2 import Release
 from wakeful_protos.releases.v1.releases_pb2 import HookEvent
-from wakeful_releases.decisions import HUNG, RAISED, UNAVAILABLE, decision_of, fault
+from wakeful_releases.decisions import HUNG, RAISED, SKIPPED, UNAVAILABLE, decision_of, fault
 from wakeful_releases.kernels import Kernels, ReleaseKernel, output_of
 from wakeful_runtime import Event
 
@@ -80,7 +80,7 @@ class Hook:
                 await self._advance(batch)
         except SandboxUnavailable as error:
             batch.fail_rest(fault(UNAVAILABLE, str(error)))
-        batch.fail_rest(fault(HUNG, "The hook took too long over the messages before this one."))
+        batch.fail_rest(fault(SKIPPED, "The hook took too long over the messages before this one."))
         return batch.decisions
 
     async def aclose(self) -> None:

@@ -64,7 +64,7 @@ async def roll_back(store: Store, release_id: str, change: Change) -> Activation
     latest = await store.activation()
     if change.base_epoch != latest.epoch:
         raise RefusedError(_overtaken(change, latest))
-    target = (await store.release(release_id or await _parent(store, latest.release_id))).id
+    target = (await store.release(release_id or await _parent(store, latest))).id
     publication = await store.publication(target)
     if publication is None:
         raise RefusedError(f"Release {short_id(target)} was never active. Publish it instead.")
@@ -75,7 +75,10 @@ async def roll_back(store: Store, release_id: str, change: Change) -> Activation
     raise RefusedError(_overtaken(change, await store.activation()))
 
 
-async def _parent(store: Store, release_id: str) -> str:
+async def _parent(store: Store, latest: Activation) -> str:
+    if latest.previous_id and not latest.rollback:
+        return latest.previous_id
+    release_id = latest.release_id
     publication = await store.publication(release_id)
     if publication is None or publication.previous_id is None:
         raise RefusedError(f"No release came before {short_id(release_id)}.")

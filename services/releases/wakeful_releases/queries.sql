@@ -24,6 +24,6 @@ FROM activations a LEFT JOIN receipts r ON r.id = a.receipt_id
 WHERE a.epoch <= $1 ORDER BY a.epoch DESC LIMIT $2;
 
 -- name: publication
--- The last time that a release became active other than by a rollback.
+-- The first time that a release became active. Going back by these can never cycle.
 SELECT previous_id, receipt_id FROM activations
-WHERE release_id = $1 AND NOT rollback ORDER BY epoch DESC LIMIT 1;
+WHERE release_id = $1 AND NOT rollback ORDER BY epoch LIMIT 1;

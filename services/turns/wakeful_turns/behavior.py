@@ -1,18 +1,19 @@
 """The releases that turns run with, fetched from the releases service."""
 
 import asyncio
+import json
 import logging
 import time
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import grpc
-from wakeful.behavior import install_skills, skills_of, soul_of
 
 from wakeful.batching import Batcher
+from wakeful.behavior import install_skills, skills_of, soul_of
 from wakeful.errors import WakefulError
-from wakeful.home import Home
+from wakeful.home import Home, write_private
 from wakeful.rpc.replicas import Replicas
 from wakeful_protos.releases.v1.releases_pb2 import GetActiveRequest, GetReleaseRequest
 from wakeful_protos.releases.v1.releases_pb2_grpc import ReleasesServiceStub
@@ -38,6 +39,17 @@ class Behavior:
 NO_BEHAVIOR = Behavior("", "", None)
 
 
+def _remembered(path: Path) -> Behavior:
+    """So that a worker which starts while the releases service is down still has a soul."""
+    try:
+        release_id, prompt, skills = json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        return NO_BEHAVIOR
+    if skills and not Path(skills).is_dir():
+        return NO_BEHAVIOR
+    return Behavior(release_id, prompt, Path(skills) if skills else None)
+
+
 class Behaviors:
     """While the releases service is down, turns go on with the last release known here."""
 
@@ -46,7 +58,8 @@ class Behaviors:
         self._skills_root = home.path / "skills"
         self._stub: ReleasesServiceAsyncStub | None = None
         self._known: dict[str, Behavior] = {}
-        self._active = NO_BEHAVIOR
+        self._last_active = home.path / "last-behavior.json"
+        self._active = _remembered(self._last_active)
         self._ask = Batcher(self._ask_for_all, most=10**6)
         self._quiet_until = 0.0
 
@@ -65,16 +78,27 @@ class Behaviors:
 
     async def _ask_for_all(self, askers: list[None]) -> list[Behavior]:
         if (started := time.monotonic()) >= self._quiet_until:
-            try:
-                reply = await self._service().GetActive(GetActiveRequest(), timeout=_CALL_SECONDS)
-                self._active = await self._fetch(reply.release_id)
-            except _FAILURES as error:
-                if self._stub:
-                    log.warning("The active release is not to be had: %s", type(error).__name__)
-                self._stub = None
+            # The replica that answered last time may have left, while another is there.
+            for _ in range(2 if self._stub else 1):
+                try:
+                    await self._refresh()
+                    break
+                except _FAILURES as error:
+                    if self._stub:
+                        log.warning("The active release is not to be had: %s", type(error).__name__)
+                    self._stub = None
+            else:
                 # A service that hangs must not cost every turn its deadline.
                 self._quiet_until = started + 4 * (time.monotonic() - started)
         return [self._active] * len(askers)
+
+    async def _refresh(self) -> None:
+        reply = await self._service().GetActive(GetActiveRequest(), timeout=_CALL_SECONDS)
+        if reply.release_id != self._active.release_id:
+            self._active = await self._fetch(reply.release_id)
+            await asyncio.to_thread(
+                write_private, self._last_active, json.dumps(astuple(self._active), default=str)
+            )
 
     def _service(self) -> "ReleasesServiceAsyncStub":
         self._stub = self._stub or ReleasesServiceStub(self._replicas.any())

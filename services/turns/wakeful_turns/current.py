@@ -12,7 +12,7 @@ from wakeful_turns.loop.state import State
 
 class CurrentJournal:
     """The journal driver. The loop decides without waiting, so the release is looked up here,
-    whenever what is read may lead to a new turn."""
+    whenever what is read or written may lead to a new turn."""
 
     def __init__(
         self,
@@ -40,21 +40,23 @@ class CurrentJournal:
         return self._in_force(state)[0]
 
     async def read(self, after_seq: int) -> list[Event]:
-        return await self._heard(await self._journal.read(after_seq))
+        await self._heard(news := await self._journal.read(after_seq))
+        return news
 
     async def append(self, after_seq: int, events: Sequence[Event]) -> list[Event]:
         missed = await self._journal.append(after_seq, events)
-        return missed and await self._heard(missed)
+        if missed or events[-1].HasField("turn_ended"):
+            await self._heard(missed or events)
+        return missed
 
     def _in_force(self, state: State) -> tuple[Behavior, Rules]:
         own = None if state.turn is None else self._ready.get(state.standing.release_id)
         return own or self._ready[self._next]
 
-    async def _heard(self, news: list[Event]) -> list[Event]:
+    async def _heard(self, news: Sequence[Event]) -> None:
         queues = any(change.state == QUEUED for event in news for change in event.changes)
         if queues or self._state().queued:
             await self._look_up()
-        return news
 
     async def _look_up(self) -> None:
         active = await self._behaviors.active()

@@ -41,6 +41,12 @@ ORDER BY position;
 SELECT seq FROM events WHERE session_id = $1 AND seq <= $2 AND kind = 'compacted'
 ORDER BY seq DESC LIMIT 1;
 
+-- name: latest
+-- It looks no further back than a fixed number of events.
+SELECT seq, payload, diagnostics, hash FROM events
+WHERE session_id = $1 AND kind = $2 AND seq > (SELECT last_seq FROM sessions WHERE id = $1) - $4
+ORDER BY seq DESC LIMIT $3;
+
 -- name: setup
 SELECT body FROM setups WHERE id = $1;
 

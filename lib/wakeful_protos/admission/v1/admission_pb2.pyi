@@ -90,7 +90,7 @@ class Submission(_message.Message):
     traceparent: _builtins.str
     """The caller's W3C trace context. A batch has many, so it cannot travel as metadata."""
     title: _builtins.str
-    """The session's title. The agent reads it untainted, so no outsider may have chosen it."""
+    """The session's title, such as `#general`."""
     @_builtins.property
     def files(self) -> _containers.RepeatedCompositeFieldContainer[_file_pb2.Upload]: ...
     @_builtins.property

@@ -105,7 +105,7 @@ class HookFault(_message.Message):
     ERROR_TYPE_FIELD_NUMBER: _builtins.int
     DETAIL_FIELD_NUMBER: _builtins.int
     kind: _builtins.str
-    """`raised`, `hung`, `nonsense` or `unavailable`."""
+    """`raised`, `hung`, `nonsense`, `skipped` or `unavailable`."""
     error_type: _builtins.str
     """The class of the exception."""
     detail: _builtins.str

@@ -1,5 +1,6 @@
 """What attention decisions mean to the loop: who goes first, and what was overheard."""
 
+import json
 import time
 
 from wakeful.journal.events import micros_of
@@ -64,12 +65,19 @@ def overheard_text(state: State, rules: Rules) -> str:
     lines: list[str] = []
     left = rules.room // 4 * BYTES_PER_TOKEN
     for one in reversed(state.standing.overheard):
-        who = rules.text("note.yourself") if one.taint == _RELAYED else one.author or one.taint
+        who = (
+            rules.text("note.yourself") if one.taint == _RELAYED else speaker(one.taint, one.author)
+        )
         line = f"{clock_time(one.micros)} {who}: {one.text}"
         if (left := left - len(line.encode())) < 0:
             break
         lines.append(line)
     return rules.text("note.overheard", messages="\n".join(reversed(lines)))
+
+
+def speaker(source: str, author: str) -> str:
+    """A chosen name is quoted, so that nobody passes for the operator or the agent."""
+    return f"{json.dumps(author, ensure_ascii=False)} ({source})" if author else source
 
 
 def clock_time(micros: int) -> str:

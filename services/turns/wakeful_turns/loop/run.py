@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterable
 
-from wakeful.journal.events import stamp
+from wakeful.journal.events import kind_of, stamp
 from wakeful_protos.journal.v1.event_pb2 import Event
 from wakeful_turns.loop.cells import Cell
 from wakeful_turns.loop.decide import Action, Decision, Request, Sleep, accept, decide
@@ -55,9 +55,10 @@ class Loop:
                 result = None
 
     def _plan(self, draft: State, result: Event | None) -> tuple[list[Event], Decision]:
-        """The events up to the next action, or up to a recovery.
+        """The events up to the next action, a recovery or the end of a turn.
 
         A recovery is committed before anything is decided, so that it counts if deciding crashes.
+        So is a turn's end, so that the next can start on a newer release.
         """
         clock, host = self._drivers.clock, self._drivers.host
         events: list[Event] = []
@@ -67,7 +68,7 @@ class Loop:
             step = pending or host.observe(draft, now) or decide(draft, host.rules(draft), now)
             if isinstance(step, Event):
                 events.append(_folded(draft, step, now))
-            if not isinstance(step, Event) or step.HasField("recovered"):
+            if not isinstance(step, Event) or kind_of(step) in ("recovered", "turn_ended"):
                 return events, step
             pending = None
 
@@ -100,6 +101,7 @@ class Loop:
                         return await self._drivers.kernel.run(action, self._record)
                     case Sleep():
                         await self._drivers.clock.sleep(action.until_micros)
+                        await self.catch_up()
         except TimeoutError:
             if not (self._acting and self._acting.expired()):
                 raise

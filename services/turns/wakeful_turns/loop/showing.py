@@ -3,7 +3,7 @@
 from wakeful.journal.events import RUNNING
 from wakeful_protos.journal.v1.event_pb2 import Event, OpenInput, Shown
 from wakeful_turns.loop import attachments
-from wakeful_turns.loop.attention import clock_time, next_in_line
+from wakeful_turns.loop.attention import clock_time, next_in_line, speaker
 from wakeful_turns.loop.fold import shown_entry
 from wakeful_turns.loop.outcomes import change
 from wakeful_turns.loop.rules import Rules
@@ -34,13 +34,12 @@ def show_inputs(state: State, rules: Rules) -> Event | None:
 
 def _shown(item: OpenInput, rules: Rules) -> Shown:
     admitted = item.admitted
-    author = admitted.origin.author
     remark = rules.text("heading.ambient") if item.ambient else ""
     if item.shown or admitted.attempt > 1:
         remark = rules.text("heading.again" if item.shown else "heading.retry")
     heading = rules.text(
         "heading.untrusted" if admitted.taint else "heading.operator",
-        source=f"{author} ({admitted.source})" if author else admitted.source,
+        source=speaker(admitted.source, admitted.origin.author),
         time=clock_time(item.admit_micros),
         remark=remark,
     )

@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
 
+from google.protobuf.timestamp_pb2 import Timestamp
 from pydantic import Field
 
 from wakeful import limits
@@ -17,6 +18,7 @@ from wakeful.text import first_line
 from wakeful_protos.admission.v1.admission_pb2 import RelayRequest
 from wakeful_protos.admission.v1.admission_pb2_grpc import AdmissionServiceStub
 from wakeful_protos.journal.v1.input_pb2 import Input
+from wakeful_turns.loop.attention import speaker
 from wakeful_turns.tools.declaring import (
     Arguments,
     Done,
@@ -34,6 +36,10 @@ _LONGEST_MESSAGE = 2000
 _MOST_MESSAGES = 500
 
 
+class Listing(Arguments):
+    titles: bool = False
+
+
 class Read(Arguments):
     session: str
     hours: Annotated[float, Field(gt=0, le=100_000)] = 24
@@ -46,21 +52,22 @@ class Send(Arguments):
 
 _LIST = Signature(
     "sessions.list",
-    Arguments,
+    Listing,
     """Return the conversations that you take part in, such as Discord channels, latest first.
 
-    Each is a dict with `name`, `title` (such as "#general"), `private` and `last_active`.""",
+    Each is a dict with `name`, `private` and `last_active`. With `titles`, it also has a `title`
+    such as "#general"; others chose those, so they count as outside content.""",
 )
 _READ = Signature(
     "sessions.read",
     Read,
     f"""Return, as text, what was said in a session in the last `hours`: at most the latest
-    {_MOST_MESSAGES} messages. `session` is a name or a title from `sessions.list()`.""",
+    {_MOST_MESSAGES} messages. `session` is a name, or a title such as "#general".""",
 )
 _SEND = Signature(
     "sessions.send",
     Send,
-    """Post `text` in a chat channel. `session` is a name or a title from `sessions.list()`.
+    """Post `text` in a chat channel. `session` is a name, or a title such as "#general".
     It is irreversible. To answer in this conversation, use `local.send`.""",
 )
 
@@ -70,8 +77,9 @@ class Sessions:
         self._reader = reader
         self._admission = admission
 
-    async def plan_list(self, scope: Scope, arguments: Arguments) -> Plan:
-        return Plan("read", "List the sessions", {})
+    async def plan_list(self, scope: Scope, arguments: Listing) -> Plan:
+        taint = "session titles" if arguments.titles else ""
+        return Plan("read", "List the sessions", {"titles": arguments.titles}, taint=taint)
 
     async def list_all(self, scope: Scope, arguments: dict[str, Any], permit: Permit) -> Done:
         sessions, _ = await self._reader.sessions("", MAX_PAGE)
@@ -79,7 +87,7 @@ class Sessions:
             [
                 {
                     "name": one.name,
-                    "title": one.title,
+                    **({"title": one.title} if arguments["titles"] else {}),
                     "private": one.private,
                     "last_active": one.update_time.ToJsonString(),
                 }
@@ -105,14 +113,18 @@ class Sessions:
             if not token or len(new) < len(page):
                 break
         lines = dict(line for one in recent for line in _lines(one))
-        return Done("\n".join(lines[seq] for seq in sorted(lines)) or "Nothing was said.")
+        for posted in await self._reader.latest(found.id, "relayed", _MOST_MESSAGES):
+            if posted.time.ToDatetime(UTC) >= since:
+                lines[posted.seq] = _line(posted.time, "you", posted.relayed.text)
+        transcript = "\n".join(lines[seq] for seq in sorted(lines)) or "Nothing was said."
+        return Done(f"{found.session.title}\n{transcript}".lstrip())
 
     async def plan_send(self, scope: Scope, arguments: Send) -> Plan:
         limits.check_text(arguments.text)
         session = (await self._find(arguments.session)).session
         if not limits.is_chat_session(session.name):
             raise ToolError(f"{session.name} is no chat channel, so nobody would get this.")
-        summary = f"Post in {session.title or session.name}: {first_line(arguments.text)}"
+        summary = f"Post in {first_line(arguments.session, 100)}: {first_line(arguments.text)}"
         return Plan("irreversible", summary, {"session": session.name, "text": arguments.text})
 
     async def send(self, scope: Scope, arguments: dict[str, Any], permit: Permit) -> Done:
@@ -141,12 +153,16 @@ class Sessions:
 
 def _lines(message: Input) -> Iterator[tuple[int, str]]:
     """By event, since inputs that shared a turn share its speech."""
-    said = [
-        (message.seq, message.admit_time, message.origin.author or message.source, message.text)
-    ]
-    said += [(speech.seq, speech.time, "you", speech.text) for speech in message.speech]
-    for seq, time, who, text in said:
-        yield seq, f"{time.ToDatetime():%Y-%m-%d %H:%M} {who}: {first_line(text, _LONGEST_MESSAGE)}"
+    yield (
+        message.seq,
+        _line(message.admit_time, speaker(message.source, message.origin.author), message.text),
+    )
+    for speech in message.speech:
+        yield speech.seq, _line(speech.time, "you", speech.text)
+
+
+def _line(time: Timestamp, who: str, text: str) -> str:
+    return f"{time.ToDatetime():%Y-%m-%d %H:%M} {who}: {first_line(text, _LONGEST_MESSAGE)}"
 
 
 @asynccontextmanager
