@@ -18,7 +18,8 @@ log = logging.getLogger("wakeful.admission")
 
 _BATCH = 128
 _SWEEP_SECONDS = 1
-_HOOK_SECONDS = 15
+# The service answers in eight, once its sandbox has started.
+_HOOK_SECONDS = 30
 # A hook decides from the start of a message, and a batch stays small.
 _LONGEST_TEXT = 16_000
 
@@ -41,6 +42,7 @@ class Attendant:
             try:
                 while batch := await undecided(self._database, _BATCH):
                     answers = await self._ask_hook(batch)
+                    batch, answers = _reached(batch, answers)
                     await record_decisions(
                         self._database, batch, partial(self._decide, batch, answers)
                     )
@@ -81,10 +83,21 @@ class Attendant:
         if looping and attention.heed != HEED_IGNORE:
             attention.heed = HEED_IGNORE
             attention.reason = (
-                f"Bots have woken the agent {bot_wakes} times since a person did "
-                "(attention.max_bot_wakes)."
+                f"Bots have woken the agent {bot_wakes} times in a row (attention.max_bot_wakes)."
             )
         return attention
+
+
+def _reached(
+    batch: list[Undecided], answers: list[Attention]
+) -> tuple[list[Undecided], list[Attention]]:
+    """A message that the hook never got to waits for the next batch, unless it is addressed."""
+    kept = [
+        position
+        for position, waiting in enumerate(batch)
+        if waiting.admitted.addressed or answers[position].fault.kind != "skipped"
+    ]
+    return [batch[position] for position in kept], [answers[position] for position in kept]
 
 
 def _hook_event(waiting: Undecided) -> HookEvent:
