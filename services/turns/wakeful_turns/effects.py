@@ -89,7 +89,11 @@ class LiveEffects:
             shown = rules.shorten(text, approved.output_tokens, "shortened.output")
             saved = "" if shown is text else await self._save(workspace, effect.key, text)
             result.effect_finished.told = rules.text(
-                "effect.approved", summary=effect.proposal.summary, saved=saved, value=shown
+                "effect.approved",
+                summary=effect.proposal.summary,
+                arguments=first_line(effect.proposal.arguments_json),
+                saved=saved,
+                value=shown,
             )
         return result
 
