@@ -259,7 +259,8 @@ async def test_a_call_that_another_input_is_held_for_is_marked_as_a_repeat(stack
 
 async def test_a_proxys_timeout_leaves_the_outcome_unknown(stack, site):
     await stack.start(sequence(post(site.page("/pay", "", status=504))), GRANT_ALL)
-    assert outcome(await stack.ask("Pay")) == "held(unknown_effect)"
+    held = await stack.ask("Pay")
+    assert outcome(held) == "held(unknown_effect)" and "504" in held.detail
 
 
 async def test_a_cancel_breaks_off_a_read(stack, site):

@@ -125,3 +125,12 @@ async def test_an_edited_attachment_is_not_written_again_after_a_hold(stack):
     client = await stack.start(sequence(edit, read), {"turns.max_steps": 1})
     held = await stack.ask("Edit it", files=[SALES])
     assert said(await stack.settled(await client.continue_input(held.id))) == ["edited"]
+
+
+async def test_a_missing_mount_fails_the_input_with_its_cause(stack, tmp_path):
+    client = await stack.start(settings={"files.mounts": json.dumps([{"path": f"{tmp_path}/usb"}])})
+    failed = await stack.ask("hi")
+    assert outcome(failed) == "failed(no_kernel)" and "usb does not exist" in failed.detail
+    assert "usb does not exist" in (await client.status()).faults[0]
+    (tmp_path / "usb").mkdir()
+    assert outcome(await stack.settled(await client.retry(failed.id, confirm=True))) == "replied"

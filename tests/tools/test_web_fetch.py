@@ -225,3 +225,9 @@ async def test_a_download_that_is_cut_short_keeps_the_old_file(site, caller):
         await caller.call("web.download", url=site.on("/", half), path="file")
     assert (caller.workspace / "file").read_text() == "old"
     assert not caller.leftovers
+
+
+async def test_a_form_is_sent_with_its_content_type(site, caller):
+    form = "application/x-www-form-urlencoded"
+    await caller.fetch(site.page("/", "ok"), method="POST", body="a=1", content_type=form)
+    assert [(one.headers["Content-Type"], one.body) for one in site.requests] == [(form, b"a=1")]

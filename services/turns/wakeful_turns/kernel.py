@@ -90,7 +90,7 @@ class LiveKernel:
                 event = await self._run(cell, record, span)
             except SandboxUnavailable as error:
                 text = self._rules.text("result.no_kernel", cause=error)
-                event = finished(pb.CELL_STATUS_DIED, text, kernel_lost=True)
+                event = finished(pb.CELL_STATUS_NO_KERNEL, text, kernel_lost=True)
             if event.cell_finished.status not in (pb.CELL_STATUS_OK, pb.CELL_STATUS_HELD):
                 mark_failed(span, pb.CellStatus.Name(event.cell_finished.status))
             return event

@@ -12,7 +12,7 @@ from opentelemetry.trace import Tracer
 from wakeful import sandbox
 from wakeful.database import Database
 from wakeful.journal.working import Lease, patiently
-from wakeful.sandbox import Kernel, Limits, Sandbox, SandboxUnavailable
+from wakeful.sandbox import Kernel, Limits, Sandbox, SandboxUnavailable, reach
 from wakeful.settings import ModelSettings, Settings
 from wakeful.tool_settings import Mount
 from wakeful_turns.calls import FUNCTIONS
@@ -67,8 +67,17 @@ class Workshop:
         self.hold_reason, self._hold_detail = plain.hold_reason, plain.hold_detail
 
     def faults(self) -> list[str]:
-        found = [self._hold_detail, self._sandbox_fault, *self._tool_faults()]
+        found = [self._hold_detail, self._sandbox_fault, self._mount_fault(), *self._tool_faults()]
         return list(filter(None, dict.fromkeys(found)))
+
+    def _mount_fault(self) -> str:
+        """Looked at each time, since a disk can come and go."""
+        home = self.settings.home
+        try:
+            reach.checked(home.workspaces, _granted(self.settings.files.mounts), [], home.path)
+        except SandboxUnavailable as error:
+            return str(error)
+        return ""
 
     def mounts(self, session: str, private: bool) -> tuple[Mount, ...]:
         listed = self.settings.files.mounts if private else []
@@ -87,9 +96,13 @@ class Workshop:
     async def open_kernel(self, private: bool, mounts: Sequence[Mount], workspace: Path) -> Kernel:
         return await self.kits[private].sandbox.open_kernel(
             workspace,
-            mounts=[sandbox.Mount(mount.path, mount.writable) for mount in mounts],
+            mounts=_granted(mounts),
             library=[workspace / ".packages", self.settings.home.packages],
         )
+
+
+def _granted(mounts: Sequence[Mount]) -> list[sandbox.Mount]:
+    return [sandbox.Mount(mount.path, mount.writable) for mount in mounts]
 
 
 @asynccontextmanager

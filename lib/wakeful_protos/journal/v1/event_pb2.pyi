@@ -72,6 +72,8 @@ class _CellStatusEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_CellStatus
     """The turn ended before it ran."""
     CELL_STATUS_HELD: _CellStatus.ValueType  # 11
     """It ended at a call that waits for the operator."""
+    CELL_STATUS_NO_KERNEL: _CellStatus.ValueType  # 12
+    """No kernel could be started, so the model cannot even say so, and the turn fails."""
 
 class CellStatus(_CellStatus, metaclass=_CellStatusEnumTypeWrapper):
     """How a tool call ended."""
@@ -96,6 +98,8 @@ CELL_STATUS_SKIPPED: CellStatus.ValueType  # 10
 """The turn ended before it ran."""
 CELL_STATUS_HELD: CellStatus.ValueType  # 11
 """It ended at a call that waits for the operator."""
+CELL_STATUS_NO_KERNEL: CellStatus.ValueType  # 12
+"""No kernel could be started, so the model cannot even say so, and the turn fails."""
 Global___CellStatus: _TypeAlias = CellStatus  # noqa: Y015
 
 class _NoteKind:
@@ -1462,6 +1466,8 @@ class Turn(_message.Message):
     MADE_FIELD_NUMBER: _builtins.int
     HOLDING_FIELD_NUMBER: _builtins.int
     HOLD_REASON_FIELD_NUMBER: _builtins.int
+    HOLD_CAUSE_FIELD_NUMBER: _builtins.int
+    NO_KERNEL_FIELD_NUMBER: _builtins.int
     start_micros: _builtins.int
     """When it began, moved on by any time without a worker."""
     phase: Global___Phase.ValueType
@@ -1490,6 +1496,10 @@ class Turn(_message.Message):
     cell_effects: _builtins.int
     """The effects of the running or latest cell: how many, and a line for each that was not a read."""
     hold_reason: _builtins.str
+    hold_cause: _builtins.str
+    """Why that effect's outcome is unknown."""
+    no_kernel: _builtins.str
+    """Why its latest cell got no kernel."""
     @_builtins.property
     def inputs(self) -> _containers.RepeatedCompositeFieldContainer[Global___OpenInput]:
         """Filled in a checkpoint only."""
@@ -1550,10 +1560,12 @@ class Turn(_message.Message):
         made: _abc.Iterable[_builtins.str] | None = ...,
         holding: _effect_pb2.Effect | None = ...,
         hold_reason: _builtins.str = ...,
+        hold_cause: _builtins.str = ...,
+        no_kernel: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "holding", b"holding"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["active_micros", b"active_micros", "calls", b"calls", "cell_deeds", b"cell_deeds", "cell_effects", b"cell_effects", "cell_speech", b"cell_speech", "cut_short", b"cut_short", "ending", b"ending", "failed_cells", b"failed_cells", "failure", b"failure", "failure_micros", b"failure_micros", "failures", b"failures", "hold_reason", b"hold_reason", "holding", b"holding", "input_tokens", b"input_tokens", "inputs", b"inputs", "interrupted", b"interrupted", "last_step", b"last_step", "made", b"made", "messages", b"messages", "noted", b"noted", "phase", b"phase", "prose", b"prose", "response_seq", b"response_seq", "results", b"results", "start_micros", b"start_micros", "steps", b"steps", "tokens", b"tokens"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["active_micros", b"active_micros", "calls", b"calls", "cell_deeds", b"cell_deeds", "cell_effects", b"cell_effects", "cell_speech", b"cell_speech", "cut_short", b"cut_short", "ending", b"ending", "failed_cells", b"failed_cells", "failure", b"failure", "failure_micros", b"failure_micros", "failures", b"failures", "hold_cause", b"hold_cause", "hold_reason", b"hold_reason", "holding", b"holding", "input_tokens", b"input_tokens", "inputs", b"inputs", "interrupted", b"interrupted", "last_step", b"last_step", "made", b"made", "messages", b"messages", "no_kernel", b"no_kernel", "noted", b"noted", "phase", b"phase", "prose", b"prose", "response_seq", b"response_seq", "results", b"results", "start_micros", b"start_micros", "steps", b"steps", "tokens", b"tokens"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -116,6 +116,8 @@ def _cut_off(state: State, turn: Turn, rules: Rules) -> Event | None:
         return outcomes.end_all(state, turn, HELD, *hold)
     if turn.interrupted:
         return outcomes.requeue(state)
+    if turn.no_kernel:
+        return outcomes.end_all(state, turn, FAILED, "no_kernel", turn.no_kernel)
     if state.standing.crashes >= MOST_CRASHES:
         return outcomes.crash_loop(state)
     return None

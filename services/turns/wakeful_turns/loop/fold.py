@@ -192,6 +192,8 @@ def _cell_finished(state: State, event: Event) -> None:
     turn.phase = pb.PHASE_UNSPECIFIED
     if finished.waits:
         turn.ending = pb.ENDING_WAIT
+    if finished.status == pb.CELL_STATUS_NO_KERNEL:
+        turn.no_kernel = finished.text
     if finished.kernel_lost:
         state.standing.has_variables = state.standing.variables_gone = False
         ledger.distrust_repeats(state)

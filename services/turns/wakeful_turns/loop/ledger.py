@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from wakeful.journal.events import APPROVAL_HOLD, UNKNOWN_HOLD, call_digest
 from wakeful.links import DIGEST_BYTES
+from wakeful.text import first_line
 from wakeful_protos.journal.v1 import effect_pb2
 from wakeful_protos.journal.v1 import event_pb2 as pb
 from wakeful_protos.journal.v1.event_pb2 import Event, OpenInput
@@ -61,7 +62,7 @@ def finished(state: State, event: Event) -> None:
             standing.fetched_links = _latest(known, _MOST_LINKS_IN_A_TURN)
         if result.status == pb.EFFECT_STATUS_UNKNOWN:
             turn.holding.CopyFrom(effect)
-            turn.hold_reason = UNKNOWN_HOLD
+            turn.hold_reason, turn.hold_cause = UNKNOWN_HOLD, first_line(result.error)
         if result.told:
             state.add(Entry(Message(role=ROLE_USER, text=result.told)))
         elif effect.proposal.effect_class != effect_pb2.EFFECT_CLASS_READ:

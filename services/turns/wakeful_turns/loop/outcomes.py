@@ -94,7 +94,7 @@ def end_all(state: State, turn: Turn, outcome: events.State, reason: str, detail
 
 def hold_for_effect(state: State, turn: Turn) -> Event:
     summary = turn.holding.proposal.summary
-    detail = f"It is not known whether this happened: {summary}"
+    detail = f"{turn.hold_cause} It is not known whether this happened: {summary}"
     if turn.hold_reason == APPROVAL_HOLD:
         detail = f"{_WHY_HELD[turn.holding.basis]}: {summary}"
     event = end_all(state, turn, HELD, turn.hold_reason, detail)

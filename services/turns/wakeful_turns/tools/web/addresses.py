@@ -78,7 +78,7 @@ class Guard:
         listed = scope.private and links.is_listed(url, self.allow_hosts)
         if not listed and not all(map(is_public, addresses)):
             remedy = (
-                "The operator can list it in web.allow_hosts."
+                f"The operator can list {url.split('/')[2]} in web.allow_hosts."
                 if scope.private
                 else "A shared session reaches only public ones."
             )

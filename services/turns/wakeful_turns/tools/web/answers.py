@@ -77,7 +77,8 @@ class Answer:
         if self.response.content_type == "text/html":
             import nh3
 
-            text = await asyncio.to_thread(nh3.clean, text[:_EXCERPT_BYTES], tags=set())
+            spaced = text[:_EXCERPT_BYTES].replace("<", " <")
+            text = await asyncio.to_thread(nh3.clean, spaced, tags=set())
         excerpt = first_line(self.credentials.redact(" ".join(text.split())), _EXCERPT_WIDTH)
         answered = f"{links.host_of(self.visited[-1])} answered {self.status}"
         return ToolError(f"{answered}: {excerpt}" if excerpt else f"{answered}.")

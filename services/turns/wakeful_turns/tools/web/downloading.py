@@ -33,7 +33,10 @@ DOWNLOAD = Signature(
 def download_tool(settings: WebSettings, guard: Guard, client: Client) -> Tool:
     async def plan(scope: Scope, call: Download) -> Plan:
         url = guard.admit(scope, call.url)
-        path = None if call.path is None else placing.relative_path(scope, call.path)
+        path = call.path
+        if path is not None:
+            name = placing.name_in(url, "download") if path.endswith("/") else ""
+            path = placing.relative_path(scope, path + name)
         summary = f"Download {url}" + (f" to {path}" if path else "")
         arguments = {"url": url, "path": path}
         return Plan("write", summary, arguments, urls=[url], bare=True, taint=source_of(url))

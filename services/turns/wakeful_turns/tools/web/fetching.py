@@ -28,6 +28,7 @@ class Fetch(Arguments):
     url: str
     method: str = "GET"
     body: str | dict[str, Any] | list[Any] | None = None
+    content_type: str | None = None
 
 
 FETCH = Signature(
@@ -37,7 +38,8 @@ FETCH = Signature(
 
     No scripts run and no cookies are kept. HEAD returns the headers. An error status raises.
     Any method but GET and HEAD is irreversible and may take a `body`: a str, or a dict or list to
-    send as JSON. For other files, use `web.download`.
+    send as JSON. For a form, pass the encoded str with its `content_type`. No other header can be
+    set. For other files, use `web.download`.
     """,
 )
 
@@ -48,6 +50,10 @@ def fetch_tool(settings: WebSettings, guard: Guard, client: Client) -> Tool:
         if not re.fullmatch("[A-Z]{3,20}", method) or method == "CONNECT":
             raise ToolError("`method` should be one such as GET, HEAD, POST, PUT, PATCH or DELETE.")
         arguments = {"url": url, "method": method, "body": call.body}
+        if call.content_type:
+            if not re.fullmatch(r"[\w.+-]+/[ -~]{1,200}", call.content_type, re.ASCII):
+                raise ToolError("`content_type` should be such as application/xml.")
+            arguments["content_type"] = call.content_type
         reads = _request(arguments).reads
         return Plan(
             "read" if reads else "irreversible",
@@ -81,7 +87,7 @@ def _request(arguments: dict[str, Any]) -> Request:
     except (ValueError, RecursionError):
         raise ToolError("`body` should be well-formed text or JSON.") from None
     kind = "text/plain; charset=utf-8" if is_text else "application/json"
-    return Request(url, method, data, {"Content-Type": kind})
+    return Request(url, method, data, {"Content-Type": arguments.get("content_type", kind)})
 
 
 async def _receive(request: Request, answer: Answer, most_mb: int) -> bytes | str:

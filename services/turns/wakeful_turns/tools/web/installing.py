@@ -22,7 +22,9 @@ INSTALL = Signature(
     """Install Python packages for this session, such as `["pandas", "scipy>=1.13"]`.
 
     One approval covers the list and its dependencies, so name all that you need at once. Only
-    wheels can be installed. Returns what was installed, which you can then import.
+    wheels can be installed. Returns what was installed, which you can then import. It goes ahead
+    of packages that you already have, so pin an older version only if you must. A module that is
+    already imported stays as it is until the kernel restarts.
     """,
 )
 

@@ -64,7 +64,9 @@ async def install(settings: PackagesSettings, wanted: Sequence[str], staging: Pa
     job = programs.Job("The install", command, SECONDS, staging, DISK_MB, _environment(settings))
     ended = await programs.run(job)
     if not ended.succeeded:
-        raise ToolError(f"Nothing was installed. Only wheels can be. pip said: {ended.complaint}")
+        raise ToolError(
+            f"Nothing was installed. pip, looking only at wheels, said: {ended.complaint}"
+        )
     if any(site.glob("*.dist-info/direct_url.json")):
         raise ToolError("Nothing was installed: a dependency comes from outside the index.")
     return site
