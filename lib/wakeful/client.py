@@ -1,16 +1,19 @@
 """The typed async client for the gateway."""
 
 import asyncio
+import os
 import time
 import uuid
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import grpc
 
 from wakeful import limits
 from wakeful.errors import DeadlineError, UnauthenticatedError, UnavailableError, WakefulError
+from wakeful.home import Home
 from wakeful.rpc.channel import open_channel, translate
 from wakeful.rpc.sockets import live_addresses
 from wakeful.text import well_formed
@@ -29,6 +32,13 @@ CALL_SECONDS = 30
 LONG_CALL_SECONDS = 600
 EXPORT_SECONDS = 6 * 3600
 _RETRY_SECONDS = 0.2
+TOKEN_VARIABLE = "WAKEFUL_GATEWAY__TOKEN"
+
+
+def loaded_file(home: Home, address: str, suffix: str) -> Path:
+    """Where the gateway on this socket keeps its `.token` or its `.toml`, as it loaded them."""
+    # Not `home.run`, which may lie outside the home, where a mount could show it to a kernel.
+    return home.path / "run" / Path(address).with_suffix(suffix).name
 
 
 class Client:
@@ -59,19 +69,25 @@ class Client:
 
     @classmethod
     def local(cls, settings: "Settings | None" = None) -> Self:
-        """A client for the installation that the home's settings describe."""
-        if settings is None:
+        """A client for the home's installation.
+
+        Without `settings`, a running gateway is reached whatever `wakeful.toml` now says.
+        """
+        home = settings.home if settings else Home.find()
+        not_running = f"Wakeful is not running for {home.path}. Start it with `wakeful up`."
+        address = next(iter(live_addresses(home, "gateway")), "")
+        token = _running_token(home, address) if address and not settings else ""
+        reached = bool(address)
+        if not token:
             from wakeful.settings import Settings
 
-            settings = Settings.load()
-        home, gateway = settings.home, settings.gateway
-        not_running = f"Wakeful is not running for {home.path}. Start it with `wakeful up`."
-        addresses = live_addresses(home, "gateway")
-        # Only a chosen token goes to a port; a generated one would meet another home's gateway.
-        if not addresses and not gateway.token:
-            raise UnavailableError(not_running)
-        client = cls(addresses[0] if addresses else gateway.grpc_address, settings.token)
-        client._reached = bool(addresses)
+            settings = settings or Settings.load(home)
+            # Only a chosen token goes to a port; a generated one would meet another home's gateway.
+            if not address and not settings.gateway.token:
+                raise UnavailableError(not_running)
+            address, token = address or settings.gateway.grpc_address, settings.token
+        client = cls(address, token)
+        client._reached = reached
         client._unreachable = not_running
         return client
 
@@ -165,6 +181,12 @@ class Client:
         async for page in self._pages("ListInputs", request):
             for item in page.inputs:
                 yield item
+
+    async def inbox(self) -> AsyncIterator[api.InboxEntry]:
+        """What is held, failed or without a reply in any session, newest first."""
+        async for page in self._pages("ListInbox", api.ListInboxRequest(page_size=1000)):
+            for entry in page.entries:
+                yield entry
 
     async def events(
         self, session: str = limits.DEFAULT_SESSION, *, after_seq: int = 0
@@ -290,6 +312,13 @@ class Client:
                 return await self._input(method, request, seconds)
             except WakefulError as error:
                 await outage.bear(error, self._reached, renew=request.wait)
+
+
+def _running_token(home: Home, address: str) -> str:
+    try:
+        return os.environ.get(TOKEN_VARIABLE) or loaded_file(home, address, ".token").read_text()
+    except FileNotFoundError:
+        return ""
 
 
 class _Outage:

@@ -72,6 +72,8 @@ async def configure_route(home: Home, request: ConfigureModelRequest, test: Rout
 def chosen_route(settings: Settings, request: ConfigureModelRequest) -> ModelSettings:
     preset = preset_named(request.preset)
     base_url, name = request.base_url or preset.base_url, request.model or preset.model
+    # Providers often give the whole endpoint as their address.
+    base_url = base_url.strip().rstrip("/").removesuffix("/chat/completions")
     route = settings.model.rerouted(base_url, name, "")
     if not route.configured:
         raise InvalidError("A route needs a base URL and a model's name.")

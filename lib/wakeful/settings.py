@@ -224,8 +224,25 @@ class Settings(BaseSettings):
             for key, value in getattr(self, name)
         } | {f"gateway.{name}": "0" for name in self._kept_ports}
 
+    def secret_keys(self) -> list[str]:
+        """The dotted keys whose values are, or hold, a secret."""
+        return [
+            f"{name}.{key}"
+            for name in type(self).model_fields
+            for key, value in getattr(self, name)
+            if _holds_secret(value)
+        ]
+
     def fingerprint(self) -> str:
         return _short_hash(json.dumps(self.described()))
+
+
+def _holds_secret(value: object) -> bool:
+    if isinstance(value, Section | dict):
+        value = list(dict(value).values())
+    if isinstance(value, list):
+        return any(map(_holds_secret, value))
+    return isinstance(value, SecretStr) and bool(value)
 
 
 def _short_hash(text: str) -> str:

@@ -8,6 +8,7 @@ from rich.console import Console
 
 from tests.cli.screen import on_terminal
 from tests.fakes.provider import Raw, delta
+from wakeful.markdown import parser
 from wakeful_cli.chat.transcript import Transcript
 
 
@@ -89,3 +90,38 @@ PIECES = ["\x1b[2J", "\x9b", "\r", "\x07", "&#27;", "&#13;", "&#x202e;", "```", 
 @given(st.lists(st.sampled_from([*PIECES, "\n", "a", "# ", "> ", "|", "- "])).map("".join))
 def test_no_speech_reaches_the_terminal_as_a_control(speech):
     assert rendered(speech).replace("\n", "").isprintable()
+
+
+@pytest.mark.parametrize(
+    "speech",
+    ["2**100 and 3**2", "2*3*4", "__init__.py", "x.__len__()", r"C:\tmp\_x\*.py", "*a*b 2*3"],
+)
+def test_arithmetic_names_and_paths_stay_as_written(speech):
+    assert rendered(speech).strip() == speech
+
+
+@pytest.mark.parametrize(
+    ("text", "html"),
+    [
+        ("**2*3** __b__ *c*", "<strong>2*3</strong> <strong>b</strong> <em>c</em>"),
+        ("这是**重点**内容", "这是<strong>重点</strong>内容"),
+        (r"**C:\tmp** \*a\* C:\\b", r"<strong>C:\tmp</strong> *a* C:\b"),
+        ("[2*3](http://a.test)", '<a href="http://a.test">2*3</a>'),
+    ],
+)
+def test_markdown_that_is_meant_still_works(text, html):
+    assert parser().renderInline(text) == html
+
+
+async def test_a_mistyped_command_is_not_sent_and_a_path_is(wakeful):
+    await wakeful.up()
+    with on_terminal(wakeful, "chat") as screen:
+        await screen.shows("\x1b[?2004h")
+        screen.type("/retyr\r")
+        await screen.shows("/retyr is not a command")
+        screen.type("/help\r")
+        await screen.shows("/deny [NOTE]")
+        screen.type("/etc/hosts is odd\r")
+        await screen.shows("done")
+    inputs = (await wakeful.run("inputs", "--json")).json["inputs"]
+    assert [each["text"] for each in inputs] == ["/etc/hosts is odd"]

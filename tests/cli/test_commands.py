@@ -1,6 +1,9 @@
 import json
 
-from tests.processes import assert_refused, eventually
+import pytest
+
+from tests.cli.screen import on_terminal
+from tests.processes import Installation, assert_refused, eventually
 
 
 def next_step(result):
@@ -139,3 +142,104 @@ async def test_status_names_a_missing_service(wakeful):
     assert "turns" in faulty.out
     await wakeful.serve("turns")
     assert (await wakeful.run("status")).code == 0
+
+
+@pytest.mark.parametrize("split", [False, True])
+async def test_an_edited_config_locks_no_command_out(wakeful, tmp_path, database_url, split):
+    del wakeful.settings["database.url"]
+    wakeful.write_config({"gateway.token": "the-first-token", "database.url": database_url})
+    launcher = await wakeful.up(split=split)
+    wakeful.write_config({"gateway.token": "the-second-token"})
+    assert "gateway.token" in (await wakeful.run("status")).out
+
+    wakeful.home.config.write_text("[model]\nname = oops\n")
+    status = await wakeful.run("status")
+    assert status.code == 1 and "admission" in status.out and "line 2" in status.out
+    assert (await wakeful.run("send", "@say hello")).out == "hello\n"
+    backup = await wakeful.run("backup", str(tmp_path / "backup.zip"))
+    assert "Backed up 1 session" in backup.out and "line 2" in backup.err
+    wrong = await wakeful.run("status", settings={"gateway.token": "wrong"})
+    assert_refused(wrong, "The token is wrong")
+
+    assert b"the-first-token" in kept_by_gateway(wakeful)
+    await launcher.stop()
+    assert not kept_by_gateway(wakeful)
+    assert_refused(await wakeful.run("status"), "line 2")
+
+
+def kept_by_gateway(wakeful):
+    return b"".join(file.read_bytes() for file in wakeful.home.path.glob("run/gateway.*.to*"))
+
+
+async def test_a_token_from_the_environment_stays_off_the_disk(wakeful):
+    chosen = {"gateway.token": "only-in-the-environment"}
+    await wakeful.up(settings=chosen)
+    assert (await wakeful.run("status", settings=chosen)).code == 0
+    assert not kept_by_gateway(wakeful)
+
+
+async def test_send_loads_neither_the_settings_nor_the_database_driver(wakeful, monkeypatch):
+    await wakeful.up()
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    sent = await wakeful.run("send", "@say hello")
+    assert sent.out == "hello\n" and "grpc" in sent.err
+    assert "pydantic_settings" not in sent.err and "asyncpg" not in sent.err
+
+
+async def test_a_session_that_does_not_exist_is_named(wakeful):
+    await wakeful.up()
+    for listing in ("inputs", "events"):
+        result = await wakeful.run(listing, "--session", "mian", "--json")
+        assert (result.code, result.json[listing]) == (0, [])
+        assert "no session mian" in result.err
+    following = wakeful.start("events", "--session", "mian", "--follow")
+    await eventually(lambda: "Waiting for it" in following.err)
+    await wakeful.run("send", "@say hello", "--session", "mian")
+    await following.printed("spoke")
+    assert (await wakeful.run("inputs", "--session", "mian")).err == ""
+
+
+@pytest.mark.parametrize(
+    ("arguments", "hint"),
+    [
+        (["send", "what", "is", "this"], "quotes"),
+        (["send", "-5 plus 3"], "Put --"),
+        (["send", "hi", "--sesion", "x"], "No such option"),
+        (["send", "hi", "--session", ""], "empty"),
+        (["session", "delete", "", "--yes"], "empty"),
+    ],
+)
+async def test_a_wrong_command_line_gets_a_hint(tmp_path, arguments, hint):
+    async with Installation(tmp_path) as stopped:
+        result = await stopped.run(*arguments)
+    assert_refused(result, hint)
+    assert result.code == 2
+
+
+@pytest.mark.parametrize("arguments", [[], ["send", "--help"], ["session", "reset", "-h"]])
+async def test_help_shows_flags_without_a_value(tmp_path, arguments):
+    async with Installation(tmp_path) as stopped:
+        shown = (await stopped.run(*arguments)).out
+    assert "Show this message" in shown and "<bool>" not in shown
+
+
+async def test_a_terminal_is_told_of_provider_retries(wakeful, provider):
+    await wakeful.up(settings={"model.tries": 50})
+    with on_terminal(wakeful, "send", "@break") as screen:
+        await screen.shows("Trying again (2 of 50)")
+        provider.script.mended = True
+        await screen.shows("mended")
+        assert await screen.exit_code() == 0
+
+
+async def test_the_inbox_lists_what_needs_the_operator_in_every_session(wakeful):
+    await wakeful.up(settings={"turns.max_steps": 2})
+    assert "Nothing is held" in (await wakeful.run("inbox")).out
+    async with wakeful.client() as client:
+        for verb in ("say", "break", "loop"):
+            await client.submit(f"@{verb}", session=verb, wait=True)
+    entries = (await wakeful.run("inbox", "--json")).json["entries"]
+    assert [entry["input"]["session"] for entry in entries] == ["loop", "break"]
+    shown = await wakeful.run("inbox")
+    assert "held(step_budget)" in shown.out and "failed(" in shown.out
+    assert next_step(shown) == ["continue", entries[0]["input"]["id"]]

@@ -1,5 +1,6 @@
 import asyncpg
 import psutil
+import pytest
 
 from tests.fakes.provider import FakeProvider, error
 from tests.processes import Installation, model
@@ -102,6 +103,8 @@ async def test_stuck_work_is_named_with_its_fix(wakeful, provider, database_url)
     )
 
     connection = await asyncpg.connect(database_url)
+    await connection.execute("UPDATE sessions SET updated_at = now() - interval '15 minutes'")
+    assert "no progress" not in (await doctor(wakeful))["work"]  # An install may take this long.
     await connection.execute("UPDATE sessions SET updated_at = now() - interval '1 hour'")
     assert "main has 1 open input, and no progress" in (await doctor(wakeful))["work"]
 
@@ -130,3 +133,28 @@ async def test_each_mount_that_cannot_be_used_is_named(wakeful, tmp_path):
     faults = (await doctor(wakeful))["mounts"]
     assert "gone does not exist" in faults and "expose the Wakeful home" in faults
     assert "papers" not in faults
+
+
+@pytest.mark.parametrize(
+    ("config", "verdict"),
+    [
+        ('web.credentials."a.test".Authorization = "key"', "fault"),
+        ('mcp.servers.board.env.KEY = "key"', "fault"),
+        ('mcp.servers.board.headers.Authorization = "key"', "fault"),
+        ('mcp.servers.board.command = ["board"]', "ok"),
+    ],
+)
+async def test_any_secret_makes_a_readable_config_a_fault(tmp_path, monkeypatch, config, verdict):
+    monkeypatch.setenv("WAKEFUL_HOME", str(tmp_path))
+    Home(tmp_path).config.write_text(config)
+    Home(tmp_path).config.chmod(0o644)
+    patient = await Patient.find()
+    assert patient.settings
+    assert [each.verdict async for each in identity.secrets(patient)] == [verdict]
+
+
+async def test_a_failing_mcp_server_is_no_fault_of_the_sandbox(wakeful, tmp_path):
+    wakeful.write_config({"mcp.servers.board.command": [str(tmp_path / "missing")]})
+    await wakeful.up()
+    faults = await doctor(wakeful)
+    assert set(faults) == {"mcp"} and "board" in faults["mcp"]

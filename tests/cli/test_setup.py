@@ -267,3 +267,13 @@ async def test_a_turn_fits_in_ollamas_smallest_context(fresh, provider):
     assert saved(fresh.home)["context_tokens"] == 4096
     await fresh.up()
     assert (await fresh.run("send", "@say it fits")).out == "it fits\n"
+
+
+async def test_a_404_names_the_url_and_a_whole_endpoint_is_taken_for_its_base(tmp_path, provider):
+    endpoint = f"{provider.base_url}/chat/completions"
+    setup = ["setup", "--model", "scripted", "--base-url"]
+    async with Installation(tmp_path) as wakeful:
+        refused = await wakeful.run(*setup, provider.base_url.removesuffix("/v1"))
+        assert_refused(refused, endpoint.replace("/v1", ""), "ends in /v1")
+        assert (await wakeful.run(*setup, f"{endpoint}/")).code == 0
+        assert Settings.load(wakeful.home).model.base_url == provider.base_url

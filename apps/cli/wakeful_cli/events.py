@@ -2,13 +2,14 @@
 
 from wakeful import Client
 from wakeful.text import first_line, visible
-from wakeful_cli import files, outcome, terminal
+from wakeful_cli import files, outcome, sessions, terminal
 from wakeful_protos.gateway.v1.operator_pb2 import ListEventsResponse, WatchResponse
 from wakeful_protos.journal.v1.effect_pb2 import Basis, Effect, Verdict
 from wakeful_protos.journal.v1.event_pb2 import EffectStatus, Event, StateChange
 
 
 async def show_all(client: Client, session: str, after_seq: int, as_json: bool) -> None:
+    await sessions.mention_if_missing(client, session)
     journal = client.events(session, after_seq=after_seq)
     if as_json:
         events = [event async for event in journal]
@@ -22,6 +23,8 @@ async def show_all(client: Client, session: str, after_seq: int, as_json: bool) 
 
 
 async def follow(client: Client, session: str, after_seq: int, as_json: bool) -> None:
+    if not await sessions.exists(client, session):
+        terminal.err(f"There is no session {session} yet. Waiting for it.")
     async for item in client.watch(session, after_seq=after_seq):
         if not isinstance(item, Event):
             continue

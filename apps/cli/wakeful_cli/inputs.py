@@ -1,6 +1,7 @@
 """The commands that send inputs and act on them."""
 
 import sys
+from collections import defaultdict
 from collections.abc import Sequence
 
 from wakeful import Client
@@ -8,13 +9,14 @@ from wakeful.errors import InvalidError, RefusedError
 from wakeful.journal.events import FAILED, NO_REPLY
 from wakeful.limits import MAX_TEXT_BYTES
 from wakeful.text import first_line
-from wakeful_cli import files, outcome, terminal
+from wakeful_cli import files, outcome, sessions, terminal
 from wakeful_cli.reporting import Report, print_state
-from wakeful_protos.gateway.v1.operator_pb2 import ListInputsResponse
+from wakeful_protos.gateway.v1.operator_pb2 import ListInboxResponse, ListInputsResponse
 from wakeful_protos.journal.v1.file_pb2 import Upload
 from wakeful_protos.journal.v1.input_pb2 import Input
 
 RETRY_CONSEQUENCE = "The last attempt ran code, so a retry may do some of its work twice."
+_HEADING = ("INPUT", "ADMITTED", "STATE", "TEXT")
 
 
 def read_message() -> str:
@@ -79,15 +81,34 @@ async def cancel(client: Client, input_id: str, as_json: bool) -> None:
 
 
 async def show_all(client: Client, session: str, as_json: bool) -> None:
+    missing = await sessions.mention_if_missing(client, session)
     inputs = [each async for each in client.inputs(session)]
     if as_json:
         terminal.json(ListInputsResponse(inputs=inputs))
     elif inputs:
-        terminal.table([("INPUT", "ADMITTED", "STATE", "TEXT"), *map(_row, inputs)])
+        terminal.table([_HEADING, *map(_row, inputs)])
         for advice in outcome.advice_on_holds({each.id: each for each in inputs}, session):
             terminal.err(f"\n{advice}")
-    else:
+    elif not missing:
         terminal.out(f"Session {session} has no inputs.")
+
+
+async def show_inbox(client: Client, as_json: bool) -> None:
+    entries = [entry async for entry in client.inbox()]
+    if as_json:
+        terminal.json(ListInboxResponse(entries=entries, total=len(entries)))
+        return
+    if not entries:
+        terminal.out("Nothing is held, failed or without a reply.")
+        return
+    rows = [(entry.input.session, *_row(entry.input)) for entry in entries]
+    terminal.table([("SESSION", *_HEADING), *rows])
+    by_session: dict[str, dict[str, Input]] = defaultdict(dict)
+    for entry in entries:
+        by_session[entry.input.session][entry.input.id] = entry.input
+    for session, inputs in by_session.items():
+        for advice in outcome.advice_on_holds(inputs, session):
+            terminal.err(f"\n{advice}")
 
 
 def _row(of: Input) -> tuple[str, ...]:

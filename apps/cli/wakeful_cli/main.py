@@ -21,6 +21,7 @@ from wakeful_cli.grammar import (
     service,
     sessions,
 )
+from wakeful_cli.grammar.flags import BareFlags
 
 _PANELS = {
     "Talk": [inputs, sessions],
@@ -30,7 +31,9 @@ _PANELS = {
     "Keep and replay": [backups, history],
 }
 
-app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
+app = typer.Typer(
+    cls=BareFlags, add_completion=False, context_settings={"help_option_names": ["-h", "--help"]}
+)
 for panel, groups in _PANELS.items():
     for group in groups:
         app.add_typer(group.app, rich_help_panel=panel)

@@ -1,15 +1,18 @@
 """Waiting for an input's outcome, and printing it."""
 
 import asyncio
+import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from wakeful import Client
-from wakeful.errors import UnavailableError
-from wakeful.journal.events import REPLIED
+from wakeful.errors import UnavailableError, WakefulError
+from wakeful.journal.events import REPLIED, RUNNING
 from wakeful_cli import files, outcome, terminal
 from wakeful_cli.invocation import command
 from wakeful_protos.gateway.v1.operator_pb2 import GetInputResponse
+from wakeful_protos.journal.v1.event_pb2 import Event
 from wakeful_protos.journal.v1.input_pb2 import Input
 
 
@@ -44,6 +47,7 @@ def print_state(of: Input, as_json: bool) -> None:
 
 
 async def _settled(client: Client, admitted: Input) -> Input:
+    retries = asyncio.create_task(_show_retries(client, admitted))
     try:
         return await client.get_input(admitted.id, wait=True)
     except asyncio.CancelledError:
@@ -53,6 +57,20 @@ async def _settled(client: Client, admitted: Input) -> Input:
         raise UnavailableError(
             f"{error} Input {admitted.id} is safe, and runs once Wakeful is back."
         ) from error
+    finally:
+        retries.cancel()
+
+
+async def _show_retries(client: Client, of: Input) -> None:
+    if not sys.stderr.isatty():
+        return
+    if of.state == RUNNING and of.detail:
+        terminal.err(of.detail)
+    with suppress(WakefulError):  # The wait for the outcome reports an outage.
+        async for item in client.watch(of.session, after_seq=of.attempts[-1].changed_seq):
+            for change in item.changes if isinstance(item, Event) else ():
+                if change.input_id == of.id and change.state == RUNNING and change.detail:
+                    terminal.err(change.detail)
 
 
 def _print_outcome(of: Input, *, offer_files: bool) -> None:

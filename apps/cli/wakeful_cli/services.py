@@ -1,7 +1,8 @@
 """The services that an installation is made of."""
 
 import importlib
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, nullcontext
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -11,8 +12,11 @@ if TYPE_CHECKING:
 NAMES = ("admission", "turns", "gateway")
 
 
-def in_this_process(name: str, settings: "Settings") -> AbstractAsyncContextManager[object]:
+@asynccontextmanager
+async def in_this_process(name: str, settings: "Settings") -> AsyncIterator[None]:
     """The service is ready on entry, and has drained on exit."""
+    from wakeful_cli.loaded import kept
+
     module = importlib.import_module(f"wakeful_{name}.service")
-    running: AbstractAsyncContextManager[object] = module.running(settings)
-    return running
+    async with module.running(settings), kept(settings) if name == "gateway" else nullcontext():
+        yield

@@ -1,6 +1,7 @@
 """The `session` commands."""
 
 from wakeful import Client
+from wakeful.errors import NotFoundError
 from wakeful.text import first_line, visible
 from wakeful_cli import terminal
 from wakeful_cli.invocation import command
@@ -12,6 +13,21 @@ from wakeful_protos.gateway.v1.operator_pb2 import (
 from wakeful_protos.journal.v1.input_pb2 import Session
 
 _SOURCES_SHOWN = 3
+
+
+async def exists(client: Client, session: str) -> bool:
+    try:
+        await client.get_session(session)
+    except NotFoundError:
+        return False
+    return True
+
+
+async def mention_if_missing(client: Client, session: str) -> bool:
+    """Whether it is missing. An empty listing would otherwise hide a mistyped name."""
+    if missing := not await exists(client, session):
+        terminal.err(f"There is no session {session}. See `{command('session', 'list')}`.")
+    return missing
 
 
 async def show_all(client: Client, as_json: bool) -> None:

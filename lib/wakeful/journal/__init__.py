@@ -3,10 +3,7 @@
 `admitting` writes for admission and `working` for turns. Every service may use `reading`.
 """
 
-from importlib import resources
 from types import SimpleNamespace
-
-from wakeful.database import load_queries
 
 # Carries a session's name after each append, behind a `!` if an input was held or ended.
 EVENTS_CHANNEL = "wakeful_events"
@@ -15,4 +12,9 @@ WORK_CHANNEL = "wakeful_work"
 
 
 def queries(name: str) -> SimpleNamespace:
+    # Clients import this package for its states, and should not wait for the database's driver.
+    from importlib import resources
+
+    from wakeful.database import load_queries
+
     return load_queries(resources.files(__name__) / "sql" / f"{name}.sql")

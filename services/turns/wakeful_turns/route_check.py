@@ -35,10 +35,18 @@ async def route_fault(route: ModelSettings) -> str:
     finally:
         await model.close()
     if event.HasField("model_failed"):
-        return event.model_failed.detail
+        detail = event.model_failed.detail
+        return f"{detail} {_where_it_asked(route)}" if "(HTTP 404" in detail else detail
     if not any(call.name == TOOL for call in event.model_responded.message.calls):
         return (
             f"{route.name} answered without calling the tool that it was asked to call. "
             "Choose a model, and a server, that support tool calls."
         )
     return ""
+
+
+def _where_it_asked(route: ModelSettings) -> str:
+    tried = f"The request went to {route.base_url}/chat/completions."
+    if route.base_url.endswith("/v1"):
+        return tried
+    return f"{tried} Most servers need a base URL that ends in /v1."

@@ -20,12 +20,13 @@ from wakeful_cli.backup import restoring, saving
 from wakeful_cli.backup.archive import Manifest, verified
 from wakeful_cli.backup.report import Report
 from wakeful_cli.invocation import command
+from wakeful_cli.loaded import running_settings
 from wakeful_cli.lock import sole_use
 from wakeful_cli.postgres import database_for
 
 
 def backup(file: Path, *, yes: bool, as_json: bool) -> None:
-    settings = Settings.load()
+    settings = running_settings()
     home, file = settings.home, Path(os.path.realpath(file))
     # In a home that never ran, even an outside database's backup would lack its workspaces.
     if not home.workspaces.is_dir():

@@ -6,7 +6,9 @@ from zipfile import ZipFile
 
 import tomlkit
 
+from wakeful.errors import InvalidError
 from wakeful.home import Home, write_private
+from wakeful.settings import Settings
 from wakeful_cli.backup.archive import Manifest, add, read_text
 from wakeful_cli.backup.report import Report
 
@@ -15,14 +17,23 @@ def _files(home: Home) -> list[Path]:
     return [home.config, home.token, home.signing_key]
 
 
-def save(home: Home, archive: ZipFile) -> list[str]:
+def save(settings: Settings, archive: ZipFile, report: Report) -> list[str]:
     """Returns the names of those that the home has."""
+    home = settings.home
     found = [file for file in _files(home) if file.exists()]
     for file in found:
-        text = file.read_text(encoding="utf-8-sig")
+        text = _config(settings, report) if file == home.config else file.read_text("utf-8-sig")
         with add(archive, file.name) as member:
-            member.write((_without_database(text) if file == home.config else text).encode())
+            member.write(text.encode())
     return [file.name for file in found]
+
+
+def _config(running: Settings, report: Report) -> str:
+    try:
+        return _without_database(Settings.load(running.home).file.text)
+    except InvalidError as error:
+        report.note(f"{error} The backup holds the config that Wakeful runs on instead.")
+        return _without_database(running.file.text)
 
 
 def _without_database(config: str) -> str:

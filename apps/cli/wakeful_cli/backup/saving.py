@@ -54,7 +54,7 @@ async def _fill(archive: ZipFile, settings: Settings, report: Report) -> Manifes
             sessions=len(sessions),
             tables=await tables.dump(snapshot, archive, report),
             sequences=await _sequences(snapshot),
-            home_files=home_files.save(settings.home, archive),
+            home_files=home_files.save(settings, archive, report),
             home_folders=folders,
         )
     add_manifest(archive, manifest)

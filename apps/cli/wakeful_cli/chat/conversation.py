@@ -1,8 +1,10 @@
 """A prompt that is always open, under a transcript that follows the session's journal."""
 
 import asyncio
+import re
 import uuid
 from contextlib import suppress
+from pathlib import Path
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.formatted_text import StyleAndTextTuples
@@ -24,6 +26,16 @@ _RECALLED = 100  # Inputs that the up arrow reaches.
 _SHOWN = 3  # Inputs shown on opening.
 _QUIET_SECONDS = 2
 _KEYS = "Typing during a turn steers it. Ctrl-C cancels the turn, and Ctrl-D leaves."
+_HELP = f"""\
+/retry           Try again at the latest input that failed or got no reply.
+/continue        Give new budgets to the latest input that ran out.
+/approve         Show the latest held call, and ask whether to make it.
+/deny [NOTE]     Refuse it.
+/resolve [NOTE]  Say whether a call with no known result happened.
+/quit            Leave. A running turn carries on.
+{_KEYS}"""
+# A path, such as /etc/hosts, is no command.
+_COMMAND = re.compile(r"/[A-Za-z?]+(?!\S)")
 
 
 async def converse(client: Client, session: str) -> None:
@@ -48,7 +60,7 @@ class _Conversation:
         self._request_id = ""
 
     async def hold(self) -> None:
-        self._transcript.note(f"Session {self._session}. {_KEYS}")
+        self._transcript.note(f"Session {self._session}. {_KEYS} /help lists commands.")
         last_seq = await self._recall()
         tasks = [asyncio.create_task(self._follow(last_seq)), asyncio.create_task(self._listen())]
         ended, others = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -141,9 +153,21 @@ class _Conversation:
                 self._unadmitted = ""
             case "/quit" | "/exit":
                 raise EOFError
+            case "/help":
+                self._transcript.note(_HELP)
+            case typed if command := _COMMAND.match(typed):
+                if not await self._remedies.obey(typed):
+                    await self._submit_if_path(line, command[0])
             case _:
-                if not await self._remedies.obey(line):
-                    await self._submit(line)
+                await self._submit(line)
+
+    async def _submit_if_path(self, line: str, word: str) -> None:
+        if not Path(word).exists():
+            raise RefusedError(
+                f"{word} is not a command, and nothing was sent. /help lists the commands. "
+                "To send this as a message, put another word first."
+            )
+        await self._submit(line)
 
     async def _submit(self, text: str) -> None:
         if text != self._unadmitted:

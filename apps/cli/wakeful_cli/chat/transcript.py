@@ -1,15 +1,14 @@
 """What stays on the screen: the operator's messages, speech as Markdown, and outcomes."""
 
-from markdown_it import MarkdownIt
 from rich.console import Console, RenderableType
 from rich.markdown import Markdown
 from rich.segment import Segment, Segments
 from rich.text import Text
 
+from wakeful.markdown import parser
 from wakeful_cli.terminal import inert
 
-# rich would drop HTML, images' addresses and link definitions, and so a part of the speech.
-_PARSER = MarkdownIt("js-default").disable(["image", "reference"])
+_PARSER = parser()
 
 
 class Transcript:

@@ -13,6 +13,7 @@ _CHECKS = {
     "work": work.work,
     "disk": means.disk,
     "sandbox": means.sandbox,
+    "mcp": means.mcp,
     "mounts": means.mounts,
     "model": means.model,
 }

@@ -88,7 +88,7 @@ def _holds_secret(settings: Settings | None) -> bool:
     if settings is None:
         return True
     written = settings.file.values()
-    secret_keys = [("model", "api_key"), ("gateway", "token"), ("database", "url")]
+    secret_keys = (key.split(".") for key in settings.secret_keys())
     return any(written.get(section, {}).get(name) for section, name in secret_keys)
 
 

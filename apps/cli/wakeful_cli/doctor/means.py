@@ -1,4 +1,4 @@
-"""What a turn needs: a model, a sandbox, its mounts and room on the disk."""
+"""What a turn needs: a model, a sandbox, its mounts, its MCP servers and room on the disk."""
 
 import os
 import shutil
@@ -25,6 +25,8 @@ from wakeful_turns.setup import NO_MODEL
 
 LEAST_FREE_MB = 500
 _ANSWER_SECONDS = 5
+# How a turns replica begins the fault of one of its servers.
+_MCP_FAULT = "The MCP server "
 
 
 async def model(patient: Patient) -> AsyncIterator[Finding]:
@@ -40,19 +42,23 @@ async def model(patient: Patient) -> AsyncIterator[Finding]:
 
 async def sandbox(patient: Patient) -> AsyncIterator[Finding]:
     if patient.turns:
-        # A turns replica has no other faults of its own than these two.
-        problems = [
-            problem
-            for replica in patient.turns
-            for problem in replica.faults
-            if problem != NO_MODEL and problem not in replica.config_faults
-        ]
+        problems = [each for each in _own_faults(patient) if not each.startswith(_MCP_FAULT)]
     else:
         problems = await _probe(patient)
     for problem in problems:
         yield fault(problem)
     if not problems:
         yield ok("The canary probe found it closed.")
+
+
+async def mcp(patient: Patient) -> AsyncIterator[Finding]:
+    problems = [each for each in _own_faults(patient) if each.startswith(_MCP_FAULT)]
+    for problem in problems:
+        yield fault(problem)
+    if not patient.turns:
+        yield note("Not checked, since the turns service does not run.")
+    elif not problems:
+        yield ok("No server failed at its last contact.")
 
 
 async def mounts(patient: Patient) -> AsyncIterator[Finding]:
@@ -76,6 +82,16 @@ async def disk(patient: Patient) -> AsyncIterator[Finding]:
             f"Only {free_mb:,} MB are free under {patient.home.path}. "
             "Make room, or remove old sessions with `wakeful session delete`."
         )
+
+
+def _own_faults(patient: Patient) -> list[str]:
+    """Those of the turns replicas that concern neither the model nor the config."""
+    return [
+        problem
+        for replica in patient.turns
+        for problem in replica.faults
+        if problem != NO_MODEL and problem not in replica.config_faults
+    ]
 
 
 async def _running_route(address: str) -> Finding:

@@ -15,6 +15,7 @@ from wakeful.text import first_line
 from wakeful_cli.doctor.findings import Finding, fault, note, ok
 from wakeful_cli.doctor.patient import Patient
 from wakeful_cli.invocation import command
+from wakeful_turns.tools.web import wheels
 
 _SQL = load_queries(files(__package__) / "work.sql")
 _QUERY_SECONDS = 10
@@ -27,7 +28,7 @@ async def database(patient: Patient) -> AsyncIterator[Finding]:
     if patient.settings is None:
         yield note("Not checked, since the config does not load.")
     elif _runs_on_another(patient, patient.settings):
-        yield await _through_gateway(patient.settings)
+        yield await _through_gateway()
     elif patient.settings.database.url or patient.running:
         yield await _schema(patient.settings)
     else:
@@ -76,7 +77,7 @@ def _stuck(session: Any, settings: Settings) -> str:
             f"{has}, which no worker has taken for {quiet:.0f} s. "
             f"Unless a restart or backup is under way, run `{command('restart')}`."
         )
-    if quiet > 2 * max(settings.model.stall_seconds, settings.turns.cell_seconds):
+    if quiet > 2 * _longest_silence(settings):
         return (
             f"{has}, and no progress for {quiet:.0f} s. "
             f"Find the running one with `{command('inputs', '--session', name)}`, and cancel it."
@@ -84,15 +85,27 @@ def _stuck(session: Any, settings: Settings) -> str:
     return ""
 
 
+def _longest_silence(settings: Settings) -> float:
+    """How long a healthy step may go without an event."""
+    return max(
+        settings.model.stall_seconds,
+        settings.turns.cell_seconds,
+        settings.web.seconds,
+        settings.web.download_seconds,
+        wheels.SECONDS,
+        *(server.seconds for server in settings.mcp.servers.values()),
+    )
+
+
 def _runs_on_another(patient: Patient, settings: Settings) -> bool:
     ours = settings.described()["database.url"]
     return any(replica.settings["database.url"] != ours for replica in patient.replicas)
 
 
-async def _through_gateway(settings: Settings) -> Finding:
+async def _through_gateway() -> Finding:
     other = "Wakeful runs with another database.url than this command has"
     try:
-        async with Client.local(settings) as client:
+        async with Client.local() as client:
             await anext(client.sessions(), None)
     except WakefulError as error:
         return fault(f"{other}, and the gateway could not vouch for it. {error}")

@@ -1,10 +1,12 @@
 """Sending messages, and dealing with what becomes of them."""
 
+import re
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from wakeful_cli.grammar.options import InputId, InSession, Json, NoWait, Yes, connected
 
@@ -15,7 +17,29 @@ SaveTo = Annotated[
 ]
 
 
-@app.command()
+# No option is a number or has a space in its name.
+_DASHED_MESSAGE = re.compile(r"-\d|-[^=\s]*\s")
+
+
+class _Send(TyperCommand):
+    """Tells how to get a message past the shell and the options."""
+
+    allow_extra_args = True
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        dashed = "--" not in args and any(map(_DASHED_MESSAGE.match, args))
+        try:
+            extra = super().parse_args(ctx, args)
+        except typer.TyperException:
+            if dashed:
+                ctx.fail("Put -- before a message that starts with a dash: send -- '-5 plus 3'.")
+            raise
+        if extra:
+            ctx.fail("Put quotes around a message of several words: send 'what is this'.")
+        return extra
+
+
+@app.command(cls=_Send)
 def send(
     text: Annotated[
         str | None, typer.Argument(metavar="TEXT", help="The message, or - to read stdin.")
@@ -29,7 +53,7 @@ def send(
     ] = False,
     save_to: SaveTo = None,
     session: InSession = "main",
-    request_id: Annotated[str, typer.Option(help="Makes the command safe to repeat.")] = "",
+    request_id: Annotated[str, typer.Option(help="Makes it safe to repeat in this session.")] = "",
     no_wait: NoWait = False,
     as_json: Json = False,
 ) -> int | None:
@@ -68,6 +92,14 @@ def list_inputs(session: InSession = "main", as_json: Json = False) -> None:
     from wakeful_cli import inputs
 
     connected(inputs.show_all, session, as_json)
+
+
+@app.command()
+def inbox(as_json: Json = False) -> None:
+    """List what is held, failed or without a reply, in all sessions."""
+    from wakeful_cli import inputs
+
+    connected(inputs.show_inbox, as_json)
 
 
 @app.command("events")
