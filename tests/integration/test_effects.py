@@ -125,6 +125,10 @@ async def test_a_grant_from_the_card_holds_at_once_and_can_be_revoked(stack, sit
     assert outcome(await stack.ask("Pay", session="third")) == "held(approval)"
     with pytest.raises(InvalidError, match="no permission"):
         await client.call("ChangePermissions", revoke)
+    with pytest.raises(InvalidError, match="No tool matches"):
+        await client.call(
+            "ChangePermissions", ChangePermissionsRequest(add=[{"tool": "web.fecth"}])
+        )
 
 
 async def test_a_retry_or_a_fork_repeats_no_call_whatever_the_grants(stack, site, pay):

@@ -67,15 +67,16 @@ async def held_call(client: Client, input_id: str, hold: str) -> Effect:
         return found.effect
     refusal = f"Input {found.id} is {outcome.state(found)}, and waits for no {_AWAITED[hold]}."
     if remedies := outcome.remedies(found, found.id, found.session):
-        refusal += f" Next: {command(*remedies[0])}"
+        refusal += f" Next: {', or: '.join(command(*each) for each in remedies)}"
     raise RefusedError(refusal)
 
 
 def _standing(effect: Effect, list_host: bool, grant: bool) -> list[str]:
     """What the approval gives besides this call."""
-    hosts = ", ".join(dict.fromkeys(each.host for each in effect.proposal.destinations))
+    unlisted = (each.host for each in effect.proposal.destinations if not each.listed)
+    hosts = ", ".join(filter(None, dict.fromkeys(unlisted)))
     if list_host and not hosts:
-        raise RefusedError("This call contacts no host that could be listed. Drop --list-host.")
+        raise RefusedError("This call contacts no host that is yet to be listed. Drop --list-host.")
     lines = []
     if list_host:
         lines.append(f"From now on, any session may send what it knows to {hosts}.")

@@ -68,7 +68,7 @@ def server_table(words: list[str], env: list[str], url: str, headers: list[str])
         return {"url": url} | ({"headers": dict(map(_header, headers))} if headers else {})
     # A service has another PATH and another working folder than this shell.
     if not (program := shutil.which(words[0])):
-        raise InvalidError("The command's first word is not a program that can be run here.")
+        raise InvalidError("The command's first word is no program on PATH. Give its whole path.")
     table = {"command": [str(Path(program).absolute()), *words[1:]]}
     return table | ({"env": dict(map(_variable, env))} if env else {})
 

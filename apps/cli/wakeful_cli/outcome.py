@@ -21,6 +21,8 @@ def explain(of: Input | StateChange) -> str:
         return of.unsent and f"(not sent: {first_line(of.unsent, 60)})"
     if of.HasField("effect"):
         text = f"{state(of)}:\n{calls.describe(of.effect)}"
+        if of.reason == events.UNKNOWN_HOLD:
+            text += f"\n{visible(of.detail)}"
     else:
         text = f"{state(of)}: {of.detail}" if of.detail else state(of)
     if of.unsent:

@@ -4,9 +4,10 @@ import asyncio
 import socket
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
+from fnmatch import fnmatchcase
 
 from wakeful.database import connected
-from wakeful.errors import UnavailableError
+from wakeful.errors import InvalidError, UnavailableError
 from wakeful.journal import WORK_CHANNEL
 from wakeful.journal.working import Lease
 from wakeful.rpc.methods import Caller
@@ -14,6 +15,7 @@ from wakeful.rpc.server import serving
 from wakeful.settings import Settings
 from wakeful.tasks import in_background
 from wakeful.telemetry import tracing
+from wakeful.text import first_line
 from wakeful_protos.turns.v1 import turns_pb2 as api
 from wakeful_turns.history.servicer import HistoryServicer
 from wakeful_turns.route_check import route_fault
@@ -53,6 +55,12 @@ class TurnsServicer:
     async def ChangePermissions(
         self, request: api.ChangePermissionsRequest, caller: Caller
     ) -> api.ChangePermissionsResponse:
+        tools = self._shop.kits[True].tools
+        for pattern in (one.tool for one in request.add if one.tool):
+            if not any(fnmatchcase(name, pattern) for name in tools):
+                raise InvalidError(
+                    f"No tool matches that. There are {first_line(', '.join(tools))}."
+                )
         await self._shop.permissions.change(request.add, request.remove)
         return api.ChangePermissionsResponse(permissions=await self._shop.permissions.stored())
 

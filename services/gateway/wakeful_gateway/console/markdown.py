@@ -6,18 +6,13 @@ import nh3
 from markdown_it import MarkdownIt
 
 from wakeful.errors import InvalidError
+from wakeful.markdown import parser
 
 MAX_TEXTS = 1000
 MAX_CHARACTERS = 200_000
 
 
-def _parser(*extras: str) -> MarkdownIt:
-    # Without its rule an image is a link. A reference could repeat a long address without bound.
-    parser = MarkdownIt("commonmark", {"html": False, "breaks": True})
-    return parser.enable(["strikethrough", *extras]).disable(["image", "reference"])
-
-
-_WITH_TABLES, _WITHOUT_TABLES = _parser("table"), _parser()
+_WITH_TABLES, _WITHOUT_TABLES = parser(), parser(tables=False)
 _CLEANER = nh3.Cleaner(
     tags=nh3.ALLOWED_TAGS - {"img", "area", "map"},
     attributes={"a": {"href"}, "ol": {"start"}},
