@@ -125,6 +125,10 @@ async def test_a_grant_from_the_card_holds_at_once_and_can_be_revoked(stack, sit
     assert outcome(await stack.ask("Pay", session="third")) == "held(approval)"
     with pytest.raises(InvalidError, match="no permission"):
         await client.call("ChangePermissions", revoke)
+    with pytest.raises(InvalidError, match="No tool matches"):
+        await client.call(
+            "ChangePermissions", ChangePermissionsRequest(add=[{"tool": "web.fecth"}])
+        )
 
 
 async def test_a_retry_or_a_fork_repeats_no_call_whatever_the_grants(stack, site, pay):
@@ -259,7 +263,8 @@ async def test_a_call_that_another_input_is_held_for_is_marked_as_a_repeat(stack
 
 async def test_a_proxys_timeout_leaves_the_outcome_unknown(stack, site):
     await stack.start(sequence(post(site.page("/pay", "", status=504))), GRANT_ALL)
-    assert outcome(await stack.ask("Pay")) == "held(unknown_effect)"
+    held = await stack.ask("Pay")
+    assert outcome(held) == "held(unknown_effect)" and "504" in held.detail
 
 
 async def test_a_cancel_breaks_off_a_read(stack, site):

@@ -49,7 +49,6 @@ def methods_of(service: ServiceDescriptor, servicers: Sequence[object]) -> dict[
             _only(servicers, method.name),
         )
         for method in service.methods
-        if any(hasattr(servicer, method.name) for servicer in servicers)
     }
 
 
