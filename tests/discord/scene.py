@@ -29,11 +29,15 @@ async def soon(ask):
     return answer
 
 
+async def inputs_of(client, session):
+    return [one async for one in client.inputs(session)]
+
+
 async def settled(client, session, count):
     """The session's inputs, once it has this many and none is under way."""
 
     async def ask():
-        found = [one async for one in client.inputs(session)]
+        found = await inputs_of(client, session)
         return len(found) >= count and all(is_settled(one.state) for one in found) and found
 
     return await soon(ask)

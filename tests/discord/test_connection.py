@@ -1,15 +1,24 @@
 """Crashes, replicas, rations and wrong settings."""
 
 import asyncio
+import threading
+
+from discord.gateway import KeepAliveHandler
 
 from tests.discord.scene import HEY, IN_GENERAL, bot_settings, faults, settled, soon
-from tests.fakes.discord import ALICE, GENERAL
+from tests.fakes.discord import ALICE, GENERAL, refusal
 from tests.fakes.provider import cells
 from tests.processes import Installation, eventually
 from tests.stack import said
 from wakeful_cli.doctor.discord import bot
 from wakeful_cli.doctor.patient import Patient
 from wakeful_gateway.channels.discord import BAD_TOKEN, NO_INTENT, Discord
+
+
+def heartbeats():
+    """A thread that is left running raises once the event loop has closed."""
+    threads = (one for one in threading.enumerate() if isinstance(one, KeepAliveHandler))
+    return [one for one in threads if not one._stop_ev.is_set()]
 
 
 async def examined(stack):
@@ -66,6 +75,24 @@ async def test_a_replica_that_loses_its_lock_lets_go_of_the_connection(start, st
     assert (discord.texts(GENERAL), discord.connections) == (["hello"], 1)
 
 
+async def test_a_connection_that_stays_down_is_a_standing_fault(start, discord, monkeypatch):
+    async def close_the_gateway(request):
+        return refusal(503, 0, "Unavailable") if request.path == "/gateway" else None
+
+    client = await start()
+    await discord.say(GENERAL, ALICE, "before")
+    await settled(client, IN_GENERAL, 1)
+    discord.before_request = close_the_gateway
+    with monkeypatch.context() as patch:
+        patch.setattr(Discord, "patience_seconds", 0.1)
+        await discord.drop(resumable=True)
+        assert "Discord is not connected" in (await soon(lambda: faults(client)))[0]
+    await discord.say(GENERAL, ALICE, "meanwhile")
+    discord.before_request = None
+    assert [one.text for one in await settled(client, IN_GENERAL, 2)] == ["before", "meanwhile"]
+    assert await faults(client) == []
+
+
 async def test_identifies_are_rationed_across_restarts(start, stack, discord, monkeypatch):
     assert Discord.connections_an_hour * 24 < 1000
     monkeypatch.setattr(Discord, "connections_an_hour", 2)
@@ -78,6 +105,7 @@ async def test_identifies_are_rationed_across_restarts(start, stack, discord, mo
     await stack.start(services=["gateway"])
     assert "2 times in an hour" in (await soon(lambda: faults(client)))[0]
     assert discord.identifies == 2
+    assert heartbeats() == []
 
     await discord.say(GENERAL, ALICE, HEY)
     async with stack.sql() as connection:

@@ -1,6 +1,8 @@
 """Which messages become inputs, and that none is lost or doubled."""
 
-from tests.discord.scene import HEY, IN_GENERAL, IN_PRIVATE, notices, settled
+import asyncio
+
+from tests.discord.scene import HEY, IN_GENERAL, IN_PRIVATE, notices, settled, soon
 from tests.fakes.discord import (
     ALICE,
     BOT_ROLE,
@@ -10,7 +12,9 @@ from tests.fakes.discord import (
     OTHER_BOT,
     OTHER_ROLE,
     RANDOM,
+    SERVER,
     dm,
+    refusal,
 )
 from tests.fakes.provider import reply
 from tests.processes import eventually
@@ -165,3 +169,63 @@ async def test_two_bots_stop_at_a_limit_and_a_person_still_wakes_the_agent(start
     assert outcome(stopped) == "no_reply(ignored)" and "bot" in stopped.attention.reason
     await discord.say(GENERAL, ALICE, HEY)
     assert outcome((await settled(client, IN_GENERAL, 5))[-1]) == "replied"
+
+
+async def test_a_full_session_raises_a_notice_and_loses_nothing(start, stack, discord, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_OPEN_INPUTS", 1)
+    client = await start(services=["releases", "admission", "gateway"])
+    for text in ("one", "two", "three"):
+        await discord.say(dm(OPERATOR), OPERATOR, text)
+    (notice,) = await soon(lambda: notices(client))
+    assert f"{IN_PRIVATE} is full" in notice.text
+    monkeypatch.setattr(limits, "MAX_OPEN_INPUTS", 3)
+    await stack.start(services=["turns"])
+    assert [one.text for one in await settled(client, IN_PRIVATE, 3)] == ["one", "two", "three"]
+
+
+async def test_an_unannounced_thread_is_heard_though_its_look_up_fails(start, discord):
+    client = await start()
+    await discord.say(GENERAL, ALICE, HEY)
+    await eventually(lambda: discord.posts[GENERAL])
+    thread = await discord.open_thread(GENERAL, "quiet", announced=False)
+    outage = [refusal(503, 0, "upstream connect error")]
+
+    async def fail_once(request):
+        return outage.pop() if outage and request.path.endswith(str(thread)) else None
+
+    discord.before_request = fail_once
+    await discord.say(thread, ALICE, "anyone?")
+    (found,) = await settled(client, f"discord.{thread}", 1)
+    assert (found.text, outage) == ("anyone?", [])
+
+
+async def test_renaming_a_channel_lets_no_message_overtake_another(start, discord):
+    downloading, freed = asyncio.Event(), asyncio.Event()
+
+    async def hold_files(request):
+        if request.path.startswith("/files/"):
+            downloading.set()
+            await freed.wait()
+
+    client = await start()
+    await discord.say(GENERAL, ALICE, "one")
+    await settled(client, IN_GENERAL, 1)
+    discord.before_request = hold_files
+    await discord.rename(GENERAL, "lobby")
+    await discord.say(GENERAL, ALICE, "two", files={"a.txt": b"owls"})
+    await downloading.wait()
+    await discord.rename(GENERAL, "general")
+    await discord.say(GENERAL, ALICE, "three")
+    await discord.say(RANDOM, ALICE, HEY)
+    await eventually(lambda: discord.posts[RANDOM])
+    freed.set()
+    assert [one.text for one in await settled(client, IN_GENERAL, 3)] == ["one", "two", "three"]
+
+
+async def test_listing_a_channels_server_too_loses_nothing_from_the_restart(start, stack, discord):
+    client = await start(settings={"discord.servers": [], "discord.channels": [GENERAL]})
+    await stack.stop("gateway")
+    await discord.say(GENERAL, ALICE, "meanwhile")
+    await start(settings={"discord.servers": [SERVER]}, services=["gateway"])
+    await discord.say(GENERAL, ALICE, "after")
+    assert [one.text for one in await settled(client, IN_GENERAL, 2)] == ["meanwhile", "after"]

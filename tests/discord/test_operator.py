@@ -3,7 +3,7 @@
 import json
 import re
 
-from tests.discord.scene import HEY, IN_GENERAL, IN_PRIVATE, notices, settled, soon
+from tests.discord.scene import HEY, IN_GENERAL, IN_PRIVATE, inputs_of, notices, settled, soon
 from tests.fakes.discord import ALICE, GENERAL, MALLORY, OPERATOR, dm, refusal
 from tests.fakes.provider import cells, error, reply, sequence
 from tests.integration.test_effects import GRANT_ALL, post, posts
@@ -39,6 +39,18 @@ async def test_only_what_the_operator_types_in_their_dm_is_trusted(start, discor
         await client.reset_session(IN_PRIVATE, clean=True)
 
 
+async def test_what_an_account_wrote_before_it_was_the_operators_is_not_obeyed(
+    start, stack, discord
+):
+    client = await start()
+    await discord.say(dm(ALICE), ALICE, "as a stranger")
+    await stack.stop("gateway")
+    await start(settings={"discord.operator": ALICE}, services=["gateway"])
+    await discord.say(dm(ALICE), ALICE, "as the operator")
+    first, *_ = await settled(client, IN_PRIVATE, 1)
+    assert first.text == "as the operator"
+
+
 async def test_only_the_operators_dm_approves_and_only_the_call_shown(start, stack, discord, site):
     pay = site.page("/pay", "Receipt", "text/plain")
     script = sequence(post(pay), post(f"{pay}?again"), reply("Done."))
@@ -49,9 +61,11 @@ async def test_only_the_operators_dm_approves_and_only_the_call_shown(start, sta
     approve = command(alert, "approve")
 
     await stack.stop("turns")
-    for room, author in [(GENERAL, OPERATOR), (GENERAL, MALLORY)]:
+    for room, author in [(GENERAL, OPERATOR), (GENERAL, MALLORY), (dm(MALLORY), MALLORY)]:
         await discord.say(room, author, approve)
     await settled(client, IN_GENERAL, 2)
+    (plea,) = await soon(lambda: inputs_of(client, f"discord.{dm(MALLORY)}"))
+    await client.cancel(plea.id)
     assert outcome(await client.get_input(held.id)) == "held(approval)"
     await stack.start(services=["turns"])
 

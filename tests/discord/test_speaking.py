@@ -110,3 +110,14 @@ async def test_a_refused_delivery_shows_on_its_input_and_raises_one_notice(start
     assert "Missing Permissions" in alert
     await client.call("DismissNotice", DismissNoticeRequest(id=notice.id))
     assert await notices(client) == []
+
+
+async def test_an_answer_is_posted_plainly_where_replies_are_not_allowed(start, discord):
+    async def forbid_replies(room, request):
+        cause = "Cannot reply without permission to read message history"
+        return refusal(400, 160002, cause) if "message_reference" in request else None
+
+    discord.before_post = forbid_replies
+    await start()
+    await discord.say(GENERAL, ALICE, HEY)
+    assert await eventually(lambda: discord.texts(GENERAL)) == ["hello"]

@@ -90,7 +90,8 @@ class FakeDiscord:
         # By nonce. Clear it to let some minutes pass.
         self.nonces = {}
         # Async hooks. `before_post(channel, request)` may return a response in place of the post.
-        self.before_post = self.after_post = self.after_identify = None
+        # So may `before_request(request)`, which also sees each try to open the gateway.
+        self.before_request = self.before_post = self.after_post = self.after_identify = None
         self._rooms = {GENERAL: {"name": "general"}, RANDOM: {"name": "random"}}
         self._messages = defaultdict(list)
         self._files = {}
@@ -155,12 +156,20 @@ class FakeDiscord:
                 blank = {"content": "", "attachments": []} if hidden else {}
                 await self._dispatch(session, "MESSAGE_CREATE", message | where | blank)
 
-    async def open_thread(self, parent, name, *, archived=False):
+    async def open_thread(self, parent, name, *, archived=False, announced=True):
         thread = self._new_id()
         self._rooms[thread] = {"name": name, "parent": parent, "archived": archived}
-        for session in list(self._sessions.values()):
-            await self._dispatch(session, "THREAD_CREATE", self._room(thread))
+        if announced:
+            await self._describe("THREAD_CREATE", thread)
         return thread
+
+    async def rename(self, room, name):
+        self._rooms[room]["name"] = name
+        await self._describe("CHANNEL_UPDATE", room)
+
+    async def _describe(self, kind, room):
+        for session in list(self._sessions.values()):
+            await self._dispatch(session, kind, self._room(room))
 
     async def drop(self, *, resumable, code=4000):
         sessions = list(self._sessions.values())
@@ -237,6 +246,8 @@ class FakeDiscord:
 
     @web.middleware
     async def _guard(self, request, handler):
+        if self.before_request and (response := await self.before_request(request)) is not None:
+            return response
         if not request.path.startswith("/api/"):
             return await handler(request)
         now = time.monotonic()

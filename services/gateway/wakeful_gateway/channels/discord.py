@@ -2,15 +2,17 @@
 
 import asyncio
 import io
+import threading
 from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import aclosing, contextmanager, suppress
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from http import HTTPStatus
 from typing import Any, Literal
 
 import discord
-from discord.gateway import DiscordWebSocket
+from discord.gateway import DiscordWebSocket, KeepAliveHandler
 from discord.http import Route
 from yarl import URL
 
@@ -26,6 +28,7 @@ from wakeful_gateway.channels.interface import (
     Post,
     RejectedError,
 )
+from wakeful_gateway.channels.lanes import Lanes
 
 BAD_TOKEN = (
     "Discord refuses discord.token. Reset the token on the Bot page of the Developer Portal, "
@@ -36,6 +39,9 @@ NO_INTENT = (
     "the Developer Portal, and run `wakeful restart`."
 )
 _AUTHENTICATION_FAILED = 4004
+_MAY_NOT_REPLY = 160002
+# How long after a server's arrival the next one is waited for. Later ones are caught up on.
+SERVER_WAIT_SECONDS = 0.5
 _PASSING = (HTTPStatus.UNAUTHORIZED, HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
 _INTENTS = discord.Intents(guilds=True, guild_messages=True, dm_messages=True, message_content=True)
 
@@ -49,9 +55,13 @@ class Discord(discord.Client):
     # 720 a day. At 1,000, Discord resets the token.
     connections_an_hour = 30
     typing_seconds = 8.0
+    # Left alone, discord.py tries one address for ever, in silence and up to 17 minutes apart.
+    patience_seconds = 30.0
 
     def __init__(self, settings: DiscordSettings) -> None:
-        super().__init__(intents=_INTENTS, max_messages=None, guild_ready_timeout=0.5)
+        super().__init__(
+            intents=_INTENTS, max_messages=None, guild_ready_timeout=SERVER_WAIT_SECONDS
+        )
         # discord.py has no option for its addresses.
         Route.BASE = str(settings.api_url).rstrip("/")
         self._token = settings.token.get_secret_value()
@@ -62,8 +72,12 @@ class Discord(discord.Client):
         self._usable = asyncio.Event()
         # discord.py keeps no archived threads.
         self._archived: dict[int, discord.Thread] = {}
+        # Live messages, by the id of a room that discord.py does not know.
+        self._strays: dict[int, list[discord.Message]] = {}
+        self._look_ups = Lanes(self._look_up)
+        self.has_operator = bool(self._operator)
         self.listings = [
-            *[OPERATOR] * bool(self._operator),
+            f"operator {self._operator}",
             *(f"server {server}" for server in self._servers),
             *(f"channel {channel}" for channel in self._channels),
             *(f"user {user}" for user in self._people),
@@ -82,17 +96,28 @@ class Discord(discord.Client):
     async def stay_connected(self, listener: Listener) -> None:
         self._listener = listener
         with _setup_errors():
-            async with self:
+            async with self, aclosing(self._look_ups):
                 await self.login(self._token)
                 _, url, _ = await self.http.get_bot_gateway()
                 DiscordWebSocket.DEFAULT_GATEWAY = URL(url)
-                try:
-                    await self.connect()
-                except AttributeError:
-                    # discord.py tries to resume even when its first socket never opened.
-                    if self.ws is None:
-                        raise ConnectionError("its gateway does not answer") from None
-                    raise
+                await self._listen()
+
+    async def _listen(self) -> None:
+        try:
+            async with asyncio.timeout(self.patience_seconds) as self._deadline:
+                await self.connect()
+        except (TimeoutError, AttributeError) as error:
+            # discord.py tries to resume even when its first socket never opened.
+            if isinstance(error, TimeoutError) or self.ws is None:
+                raise ConnectionError("its gateway does not answer") from None
+            raise
+
+    async def close(self) -> None:
+        # discord.py forgets the heartbeat of a socket whose handshake was cut short.
+        for thread in threading.enumerate():
+            if isinstance(thread, KeepAliveHandler) and thread.ws._connection is self._connection:
+                thread.stop()
+        await super().close()
 
     def position_at(self, time: datetime) -> int:
         return discord.utils.time_snowflake(time)
@@ -130,15 +155,21 @@ class Discord(discord.Client):
             answered = post.reply_to and discord.MessageReference(
                 message_id=post.reply_to, channel_id=room.id, fail_if_not_exists=False
             )
-            sent = await room.send(
-                post.text or None,
-                files=[discord.File(io.BytesIO(f.data), f.name) for f in post.files] or None,
-                nonce=nonce,
-                reference=answered,
-                allowed_mentions=discord.AllowedMentions.none(),
-                mention_author=bool(answered),
-                suppress_embeds=not post.previews,
-            )
+            try:
+                sent = await room.send(
+                    post.text or None,
+                    files=[discord.File(io.BytesIO(f.data), f.name) for f in post.files] or None,
+                    nonce=nonce,
+                    reference=answered,
+                    allowed_mentions=discord.AllowedMentions.none(),
+                    mention_author=bool(answered),
+                    suppress_embeds=not post.previews,
+                )
+            except discord.HTTPException as error:
+                # A reply needs the permission to read history, and a plain post does not.
+                if answered and error.code == _MAY_NOT_REPLY:
+                    return await self.post(place, replace(post, reply_to=None), nonce)
+                raise
         return int(sent.id)
 
     async def find(self, place: str, post: Post, after: int) -> int | None:
@@ -160,8 +191,13 @@ class Discord(discord.Client):
 
     def dispatch(self, event: str, /, *arguments: Any, **options: Any) -> None:
         # discord.py's timer for `ready` outlives a client that closes early.
-        if not self.is_closed():
-            super().dispatch(event, *arguments, **options)
+        if self.is_closed():
+            return
+        if event in ("connect", "resumed") and not self._deadline.expired():
+            self._deadline.reschedule(None)
+        elif event == "disconnect" and self._deadline.when() is None:
+            self._deadline.reschedule(self.loop.time() + self.patience_seconds)
+        super().dispatch(event, *arguments, **options)
 
     async def on_connect(self) -> None:
         self._usable.clear()
@@ -176,9 +212,24 @@ class Discord(discord.Client):
             self._listener.connected()
 
     async def on_message(self, message: discord.Message) -> None:
-        room: Any = message.channel
-        if isinstance(room, discord.PartialMessageable):
-            room = await self.fetch_channel(room.id)
+        """It awaits nothing, so messages keep their order."""
+        room = message.channel
+        if isinstance(room, discord.PartialMessageable) or room.id in self._strays:
+            self._strays.setdefault(room.id, []).append(message)
+            self._look_ups.wake(room.id)
+        else:
+            self._pass_on(message, room)
+
+    async def _look_up(self, room_id: int) -> None:
+        room = None
+        with suppress(RejectedError), _rejections():
+            room = await self.fetch_channel(room_id)
+        # That copy does not know of these messages.
+        self._archived.pop(room_id, None)
+        for message in self._strays.pop(room_id, ()):
+            self._pass_on(message, room)
+
+    def _pass_on(self, message: discord.Message, room: Any) -> None:
         if heard := self._heard(message, self._place(room, message.author)):
             self._listener.hear(heard)
 
@@ -187,9 +238,9 @@ class Discord(discord.Client):
         if isinstance(room, discord.DMChannel):
             other = person or room.recipient
             if other and other.id == self._operator:
-                return Place(OPERATOR, OPERATOR, "your DM")
+                return Place(OPERATOR, [f"operator {other.id}"], "your DM")
             if other and other.id in self._people:
-                return Place(str(room.id), f"user {other.id}", f"DM with {other.id}")
+                return Place(str(room.id), [f"user {other.id}"], f"DM with {other.id}")
         if getattr(room, "guild", None) is None:
             return None
         # Anyone may name a thread, so its name is no title.
@@ -199,7 +250,7 @@ class Discord(discord.Client):
             ids, title = (room.id, room.id), f"#{room.name}"
         listings = [f"server {room.guild.id}"] * (room.guild.id in self._servers)
         listings += [f"channel {each}" for each in ids if each in self._channels]
-        return Place(str(room.id), listings[0], title) if listings else None
+        return Place(str(room.id), listings, title) if listings else None
 
     async def _room(self, place: str) -> Any:
         await self._usable.wait()

@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 
 from wakeful.journal.reading import Reader
+from wakeful.limits import is_chat_session
 from wakeful_gateway.channels import SQL
 from wakeful_protos.journal.v1.input_pb2 import Input
-
-# The sessions of every kind of channel. No other pays for a query.
-_PREFIXES = ("discord.",)
 
 
 class DeliveryReader(Reader):
@@ -24,7 +22,7 @@ class DeliveryReader(Reader):
         return page, token
 
     async def _add_faults(self, inputs: Sequence[Input]) -> None:
-        spoken = {one.id: one for one in inputs if one.session.startswith(_PREFIXES) and one.speech}
+        spoken = {one.id: one for one in inputs if is_chat_session(one.session) and one.speech}
         if not spoken:
             return
         for input_id, attempt, fault in await self._database.fetch(SQL.delivery_faults, [*spoken]):

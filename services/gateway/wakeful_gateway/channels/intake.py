@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from wakeful import limits
 from wakeful.database import Database
-from wakeful.errors import ConflictError, InvalidError, RefusedError, WakefulError
+from wakeful.errors import ConflictError, InvalidError, OverloadedError, RefusedError, WakefulError
 from wakeful.text import well_formed
 from wakeful_gateway.admission import Admission
 from wakeful_gateway.channels import SQL
@@ -80,7 +80,7 @@ class Intake:
     async def _back_fill(self, place: Place) -> None:
         session = session_of(self._channel, place.name)
         ((start,),) = await self._database.fetch(
-            SQL.heard_until, self._channel.name, place.listing, session
+            SQL.heard_until, self._channel.name, place.listings, session
         )
         position = start
         try:
@@ -99,6 +99,10 @@ class Intake:
                 await self._admit(session, message)
         except ConflictError:
             pass  # It was admitted before, and has been edited since.
+        except OverloadedError:
+            text = f"{session} is full. Its new messages wait until some of its inputs have ended."
+            await raise_notice(self._database, text, session=session)
+            raise
         except (InvalidError, RefusedError) as error:
             text = f"A message in {session} was not admitted. {error}"
             await raise_notice(self._database, text, session=session)

@@ -6,7 +6,7 @@ an outage, and the work is tried again.
 """
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, Protocol
 
@@ -24,12 +24,14 @@ class RejectedError(Exception):
 
 @dataclass(frozen=True)
 class Place:
+    """Its name alone tells it apart, so that a new title does not make it a second place."""
+
     # `operator` for the operator's DM, and for nothing else.
     name: str
-    # The entry of `Channel.listings` that lets it be heard.
-    listing: str
+    # The entries of `Channel.listings` that let it be heard.
+    listings: list[str] = field(compare=False)
     # No outsider may have chosen it.
-    title: str
+    title: str = field(compare=False)
 
     @property
     def private(self) -> bool:
@@ -86,11 +88,13 @@ class Channel(Protocol):
     text_limit: int
     connections_an_hour: int
     typing_seconds: float
-    # A name for each entry of the settings that lets places be heard, `operator` among them.
+    # A name for each entry of the settings that lets places be heard. Another account or
+    # place must have another name, or what was said there before it was listed would be fetched.
     listings: list[str]
+    has_operator: bool
 
     async def stay_connected(self, listener: Listener) -> None:
-        """Until cancelled. The methods below wait for the connection."""
+        """Until cancelled, or until it stays down. The methods below wait for the connection."""
 
     def position_at(self, time: datetime) -> int: ...
 

@@ -11,7 +11,6 @@ from datetime import UTC, datetime
 from wakeful.database import Database
 from wakeful.errors import OverloadedError
 from wakeful.journal.reading import Reader
-from wakeful.limits import OPERATOR
 from wakeful.settings import Settings
 from wakeful.tasks import cancel_all
 from wakeful.text import first_line
@@ -114,7 +113,7 @@ class _Term:
             async with aclosing(self._intake), aclosing(self._outbox), aclosing(alerting):
                 await self._lead.listen(self._on_hint)
                 await self._outbox.sweep()
-                if OPERATOR in self._channel.listings:
+                if self._channel.has_operator:
                     alerting.wake("alerts")
                 work = self._lead.keep(), self._channel.stay_connected(self)
                 tasks += map(asyncio.create_task, work)

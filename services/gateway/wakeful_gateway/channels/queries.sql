@@ -4,8 +4,8 @@ WITH unlisted AS (DELETE FROM listings WHERE channel = $1 AND name <> ALL ($2::t
 INSERT INTO listings SELECT $1, unnest($2::text[]), $3 ON CONFLICT DO NOTHING;
 
 -- name: heard_until
-SELECT greatest(since, (SELECT heard FROM places WHERE session = $3))
-FROM listings WHERE channel = $1 AND name = $2;
+SELECT greatest(min(since), (SELECT heard FROM places WHERE session = $3))
+FROM listings WHERE channel = $1 AND name = ANY ($2::text[]);
 
 -- name: hear
 INSERT INTO places (session, heard) VALUES ($1, $2)
