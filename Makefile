@@ -6,7 +6,9 @@ BIN := $(VENV)/bin
 run: $(VENV)/.run
 	@exec $(BIN)/wakeful up
 
+# The tests start hundreds of processes, and some machines forbid those to cache their bytecode.
 test: $(VENV)/.dev
+	@$(BIN)/python -m compileall -q lib services apps
 	$(BIN)/pytest -n 2 $(ARGS)
 
 lint: $(VENV)/.dev

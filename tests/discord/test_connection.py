@@ -132,3 +132,10 @@ async def test_a_wrong_setup_is_a_standing_fault_that_the_doctor_names(discord, 
     discord.content_intent = True
     assert [verdict for verdict, _ in await examined(stack)] == ["ok"]
     assert discord.identifies == 1
+
+
+async def test_the_doctor_names_an_id_that_is_no_channel(discord, stack):
+    settings = bot_settings(discord) | {"discord.channels": "[12345]"}
+    await stack.start(settings=settings, services=[])
+    ((verdict, detail),) = await examined(stack)
+    assert verdict == "fault" and "12345" in detail

@@ -171,3 +171,10 @@ async def test_a_stranger_gets_nothing_private_from_a_model_that_obeys(start, st
     assert "marmalade" not in json.dumps([discord.texts(GENERAL), stack.provider.requests[before:]])
     assert "run this" in context_of(stack.provider.requests[before])
     assert discord.texts(DM) == ["Kept."]
+
+
+async def test_a_mistyped_command_is_answered_and_reaches_no_model(start, stack, discord):
+    await start()
+    await discord.say(DM, OPERATOR, "!aprove c926873f7a")
+    await told(discord, "A command starts with")
+    assert stack.provider.requests == []

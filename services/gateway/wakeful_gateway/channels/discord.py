@@ -84,14 +84,28 @@ class Discord(discord.Client):
         ]
 
     async def check(self) -> str:
-        """Tries the token and the intents without connecting. Returns the bot's name."""
+        """Tries the token, the intents and the ids without connecting. Returns the bot's name."""
         with _setup_errors():
             async with self:
                 await self.login(self._token)
+                await self._check_ids()
         flags = self.application_flags
         if not (flags.gateway_message_content or flags.gateway_message_content_limited):
             raise MisconfiguredError(NO_INTENT)
         return str(self.user)
+
+    async def _check_ids(self) -> None:
+        """A wrong id is easily copied, and leaves the bot silent with nothing in the log."""
+        if self.user and self._operator == self.user.id:
+            raise MisconfiguredError("discord.operator is the bot's own id. Copy your own.")
+        for channel in sorted(self._channels):
+            try:
+                await self.http.get_channel(channel)
+            except (discord.NotFound, discord.Forbidden):
+                raise MisconfiguredError(
+                    f"discord.channels has {channel}, which is no channel that the bot can see. "
+                    "A server's id goes in discord.servers."
+                ) from None
 
     async def stay_connected(self, listener: Listener) -> None:
         self._listener = listener

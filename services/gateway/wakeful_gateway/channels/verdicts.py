@@ -23,6 +23,8 @@ _VERDICTS = {
 _COMMAND = re.compile(
     rf"`?!({'|'.join(_VERDICTS)})\b\s*(\w*)`?(.*)", re.ASCII | re.DOTALL | re.IGNORECASE
 )
+# A word and a code. The model could only pretend to act on that.
+_MISTYPED = re.compile(r"`?!?([a-z-]+) +([0-9a-f]{10})`?()", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -33,13 +35,16 @@ class Verdicts:
 
     async def obey(self, message: Message) -> bool:
         """Whether the message was a command, which no model may see."""
-        command = _COMMAND.match(message.text.strip()) if message.place.private else None
-        if command is None:
+        text = message.text.strip()
+        command = _COMMAND.match(text) or _MISTYPED.fullmatch(text)
+        if command is None or not message.place.private:
             return False
         word, key, note = command.groups()
-        verdict, done = _VERDICTS[word.lower()]
         answer_key = f"answer {message.position}"
         try:
+            if command.re is _MISTYPED:
+                raise InvalidError(f"A command starts with one of !{', !'.join(_VERDICTS)}.")
+            verdict, done = _VERDICTS[word.lower()]
             await self._decide(key.lower(), verdict, well_formed(note.strip()))
         except (InvalidError, NotFoundError, RefusedError) as error:
             await self.alerts.tell(Alert("That changed nothing.", str(error), key=answer_key))
