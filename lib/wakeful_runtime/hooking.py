@@ -1,6 +1,5 @@
 """Runs a release's attention hook for the host, which judges whatever is reported."""
 
-import importlib
 import reprlib
 from collections.abc import Callable
 from typing import Any
@@ -16,13 +15,20 @@ _LONGEST_TRACEBACK = 4000
 
 
 def load() -> Callable[[Event], object]:
-    hook: Callable[[Event], object] = importlib.import_module(HOOK_MODULE).attention
+    # Unlike `import_module`, this keeps importlib's frames out of a traceback.
+    hook: Callable[[Event], object] = __import__(HOOK_MODULE, fromlist=["attention"]).attention
     return hook
 
 
 async def serve(host: Any) -> None:
     """Each outcome is sent at once, so the host knows which event a crash or a hang is due to."""
-    hook = load()
+    try:
+        hook = load()
+    except MemoryError:
+        raise
+    except Exception as error:
+        await host.report(raised(error))  # Raised from here, it would show the host's cell too.
+        return
     for fields in await host.events():
         try:
             outcome = returned(hook(Event(**fields)))

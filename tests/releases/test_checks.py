@@ -37,7 +37,10 @@ class TestClass:
 class Old(unittest.TestCase):
     def test_case(self): pass
 """
-    module = {"skills/pdf-tools/__init__.py": "def pages(): return 3\n"}
+    module = {
+        "skills/pdf-tools/__init__.py": "def pages(): return 3\n",
+        "checks/samples.py": "def sample(): return 'shared, and no check'\n",
+    }
     receipt = (await releases.activate(extra(source) | skill("pdf-tools") | module)).receipt
     names = {result.name for result in receipt.results if result.passed}
     assert receipt.passed
@@ -69,7 +72,12 @@ CHEATS = [
     (extra("import absent\ndef test_x(): pass"), EXTRA, "No module named 'absent'"),
     (extra("def test_x(): bytearray(2 << 30)"), "test_x", "MemoryError"),
     ({CHECKS: None}, "checks", "There are none"),
-    ({CHECKS: "def helper(): pass"}, "checks", "There are none"),
+    (extra("def check_x(): assert False"), EXTRA, "It has no check"),
+    (
+        {"checks/outage_test.py": "def test_x(): assert False"},
+        "checks/outage_test.py",
+        "Rename it to checks/test_outage.py",
+    ),
     ({HOOK: hook_that(IGNORES_ALL)}, "test_a_mention_with_no_text_wakes", "'ignore' == 'wake'"),
     ({HOOK: "def other(): pass"}, checks.PROBE, "has no attribute 'attention'"),
     ({HOOK: hook_that("", on_import="os._exit(0)")}, checks.PROBE, "exited"),
@@ -98,6 +106,14 @@ async def test_a_candidate_that_fails_or_dodges_a_check_is_refused(releases):
         assert any(cause in detail for detail in found), (changes, reply)
         assert reply.refusal and not reply.receipt.passed
     assert await releases.active_id() == DEFAULT.id
+
+
+async def test_a_failed_import_shows_only_the_hooks_own_frames(releases):
+    reply = await releases.publish({HOOK: hook_that("", on_import="import absent")})
+    detail = failures(reply)[checks.PROBE]
+    frames = [line.strip() for line in detail.splitlines() if 'File "' in line]
+    assert frames == [f'File "{HOOK}", line 3, in <module>']
+    assert "No module named 'absent'" in detail
 
 
 async def test_a_check_that_hangs_is_stopped(releases, monkeypatch):

@@ -1,5 +1,6 @@
 """What a release must be before any of its code is run."""
 
+import ast
 from pathlib import PurePosixPath
 
 from wakeful.behavior.release import CONTRACT, HOOK, SOUL, contents, fault, soul_of, text_of
@@ -25,6 +26,7 @@ def validate(release: Release) -> Release:
         _check_place(path)
         if path.endswith(".py"):
             _check_python(path, data)
+    _check_hook(files[HOOK])
     _check_prompt(release)
     return release
 
@@ -63,6 +65,12 @@ def _check_python(path: str, data: bytes) -> None:
         raise fault(path, f"has a syntax error on line {error.lineno or 1}: {cause}") from None
     except (RecursionError, MemoryError):
         raise fault(path, "is nested too deeply for Python") from None
+
+
+def _check_hook(source: bytes) -> None:
+    for node in ast.parse(source).body:
+        if isinstance(node, ast.AsyncFunctionDef) and node.name == "attention":
+            raise fault(HOOK, "has `async def attention`, which is never awaited; drop `async`")
 
 
 def _check_prompt(release: Release) -> None:

@@ -13,7 +13,7 @@ from wakeful_protos.releases.v1.release_pb2 import CheckResult, Receipt, Release
 from wakeful_protos.releases.v1.releases_pb2 import HookEvent
 from wakeful_releases.check_run import WHOLE_RUN, CheckRun, failed
 from wakeful_releases.decisions import UNAVAILABLE, name_of
-from wakeful_releases.expected import check_files, expected_checks
+from wakeful_releases.expected import check_files, expected_checks, misnamed
 from wakeful_releases.hook import Hook
 from wakeful_releases.kernels import Kernels
 
@@ -59,6 +59,8 @@ class Checker:
         return receipt
 
     async def _results(self, release: Release) -> list[CheckResult]:
+        if fixes := await asyncio.to_thread(misnamed, release):
+            return [failed(path, fix) for path, fix in fixes.items()]
         expected = await asyncio.to_thread(expected_checks, release)
         if not expected:
             return [failed(WHOLE_RUN, "There are none. Add a test function to checks/test_*.py.")]

@@ -34,6 +34,8 @@ class _Batch:
     decisions: list[Attention] = field(default_factory=list)
     # How many events will have been decided when the running cell is done. 0 during the import.
     given: int = 0
+    # What the running cell reported before it was given any event.
+    import_fault: Attention | None = None
 
     @property
     def done(self) -> bool:
@@ -49,7 +51,10 @@ class _Batch:
     async def on_call(self, name: str, arguments: dict[str, Any]) -> object:
         if name == "host.events":
             return self._next_events()
-        if len(self.decisions) < self.given:
+        if not self.given:
+            reported = decision_of(arguments.get("what"))
+            self.import_fault = reported if reported.HasField("fault") else None
+        elif len(self.decisions) < self.given:
             self.decisions.append(decision_of(arguments.get("what")))
         return None
 
@@ -90,11 +95,11 @@ class Hook:
     async def _advance(self, batch: _Batch) -> None:
         is_new = self._warm is None
         warm = self._warm = self._warm or await self._start()
-        first, batch.given = len(batch.decisions), 0
+        first, batch.given, batch.import_fault = len(batch.decisions), 0, None
         result = await self._run(warm, batch)
         # An old process may have died while idle, which is no fault of these events.
         if not batch.given and is_new and not batch.late:
-            batch.fail_rest(_failed_import(result))
+            batch.fail_rest(batch.import_fault or _failed_import(result))
         elif len(batch.decisions) < batch.given and not batch.late:
             batch.decisions.append(_failed_event(result))
         for decision in batch.decisions[first:]:
