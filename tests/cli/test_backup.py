@@ -310,6 +310,23 @@ async def test_what_is_already_there_is_never_removed(settings, file, wakeful):
     assert await query(url, "SELECT * FROM accounts") == [(1,)]
 
 
+async def test_releases_and_permissions_are_not_replaced(settings, file):
+    url = settings.database_url
+    activate = "INSERT INTO activations VALUES ({}, 'a', {}, NULL, 'operator', '', false)"
+    await empty(settings)
+    await query(url, "INSERT INTO releases VALUES ('a', '')")
+    await query(url, activate.format(1, "NULL"))
+    await query(url, "INSERT INTO permissions VALUES ('example.com', '')")
+    with pytest.raises(RefusedError, match="already holds standing permissions"):
+        await restore(settings, file)
+    assert await query(url, "DELETE FROM permissions RETURNING host") == [("example.com",)]
+
+    await query(url, activate.format(2, "'a'"))
+    with pytest.raises(RefusedError, match="already holds published releases"):
+        await restore(settings, file)
+    assert await query(url, "SELECT count(*) FROM activations") == [(2,)]
+
+
 async def test_files_that_were_worked_on_are_not_taken_for_a_killed_restores(settings, file):
     await empty(settings)
     with zipfile.ZipFile(file) as opened:

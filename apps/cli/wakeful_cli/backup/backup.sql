@@ -64,3 +64,13 @@ SELECT EXISTS (
             SELECT FROM events
             WHERE session_id = seen.id AND seq > seen.last_seq
                 AND kind IN ('cell_started', 'cell_finished')));
+
+-- name: any_session
+SELECT EXISTS (SELECT FROM sessions WHERE name IS NOT NULL);
+
+-- name: any_publication
+-- The first activation is the packaged default, which any start makes.
+SELECT EXISTS (SELECT FROM activations WHERE epoch > 1);
+
+-- name: any_permission
+SELECT EXISTS (SELECT FROM permissions);

@@ -16,6 +16,12 @@ from wakeful_cli.backup.tables import SQL, Connection
 from wakeful_cli.backup.unpacking import unpack
 
 _USE_ANOTHER = "Restore into an empty home: set WAKEFUL_HOME to a new folder"
+# By table: what the operator would lose with it, and the query that says whether there is any.
+_WORTH_KEEPING = {
+    "sessions": ("sessions", SQL.any_session),
+    "activations": ("published releases", SQL.any_publication),
+    "permissions": ("standing permissions", SQL.any_permission),
+}
 
 
 async def restore(settings: Settings, archive: ZipFile, manifest: Manifest, report: Report) -> None:
@@ -47,11 +53,16 @@ async def restore(settings: Settings, archive: ZipFile, manifest: Manifest, repo
 async def _refuse_used_database(database: Connection) -> None:
     if await database.fetchval(SQL.services_connected):
         raise RefusedError("Wakeful is running on this database. Stop it first.")
-    if await tables.schema_version(database):
-        await database.execute("LOCK migrations, sessions")
-        if await database.fetchrow(SQL.sessions):
+    if not await tables.schema_version(database):
+        return
+    await database.execute("LOCK migrations")
+    for table, (what, holds_any) in _WORTH_KEEPING.items():
+        if not await database.fetchval("SELECT to_regclass($1)", table):
+            continue  # The schema is older than this table.
+        await database.execute(f"LOCK {table}")
+        if await database.fetchval(holds_any):
             raise RefusedError(
-                f"The database already holds sessions. {_USE_ANOTHER}, "
+                f"The database already holds {what}. {_USE_ANOTHER}, "
                 "and database.url, if you use it, to a new database."
             )
 
