@@ -5,6 +5,7 @@ import asyncpg
 import pytest
 
 from tests.releases.operating import CHECKS, DEFAULT, HOOK, Releases, files_with
+from wakeful.behavior import release_of
 from wakeful.database import connected
 from wakeful.errors import InvalidError, NotFoundError, RefusedError
 from wakeful_releases.publishing import activate_default
@@ -101,6 +102,26 @@ async def test_each_rollback_goes_further_back_and_history_keeps_it_all(releases
         (1, DEFAULT.id, False),
     ]
     assert found[4].summary == "first\0"
+
+
+async def test_a_number_is_an_epoch_and_never_the_start_of_an_id(releases):
+    texts = (soul(number) for number in range(1000))
+    changes = next(each for each in texts if release_of(files_with(each)).id.startswith("7"))
+    seventh = (await releases.activate(changes)).release_id
+    (change,) = (await releases.call("Diff", old_id="1", new_id="2")).diffs
+    assert change.path == "soul.md"
+    assert (await releases.call("Rollback", release_id="1")).activation.release_id == DEFAULT.id
+
+    with pytest.raises(NotFoundError, match="no epoch 7"):
+        await releases.call("Rollback", release_id="7")
+    with pytest.raises(InvalidError, match="6 or more"):
+        await releases.call("GetRelease", release_id="abcde")
+    assert (await releases.call("GetRelease", release_id=seventh[:6])).release.id == seventh
+
+
+async def test_an_async_hook_is_told_to_drop_async(releases):
+    with pytest.raises(InvalidError, match="drop `async`"):
+        await releases.publish({HOOK: "async def attention(event): pass"})
 
 
 async def test_bad_requests_are_refused_by_the_service_itself(releases):

@@ -13,6 +13,9 @@ from wakeful_protos.releases.v1.release_pb2 import Activation, Receipt, Release
 
 _SQL = load_queries(files("wakeful_releases") / "queries.sql")
 _ID_START = re.compile("[0-9a-f]{1,64}")
+_SHORTEST_ID = 6
+# Shorter than any start of an id, so that no name can be both.
+_EPOCH = re.compile("[1-9][0-9]{0,4}")
 LAST_EPOCH = 2**31 - 1
 
 
@@ -48,15 +51,27 @@ class Store:
         (row,) = await self._database.fetch(_SQL.active)
         return [Active(*row)] * len(callers)
 
-    async def release(self, start: str) -> Release:
-        """By its id, or an unambiguous start of it."""
+    async def release(self, name: str) -> Release:
+        """By its id, an unambiguous start of that, or an epoch in which it was active."""
+        start = await self._id_at(int(name)) if _EPOCH.fullmatch(name) else name
         is_id = _ID_START.fullmatch(start)
+        if is_id and len(start) < _SHORTEST_ID:
+            raise InvalidError(
+                f"{start} is too short. Give an epoch, or {_SHORTEST_ID} or more characters of "
+                "a release's id."
+            )
         rows = await self._database.fetch(_SQL.releases_starting, start) if is_id else []
         if not rows:
             raise NotFoundError(f"There is no release {first_line(start, 80)!r}.")
         if len(rows) > 1:
             raise InvalidError(f"More than one release starts with {start}. Give more of the id.")
         return Release.FromString(rows[0]["body"])
+
+    async def _id_at(self, epoch: int) -> str:
+        found = await self.activation(epoch)
+        if found.epoch != epoch:
+            raise NotFoundError(f"There is no epoch {epoch}. The latest is {found.epoch}.")
+        return found.release_id
 
     async def add(self, release: Release) -> None:
         await self._database.fetch(_SQL.add_release, release.id, release.SerializeToString())
