@@ -3,6 +3,7 @@
 import json
 
 from tests.processes import assert_refused
+from tests.releases.operating import HOOK, hook_that
 
 
 async def behavior(wakeful, *arguments):
@@ -47,15 +48,52 @@ async def test_a_stale_checkout_is_refused_and_can_be_brought_up_to_date(wakeful
     stale = await behavior(wakeful, "publish", mine)
     assert stale.code == 1 and "+Theirs." in stale.err and "--merge" in stale.err
     assert_refused(await behavior(wakeful, "checkout", mine), "unpublished edits", "--yes")
-    await behavior(wakeful, "checkout", mine, "--merge")
+    merged = await behavior(wakeful, "checkout", mine, "--merge")
+    assert "changed  soul.md" in merged.out and "notes.md" not in merged.out
     assert (await behavior(wakeful, "publish", mine)).code == 0
 
     assert_refused(await behavior(wakeful, "checkout", clashing, "--merge"), "soul.md")
     assert (clashing / "soul.md").read_text() == "Clashing.\n"
     (clashing / "extra.md").write_text("Unwanted.\n")
-    await behavior(wakeful, "checkout", clashing, "--yes")
+    overwritten = (await behavior(wakeful, "checkout", clashing, "--yes")).out.splitlines()
+    assert overwritten[:3] == ["added    notes.md", "changed  soul.md", "removed  extra.md"]
     assert (clashing / "soul.md").read_text() == "Theirs.\n"
     assert (clashing / "notes.md").exists() and not (clashing / "extra.md").exists()
+
+
+async def test_a_release_is_rolled_back_fixed_and_published_again(wakeful, tmp_path):
+    await wakeful.up()
+    first, fixing = tmp_path / "first", tmp_path / "fixing"
+    await behavior(wakeful, "checkout", first)
+    (first / "soul.md").write_text("Speak Dutsh.\n")
+    await behavior(wakeful, "publish", first)
+    await behavior(wakeful, "rollback", 1)
+
+    assert_refused(await behavior(wakeful, "checkout", fixing, "--release", 9), "no epoch 9")
+    assert not fixing.exists()
+    await behavior(wakeful, "checkout", fixing, "--release", 2)
+    assert (fixing / "soul.md").read_text() == "Speak Dutsh.\n"
+    (fixing / "soul.md").write_text("Speak Dutch.\n")
+    assert_refused(await behavior(wakeful, "checkout", fixing, "--release", 2), "unpublished")
+    assert (await behavior(wakeful, "publish", fixing, "--json")).json["activation"]["epoch"] == 4
+
+
+async def test_a_hooks_fault_and_a_flag_are_shown(wakeful, tmp_path):
+    await wakeful.up()
+    folder = tmp_path / "behavior"
+    await behavior(wakeful, "checkout", folder)
+    (folder / HOOK).write_text(hook_that("if event.text == 'boom': raise KeyError"))
+    await behavior(wakeful, "publish", folder)
+    async with wakeful.client() as client:
+        for text in ("hi", "boom"):
+            last = await client.submit(text, session="room", source="discord.ambient", wait=True)
+    await wakeful.run("flag", last.id, "--should", "wake")
+
+    inputs = (await wakeful.run("inputs", "-s", "room")).out
+    assert inputs.count("[") == 2 and "[fault raised KeyError] [should wake]" in inputs
+    events = (await wakeful.run("events", "-s", "room")).out
+    for shown in ("ignore: chatter", "[fault raised KeyError]", f"{last.id} should wake"):
+        assert shown in events
 
 
 async def test_bad_folders_are_refused_with_the_cause(wakeful, tmp_path):

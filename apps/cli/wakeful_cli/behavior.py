@@ -21,27 +21,33 @@ from wakeful_protos.releases.v1.release_pb2 import Activation, FileDiff, Release
 _FLAGS = {"wake": attention_pb2.FLAG_SHOULD_WAKE, "ignore": attention_pb2.FLAG_SHOULD_IGNORE}
 
 
-async def checkout(client: Client, folder: Path, *, merge: bool, yes: bool, as_json: bool) -> None:
+async def checkout(
+    client: Client, folder: Path, release: str, *, merge: bool, yes: bool, as_json: bool
+) -> None:
+    """Whichever release the files are from, the base is the active one, to be published against."""
     active = await _get(client)
+    source = (await _get(client, release) if release else active).release
     base = checkouts.base_of(folder)
     if base is None:
         _require_empty(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    held, wanted = read_files(folder), active.release
+    held, wanted = read_files(folder), source
     if base and held.files and held.id != wanted.id and not await _is_stored(client, held, base):
         if merge:
             wanted = _merged(folder, (await _get(client, base.release_id)).release, held, wanted)
         elif not yes:
             loss = f"{folder} has unpublished edits, which would be lost; --merge keeps them."
             terminal.confirm(loss, "Overwrite them?")
-    checkouts.update(folder, held, wanted)
+    changes = checkouts.update(folder, held, wanted)._asdict()
     base = Base(active.release.id, active.epoch)
     checkouts.record(folder, base)
     if as_json:
-        terminal.out(json.dumps({"folder": str(folder.resolve()), **base._asdict()}))
+        terminal.out(json.dumps({"folder": str(folder.resolve()), **base._asdict(), **changes}))
         return
-    edits = "" if wanted.id == base.release_id else ", with your edits"
-    terminal.out(f"{folder} holds release {short_id(base.release_id)}{edits}. After editing:")
+    if held.files:
+        terminal.table((how, path) for how, paths in changes.items() for path in paths)
+    edits = "" if wanted.id == source.id else ", with your edits"
+    terminal.out(f"{folder} holds release {short_id(source.id)}{edits}. After editing:")
     terminal.out(f"  {_command('publish', folder)}")
 
 
@@ -68,8 +74,8 @@ def _merged(folder: Path, base: Release, ours: Release, theirs: Release) -> Rele
     release, conflicts = checkouts.merged(base, ours, theirs)
     if conflicts:
         raise RefusedError(
-            f"Both you and the active release changed {', '.join(conflicts)}. Check out a new "
-            f"folder and make your edits again; `{_command('diff', folder)}` shows them."
+            f"Both you and release {short_id(theirs.id)} changed {', '.join(conflicts)}. Check "
+            f"out a new folder and make your edits again; `{_command('diff', folder)}` shows them."
         )
     return release
 

@@ -2,7 +2,7 @@
 
 from wakeful import Client
 from wakeful.text import first_line, visible
-from wakeful_cli import files, outcome, sessions, terminal
+from wakeful_cli import attention, files, outcome, sessions, terminal
 from wakeful_protos.gateway.v1.operator_pb2 import ListEventsResponse, WatchResponse
 from wakeful_protos.journal.v1.effect_pb2 import Basis, Effect, Verdict
 from wakeful_protos.journal.v1.event_pb2 import EffectStatus, Event, StateChange
@@ -59,7 +59,11 @@ def _gist(event: Event, kind: str) -> str:
             return files.with_names(event.input_admitted.text, attached)
         case "spoke":
             return files.with_names(event.spoke.text, event.spoke.files)
-        case "cell_finished" | "noted":
+        case "attention_decided":
+            return attention.decision(event.attention_decided.attention)
+        case "input_flagged":
+            return f"{event.input_flagged.input_id} {attention.flag(event.input_flagged.flag)}"
+        case "cell_finished" | "noted" | "relayed":
             return str(getattr(event, kind).text)
         case "model_responded":
             message = event.model_responded.message

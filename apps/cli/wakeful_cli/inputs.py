@@ -9,7 +9,7 @@ from wakeful.errors import InvalidError, RefusedError
 from wakeful.journal.events import FAILED, NO_REPLY
 from wakeful.limits import MAX_TEXT_BYTES
 from wakeful.text import first_line
-from wakeful_cli import files, outcome, sessions, terminal
+from wakeful_cli import attention, files, outcome, sessions, terminal
 from wakeful_cli.reporting import Report, print_state
 from wakeful_protos.gateway.v1.operator_pb2 import ListInboxResponse, ListInputsResponse
 from wakeful_protos.journal.v1.file_pb2 import Upload
@@ -113,4 +113,5 @@ async def show_inbox(client: Client, as_json: bool) -> None:
 
 def _row(of: Input) -> tuple[str, ...]:
     text = files.with_names(of.text, of.files)
-    return of.id, terminal.local_time(of.admit_time), outcome.state(of), first_line(text, 60)
+    state = " ".join([outcome.state(of), *attention.marks(of)])
+    return of.id, terminal.local_time(of.admit_time), state, first_line(text, 60)

@@ -42,6 +42,8 @@ for panel, groups in _PANELS.items():
         if not group.app.info.name:  # Its commands stand at the top level.
             for each in group.app.registered_commands:
                 each.rich_help_panel = panel
+            for nested in group.app.registered_groups:
+                nested.rich_help_panel = panel
 
 
 def main() -> None:

@@ -18,6 +18,12 @@ class Base(NamedTuple):
     epoch: int
 
 
+class Changes(NamedTuple):
+    added: list[str]
+    changed: list[str]
+    removed: list[str]
+
+
 def base_of(folder: Path) -> Base | None:
     """None if the folder has no record, or a damaged one."""
     with suppress(FileNotFoundError, NotADirectoryError, ValueError):
@@ -31,15 +37,19 @@ def record(folder: Path, base: Base) -> None:
     write_private(folder / RECORD, json.dumps(base._asdict()) + "\n")
 
 
-def update(folder: Path, held: Release, wanted: Release) -> None:
+def update(folder: Path, held: Release, wanted: Release) -> Changes:
     """Change only the files that differ. What is no part of a release, such as `.git`, stays."""
     before, after = contents(held), contents(wanted)
-    for path in before.keys() - after.keys():
+    added = sorted(after.keys() - before.keys())
+    changed = sorted(path for path in before.keys() & after.keys() if before[path] != after[path])
+    removed = sorted(before.keys() - after.keys())
+    for path in removed:
         (folder / path).unlink()
         for parent in PurePosixPath(path).parents[:-1]:
             with suppress(OSError):  # It is not empty.
                 (folder / parent).rmdir()
-    write_files({path: data for path, data in after.items() if before.get(path) != data}, folder)
+    write_files({path: after[path] for path in added + changed}, folder)
+    return Changes(added, changed, removed)
 
 
 def merged(base: Release, ours: Release, theirs: Release) -> tuple[Release, list[str]]:

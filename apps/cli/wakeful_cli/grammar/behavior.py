@@ -24,6 +24,9 @@ class Should(StrEnum):
 @group.command()
 def checkout(
     folder: Folder,
+    release: Annotated[
+        str, typer.Option("--release", metavar="ID", help="Take the files of this id or epoch.")
+    ] = "",
     merge: Annotated[bool, typer.Option("--merge", help="Keep the folder's own edits.")] = False,
     yes: Yes = False,
     as_json: Json = False,
@@ -31,7 +34,7 @@ def checkout(
     """Write the active release to a folder, to edit it."""
     from wakeful_cli import behavior
 
-    connected(behavior.checkout, folder, merge=merge, yes=yes, as_json=as_json)
+    connected(behavior.checkout, folder, release, merge=merge, yes=yes, as_json=as_json)
 
 
 @group.command()
@@ -52,7 +55,7 @@ def log(as_json: Json = False) -> None:
 
 @group.command()
 def diff(
-    old: Annotated[str, typer.Argument(metavar="[OLD]", help="A release or a folder.")] = "",
+    old: Annotated[str, typer.Argument(metavar="[OLD]", help="An id, epoch or folder.")] = "",
     new: Annotated[str, typer.Argument(metavar="[NEW]", help="The active one by default.")] = "",
     as_json: Json = False,
 ) -> None:
@@ -65,7 +68,7 @@ def diff(
 @group.command()
 def rollback(
     release: Annotated[
-        str, typer.Argument(metavar="[RELEASE]", help="The one before by default.")
+        str, typer.Argument(metavar="[RELEASE]", help="An id or epoch. The one before by default.")
     ] = "",
     why: Why = "",
     # It asks nothing, as it can be undone, but a script may well pass this.
