@@ -63,7 +63,7 @@ class GetReleaseRequest(_message.Message):
 
     RELEASE_ID_FIELD_NUMBER: _builtins.int
     release_id: _builtins.str
-    """Or an unambiguous start of it. Empty for the active release."""
+    """Or its first 6 characters or more, or an epoch. Empty for the active release."""
     def __init__(
         self,
         *,
