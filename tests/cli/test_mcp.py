@@ -102,7 +102,7 @@ async def test_a_server_that_fails_is_not_saved(stopped, server):
     [
         (["add", "board"], "either --url"),
         (["add", "../board", "--", "true"], "name"),
-        (["add", "board", "--", "no-such-program"], "not a program"),
+        (["add", "board", "--", "no-such-program"], "no program on PATH"),
         (["add", "board", "--url", "ftp://127.0.0.1"], "http://"),
         (["remove", "board"], "no server board"),
     ],
