@@ -7,6 +7,8 @@ from typing import Any
 REDACTED = "[redacted]"
 # Shorter "keys" are placeholders such as `ollama`; removing those would mangle ordinary text.
 SHORTEST_SECRET = 8
+# And so are these, which the guides to local servers suggest.
+_PLACEHOLDERS = {"anything", "lm-studio", "lmstudio", "not-needed", "placeholder", "whatever"}
 
 # Letters and marks that Unicode counts as printable, though they show nothing.
 _BLANK = re.compile(
@@ -44,7 +46,7 @@ class Redactor:
 
     def __init__(self, secrets: Iterable[str]) -> None:
         usable = {secret for secret in secrets if len(secret) >= SHORTEST_SECRET}
-        self.secrets = sorted(usable, key=len, reverse=True)
+        self.secrets = sorted(usable - _PLACEHOLDERS, key=len, reverse=True)
 
     def __call__(self, text: str) -> str:
         for secret in self.secrets:

@@ -134,3 +134,8 @@ def test_a_database_password_that_is_a_plain_word_is_removed_only_from_its_url(
     url = f"postgresql://admin:{password}@db/main"
     redact = load(f'[database]\nurl = "{url}"').redact
     assert redact(f"{url} and {password}") == f"postgresql://[redacted]db/main and {left}"
+
+
+@pytest.mark.parametrize("key", ["ollama", "anything"])
+def test_a_placeholder_for_a_key_is_left_in_messages(load, key):
+    assert load(f'[model]\napi_key = "{key}"').redact(f"ask {key}") == f"ask {key}"
