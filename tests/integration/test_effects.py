@@ -6,7 +6,7 @@ import json
 import pytest
 
 from tests.fakes.provider import cells, error, reply, sequence
-from tests.stack import context_of, last_message, outcome, said
+from tests.stack import Gate, context_of, last_message, outcome, said
 from wakeful.errors import InvalidError, RefusedError
 from wakeful_protos.gateway.v1.operator_pb2 import ChangePermissionsRequest
 from wakeful_protos.journal.v1.effect_pb2 import BASIS_HELD_REPEAT, Permission
@@ -292,3 +292,14 @@ async def test_a_call_that_is_too_large_is_refused_in_the_cell(stack, site, pay)
     )
     assert (outcome(await stack.ask("Send it")), site.requests) == ("replied", [])
     assert "over the limit" in last_message(stack.provider.requests[1])
+
+
+async def test_cancelling_an_input_whose_call_was_made_leaves_another_hold_alone(stack, site, pay):
+    gate = Gate(None)
+    client = await stack.start(sequence(post(f"{pay}?1"), post(f"{pay}?2"), gate, reply("Done.")))
+    one, two = [await stack.ask(text) for text in ("one", "two")]
+    await client.approve(one.id)
+    await gate.reached.wait()
+    await client.cancel(one.id)
+    await stack.settled(await client.approve(two.id))
+    assert [request.target for request in site.requests] == ["/pay?1", "/pay?2"]

@@ -85,7 +85,7 @@ def test_the_runs_hold_every_kind_of_event():
 def test_no_effect_runs_twice_and_only_the_operator_releases_a_tainted_one(world):
     asyncio.run(world.settle())
     keys = [effect.key for effect in world.effects_run]
-    assert len(keys) == len(set(keys))
+    assert len(keys) == len(set(keys)) and all(keys)
     tainted, approved, started, finished = False, set(), [], []
     for event in world.events:
         if event.effect_decided.verdict == VERDICT_APPROVED:

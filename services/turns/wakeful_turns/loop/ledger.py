@@ -115,7 +115,7 @@ def _forget(state: State, key: str) -> None:
     """On every input that was held for it, so that it is acted on once."""
     for inputs in state.groups():
         for input_id, item in inputs.items():
-            if key in (item.effect.key, item.decided.key):
+            if key and key in (item.effect.key, item.decided.key):
                 changed = edit(inputs, input_id)
                 changed.ClearField("effect")
                 changed.ClearField("decided")
