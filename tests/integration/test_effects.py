@@ -303,3 +303,15 @@ async def test_cancelling_an_input_whose_call_was_made_leaves_another_hold_alone
     await client.cancel(one.id)
     await stack.settled(await client.approve(two.id))
     assert [request.target for request in site.requests] == ["/pay?1", "/pay?2"]
+
+
+async def test_no_grant_releases_a_call_that_is_approved_and_about_to_be_made(stack, site, pay):
+    gate = Gate(post(pay))
+    client = await stack.start(sequence(post(pay), gate, reply("Paid.")))
+    first = await stack.ask("Pay")
+    second = await client.submit("Did you pay?")
+    await gate.reached.wait()
+    await client.approve(first.id, grant_tool=True)
+    gate.open()
+    assert (await stack.settled(second)).effect.basis == BASIS_HELD_REPEAT
+    assert (outcome(await stack.settled(first)), len(posts(site))) == ("replied", 1)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from wakeful import links
-from wakeful.journal.events import APPROVAL_HOLD, UNKNOWN_HOLD, call_digest
+from wakeful.journal.events import call_digest
 from wakeful_protos.journal.v1 import effect_pb2 as fx
 from wakeful_protos.journal.v1 import event_pb2 as pb
 from wakeful_protos.journal.v1.effect_pb2 import Effect, Proposal
@@ -79,8 +79,11 @@ def _basis(state: State, proposal: Proposal) -> fx.Basis.ValueType:
 
 def _may_be_a_repeat(state: State, proposal: Proposal) -> bool:
     digest = call_digest(proposal)
-    held = (i for r in (APPROVAL_HOLD, UNKNOWN_HOLD) for i in state.held.get(r, {}).values())
-    asked = any(call_digest(item.effect.proposal) == digest for item in held)
+    # In any state, since an approved call waits in the queue before it is made.
+    waiting = (
+        one for inputs in state.groups() for one in inputs.values() if one.HasField("effect")
+    )
+    asked = any(call_digest(item.effect.proposal) == digest for item in waiting)
     return asked or any(digest in item.made for item in state.running.values())
 
 
