@@ -27,6 +27,9 @@ TOOLS = [
     }
 ]
 
+_WHAT_FOR = {"sessions": " (your other conversations, such as Discord's)", "device": " (a phone)"}
+_SHARED = "- This conversation is shared: others than the operator read what you send.\n"
+
 NO_MODEL = "No model is configured. Run `wakeful setup`, or set model.base_url and model.name."
 
 
@@ -53,8 +56,9 @@ def with_prompts(budgets: Budgets, situation: str = "", behavior: str = "") -> S
 
 def _situation(tools: Sequence[str], mounts: Sequence[Mount]) -> str:
     """Only the groups are named, so a tool costs no tokens until it is looked up."""
-    groups = dict.fromkeys(f"`{name.rpartition('.')[0]}`" for name in tools)
-    lines = [f"- You also have {', '.join(groups)}. Read their help first.\n"] if groups else []
+    groups = dict.fromkeys(name.rpartition(".")[0] for name in tools)
+    named = [f"`{group}`{_WHAT_FOR.get(group, '')}" for group in groups]
+    lines = [f"- You also have {', '.join(named)}. Read their help first.\n"] if groups else []
     lines += [
         f"- You may {'read and write' if mount.writable else 'read'} `{mount.path}` directly.\n"
         for mount in mounts
@@ -69,6 +73,8 @@ def build_setup(
     tools: Sequence[str] = (),
     mounts: Sequence[Mount] = (),
     behavior: Behavior = NO_BEHAVIOR,
+    *,
+    private: bool = True,
 ) -> Setup:
     """`tools` are the names of the ones that only this kind of session has."""
     turns = settings.turns
@@ -81,7 +87,9 @@ def build_setup(
         model_tries=route.tries,
         cell_millis=round(turns.cell_seconds * 1000),
     )
-    setup = with_prompts(budgets, _situation(tools, mounts), behavior.prompt)
+    setup = with_prompts(
+        budgets, _situation(tools, mounts) if private else _SHARED, behavior.prompt
+    )
     setup.release_id = behavior.release_id
     setup.vision = route.vision
     setup.cell_taint.extend(f"mount:{mount.path}" for mount in mounts if not mount.trusted)

@@ -93,7 +93,9 @@ class Workshop:
         key = route.name, private, mounts, behavior.release_id
         if key not in self._rules:
             own = [name for name, tool in self.kits[private].tools.items() if tool.private]
-            setup = build_setup(self.settings, route, self._sandbox_fault, own, mounts, behavior)
+            setup = build_setup(
+                self.settings, route, self._sandbox_fault, own, mounts, behavior, private=private
+            )
             await patiently(self.lease.store_setup, setup)
             self._rules[key] = Rules(setup)
         return self._rules[key]
