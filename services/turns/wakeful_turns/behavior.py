@@ -112,7 +112,8 @@ class Behaviors:
             if skills := skills_of(release):
                 folder = await asyncio.to_thread(install_skills, release, self._skills_root)
                 prompt += (
-                    f"\n# Skills\nThese files are open to you. Before you use one, read `{folder}/skills/<name>/SKILL.md`. "
+                    "\n# Skills\nThe sandbox lets you read these. "
+                    f"Before you use one, read `{folder}/skills/<name>/SKILL.md`. "
                     "Its Python is the package `skills.<name>`, with `_` for `-`.\n"
                 )
                 prompt += "".join(f"- {skill.name}: {skill.description}\n" for skill in skills)
