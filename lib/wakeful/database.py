@@ -103,10 +103,10 @@ class Database:
             connection.terminate()
 
     def _outage(self, error: Exception) -> WakefulError:
-        return UnavailableError(f"The database is unavailable: {_cause(error, self._settings)}.")
+        return UnavailableError(f"The database is unavailable: {cause_of(error, self._settings)}.")
 
 
-def _cause(error: Exception, settings: Settings) -> str:
+def cause_of(error: Exception, settings: Settings) -> str:
     return settings.redact(first_line(str(error) or type(error).__name__)).rstrip(".")
 
 
@@ -129,14 +129,16 @@ async def connected(settings: Settings) -> AsyncIterator[Database]:
         )
     except (*_OUTAGES, asyncpg.PostgresError, ValueError) as error:
         raise UnavailableError(
-            f"Cannot connect to the database: {_cause(error, settings)}. Check database.url."
+            f"Cannot connect to the database: {cause_of(error, settings)}. Check database.url."
         ) from None
     try:
         try:
             async with pool.acquire() as connection, connection.transaction():
                 await _migrate(connection)
         except (*_OUTAGES, asyncpg.PostgresError) as error:
-            raise RefusedError(f"Cannot set up the database: {_cause(error, settings)}.") from None
+            raise RefusedError(
+                f"Cannot set up the database: {cause_of(error, settings)}."
+            ) from None
         yield Database(pool, settings)
     finally:
         pool.terminate()
@@ -159,6 +161,13 @@ async def _migrate(connection: "asyncpg.pool.PoolConnectionProxy[Any]") -> None:
             f"The database has schema {applied}, and this Wakeful knows only up to {len(known)}. "
             "Upgrade Wakeful."
         )
-    for file in known[applied:]:
+    await apply_migrations(connection, known[applied:])
+
+
+async def apply_migrations(
+    connection: "asyncpg.Connection[Any] | asyncpg.pool.PoolConnectionProxy[Any]",
+    pending: list[Traversable],
+) -> None:
+    for file in pending:
         await connection.execute(file.read_text(), timeout=_MIGRATION_SECONDS)
         await connection.execute("INSERT INTO migrations VALUES ($1)", file.name)

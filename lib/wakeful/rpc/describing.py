@@ -15,13 +15,20 @@ _DESCRIBE_SECONDS = 5
 
 async def describe_replicas(home: Home, service: str) -> list[Replica | None]:
     """None stands for one that listens and does not answer."""
-    return await asyncio.gather(*map(_describe, live_addresses(home, service)))
+    return await asyncio.gather(*map(_describe_at, live_addresses(home, service)))
 
 
-async def _describe(address: str) -> Replica | None:
+async def describe_replica(channel: grpc.aio.Channel, *, wait_for_ready: bool) -> Replica | None:
+    """None if it does not answer."""
+    try:
+        reply = await ReplicaServiceStub(channel).Describe(
+            DescribeRequest(), timeout=_DESCRIBE_SECONDS, wait_for_ready=wait_for_ready
+        )
+    except grpc.aio.AioRpcError:
+        return None
+    return reply.replica
+
+
+async def _describe_at(address: str) -> Replica | None:
     async with open_channel(address) as channel:
-        try:
-            stub = ReplicaServiceStub(channel)
-            return (await stub.Describe(DescribeRequest(), timeout=_DESCRIBE_SECONDS)).replica
-        except grpc.aio.AioRpcError:
-            return None
+        return await describe_replica(channel, wait_for_ready=False)

@@ -57,7 +57,7 @@ async def running(settings: Settings) -> AsyncIterator[None]:
         for replicas in peers.values():
             stack.push_async_callback(replicas.close)
         admission = Admission(peers["admission"])
-        status = Status(reader, list(peers.values()), settings.token)
+        status = Status(reader, list(peers.values()))
         inputs = Inputs(admission, reader, hints, tracer)
         watches = Watches(reader, hints, peers["turns"])
         http_port = listener.getsockname()[1]

@@ -12,10 +12,9 @@ from zipfile import ZipFile
 
 import asyncpg
 
-from wakeful.database import load_queries, migrations
+from wakeful.database import apply_migrations, cause_of, load_queries, migrations
 from wakeful.errors import RefusedError, UnavailableError
 from wakeful.settings import Settings
-from wakeful.text import first_line
 from wakeful_cli.backup.archive import Manifest, add, chunks, table_member
 from wakeful_cli.backup.report import Report
 
@@ -42,22 +41,18 @@ _FAILURES = (asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClie
 @asynccontextmanager
 async def connect(settings: Settings) -> AsyncIterator[Connection]:
     """Unlike the services' connections, this leaves the schema as it is and has no time limit."""
-
-    def cause(error: Exception) -> str:
-        return settings.redact(first_line(str(error) or type(error).__name__)).rstrip(".")
-
     try:
         connection = await asyncpg.connect(
             settings.database_url, timeout=_CONNECT_SECONDS, server_settings=_SESSION_SETTINGS
         )
     except (*_FAILURES, OSError, ValueError) as error:
         raise UnavailableError(
-            f"Cannot connect to the database: {cause(error)}. Check database.url."
+            f"Cannot connect to the database: {cause_of(error, settings)}. Check database.url."
         ) from None
     try:
         yield connection
     except _FAILURES as error:
-        raise UnavailableError(f"The database failed: {cause(error)}.") from None
+        raise UnavailableError(f"The database failed: {cause_of(error, settings)}.") from None
     finally:
         connection.terminate()
 
@@ -145,6 +140,4 @@ async def _objects(database: Connection) -> set[tuple[str, str]]:
 
 async def _migrate(database: Connection, version: int) -> None:
     await database.execute("CREATE TABLE migrations (name text PRIMARY KEY)")
-    for file in migrations()[:version]:
-        await database.execute(file.read_text())
-        await database.execute("INSERT INTO migrations VALUES ($1)", file.name)
+    await apply_migrations(database, migrations()[:version])
