@@ -38,6 +38,11 @@ def is_chat_session(name: str) -> bool:
     return name.startswith("discord.")
 
 
+def is_repair_session(name: str) -> bool:
+    """Only the maintenance service begins one."""
+    return name.startswith("repair.")
+
+
 def may_be_private(name: str) -> bool:
     """A channel's session is shared even if the operator is the first to write to it."""
     return not is_chat_session(name) or name.endswith(".operator")

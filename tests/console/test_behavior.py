@@ -4,9 +4,9 @@ from playwright.async_api import expect
 
 from tests.console.browsing import Console, shows_state
 from tests.integration.test_attention import AMBIENT, HOOK, MENTION, publish
+from wakeful.notices import raise_notice
 from wakeful.rpc.replicas import Replicas
 from wakeful_gateway.admission import Admission
-from wakeful_gateway.notices import raise_notice
 from wakeful_protos.admission.v1.admission_pb2 import RelayRequest, Submission
 from wakeful_protos.gateway.v1 import operator_pb2 as api
 from wakeful_protos.journal.v1.attention_pb2 import FLAG_SHOULD_WAKE

@@ -1,8 +1,10 @@
 """Channels to the replicas of another service."""
 
+import importlib
 import random
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from typing import TYPE_CHECKING, Any
 
 import grpc
 
@@ -10,6 +12,11 @@ from wakeful.errors import UnavailableError
 from wakeful.home import Home
 from wakeful.rpc.channel import open_channel, translate
 from wakeful.rpc.sockets import live_addresses
+
+if TYPE_CHECKING:
+    from wakeful.settings import Settings
+
+_CALL_SECONDS = 20
 
 
 class Replicas:
@@ -38,6 +45,13 @@ class Replicas:
         except grpc.aio.AioRpcError as error:
             raise translate(error, self.down) from None
 
+    async def call(self, method: str, request: Any, seconds: float = _CALL_SECONDS) -> Any:
+        """One unary call to any replica. Raises `WakefulError`."""
+        stubs = importlib.import_module(f"wakeful_protos.{self.service}.v1.{self.service}_pb2_grpc")
+        with self.calling() as channel:
+            stub = getattr(stubs, f"{self.service.title()}ServiceStub")(channel)
+            return await getattr(stub, method)(request, timeout=seconds)
+
     @property
     def down(self) -> str:
         return (
@@ -48,3 +62,12 @@ class Replicas:
     async def close(self) -> None:
         for channel in self._channels.values():
             await channel.close()
+
+
+@asynccontextmanager
+async def replicas_of(settings: "Settings", service: str) -> AsyncIterator[Replicas]:
+    replicas = Replicas(settings.home, service)
+    try:
+        yield replicas
+    finally:
+        await replicas.close()

@@ -1,9 +1,8 @@
-"""What the operator must know, and that is no reply to an input."""
+"""The methods for notices."""
 
-import hashlib
 from dataclasses import dataclass
 
-from wakeful.database import Database, Queryable
+from wakeful.database import Database
 from wakeful.errors import InvalidError
 from wakeful.rpc.methods import Caller
 from wakeful.text import first_line
@@ -13,14 +12,6 @@ from wakeful_protos.gateway.v1.notice_pb2 import Notice
 
 _MOST_LISTED = 200
 _LONGEST_ID = 18
-
-
-async def raise_notice(
-    database: Queryable, text: str, *, session: str = "", input_id: str = ""
-) -> None:
-    """Does nothing while a notice with the same text stands."""
-    subject = hashlib.sha256(text.encode()).hexdigest()
-    await database.fetch(SQL.raise_notice, subject, text, session, input_id)
 
 
 @dataclass(frozen=True)

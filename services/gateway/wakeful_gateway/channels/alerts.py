@@ -8,12 +8,12 @@ from typing import Any
 
 from wakeful.database import Database, Queryable
 from wakeful.limits import OPERATOR
+from wakeful.notices import raise_notice
 from wakeful.tasks import signalled
 from wakeful_gateway.channels import SQL
 from wakeful_gateway.channels.courier import Courier
 from wakeful_gateway.channels.interface import RejectedError
 from wakeful_gateway.channels.wording import Alert, about_call, about_inputs, as_post
-from wakeful_gateway.notices import raise_notice
 from wakeful_protos.gateway.v1.operator_pb2 import GetStatusResponse
 
 LOOK_SECONDS = 15.0

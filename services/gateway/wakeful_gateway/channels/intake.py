@@ -7,13 +7,13 @@ from contextlib import suppress
 from wakeful import limits
 from wakeful.database import Database
 from wakeful.errors import ConflictError, InvalidError, OverloadedError, RefusedError, WakefulError
+from wakeful.notices import raise_notice
 from wakeful.text import well_formed
 from wakeful_gateway.admission import Admission
 from wakeful_gateway.channels import SQL
 from wakeful_gateway.channels.interface import Channel, Message, Place, RejectedError, session_of
 from wakeful_gateway.channels.lanes import Lanes
 from wakeful_gateway.channels.verdicts import Verdicts
-from wakeful_gateway.notices import raise_notice
 from wakeful_protos.admission.v1.admission_pb2 import Submission
 from wakeful_protos.journal.v1.attention_pb2 import Origin
 from wakeful_protos.journal.v1.file_pb2 import Upload

@@ -9,12 +9,12 @@ from wakeful.database import Database, Queryable
 from wakeful.journal.files import load_file
 from wakeful.journal.reading import Reader
 from wakeful.limits import OPERATOR
+from wakeful.notices import raise_notice
 from wakeful_gateway.channels import SQL
 from wakeful_gateway.channels.courier import Courier
 from wakeful_gateway.channels.interface import Post, RejectedError, session_of
 from wakeful_gateway.channels.lanes import Lanes
 from wakeful_gateway.channels.splitting import split
-from wakeful_gateway.notices import raise_notice
 from wakeful_protos.journal.v1.event_pb2 import Event
 from wakeful_protos.journal.v1.file_pb2 import Upload
 

@@ -111,10 +111,6 @@ UPDATE alerts SET due_at = NULL, quote = '' WHERE key = $1 AND effect_key <> '';
 -- name: asked_call
 SELECT input_id, effect_key FROM alerts WHERE key = $1 AND effect_key <> '';
 
--- name: raise_notice
-INSERT INTO notices (subject, text, session, input_id) VALUES ($1, $2, $3, $4)
-ON CONFLICT DO NOTHING;
-
 -- name: notices
 SELECT id::text, text, time, session, input_id FROM notices ORDER BY notices.id DESC LIMIT $1;
 

@@ -1,0 +1,1 @@
+"""The experiment runner. It drives installations through their public API only."""

@@ -1,0 +1,1 @@
+"""Groups failures into cases, starts repairs, and judges them."""
