@@ -109,6 +109,7 @@ async def test_a_chat_denies_approves_and_resolves(wakeful, provider, site, pay)
     with on_terminal(wakeful, "chat") as screen:
         await screen.shows("\x1b[?2004h")  # The prompt has taken the terminal over.
         screen.type("/deny Wrong account\r")
+        await screen.shows("/lost")  # The first call's offer can be drawn after the prompt.
         await screen.shows("Type /approve")
         screen.type("/approve\r")
         await screen.shows("Make this call?")
