@@ -6,10 +6,15 @@ class WakefulError(Exception):
 
     code = "INTERNAL"
 
+    def __init__(self, message: str, retry_after: int = 0) -> None:
+        super().__init__(message)
+        # If above zero, the same request may succeed in this many seconds.
+        self.retry_after = retry_after
+
     @staticmethod
-    def from_code(code: str, message: str) -> "WakefulError":
+    def from_code(code: str, message: str, retry_after: int = 0) -> "WakefulError":
         kinds = {kind.code: kind for kind in WakefulError.__subclasses__()}
-        return kinds.get(code, WakefulError)(message)
+        return kinds.get(code, WakefulError)(message, retry_after)
 
 
 class InvalidError(WakefulError):

@@ -150,6 +150,7 @@ class Verdict(_message.Message):
     REPEATED_FIELD_NUMBER: _builtins.int
     REFUSAL_CODE_FIELD_NUMBER: _builtins.int
     REFUSAL_FIELD_NUMBER: _builtins.int
+    RETRY_AFTER_SECONDS_FIELD_NUMBER: _builtins.int
     input_id: _builtins.str
     """Empty if it was refused."""
     repeated: _builtins.bool
@@ -157,6 +158,8 @@ class Verdict(_message.Message):
     refusal_code: _builtins.str
     """The name of the gRPC status that refuses it, such as `INVALID_ARGUMENT`."""
     refusal: _builtins.str
+    retry_after_seconds: _builtins.int
+    """For an overload, when to send it again."""
     def __init__(
         self,
         *,
@@ -164,10 +167,11 @@ class Verdict(_message.Message):
         repeated: _builtins.bool = ...,
         refusal_code: _builtins.str = ...,
         refusal: _builtins.str = ...,
+        retry_after_seconds: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["input_id", b"input_id", "refusal", b"refusal", "refusal_code", b"refusal_code", "repeated", b"repeated"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["input_id", b"input_id", "refusal", b"refusal", "refusal_code", b"refusal_code", "repeated", b"repeated", "retry_after_seconds", b"retry_after_seconds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
