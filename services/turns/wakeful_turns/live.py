@@ -9,14 +9,14 @@ from urllib.parse import urlsplit
 from opentelemetry.trace import SpanKind
 from opentelemetry.util.types import AttributeValue
 
-from wakeful.journal.events import now_micros
+from wakeful.journal.events import kind_of, now_micros
 from wakeful.settings import ModelSettings
 from wakeful.telemetry import SESSION, mark_failed
 from wakeful_protos.journal.v1.event_pb2 import Event
 from wakeful_turns.loop.decide import Request
-from wakeful_turns.model import ChatModel
-from wakeful_turns.progress import Followers
 from wakeful_turns.spans import OPERATION, TurnSpans
+from wakeful_turns.spend.prices import tariff_for
+from wakeful_turns.workshop import Workshop
 
 _PROVIDER_NAMES = {
     "api.deepseek.com": "deepseek",
@@ -40,17 +40,17 @@ class WallClock:
 class LiveModel:
     def __init__(
         self,
-        model: ChatModel,
+        shop: Workshop,
         route: ModelSettings,
         session: str,
-        followers: Followers,
         spans: TurnSpans,
         load_file: Callable[[str], Awaitable[bytes]],
     ) -> None:
         self._load_file = load_file
-        self._model = model
+        self._model = shop.model
+        self._tariff = tariff_for(shop.settings.spend, route.base_url, route.name)
         self._spans = spans
-        self._publish = partial(followers.publish, session)
+        self._publish = partial(shop.followers.publish, session)
         self._span_name = f"chat {route.name}"
         self._attributes: dict[str, AttributeValue] = {
             OPERATION: "chat",
@@ -64,11 +64,13 @@ class LiveModel:
         with self._spans.child(self._span_name, self._attributes, kind=SpanKind.CLIENT) as span:
             prompt = await request.prompt.with_images(self._load_file)
             event = await self._model.complete(prompt, partial(self._publish, request.seq))
+            usage = getattr(event, kind_of(event)).usage
+            if self._tariff:
+                usage.priced, usage.cost_micro_usd = True, self._tariff(usage)
             if event.HasField("model_failed"):
                 event.model_failed.jitter = random.randrange(1000)
                 mark_failed(span, event.model_failed.reason)
                 return event
-            usage = event.model_responded.usage
             span.set_attributes(
                 {
                     "gen_ai.response.model": event.diagnostics.response_model,

@@ -124,15 +124,19 @@ class Answer:
         if input_tokens:
             # Some servers count reasoning in the total alone.
             output_tokens = max(output_tokens, _tokens(usage, "total_tokens") - input_tokens)
+        details = usage.get("prompt_tokens_details")
         cached_tokens = (
-            _tokens(usage.get("prompt_tokens_details"), "cached_tokens")
+            _tokens(details, "cached_tokens")
             or _tokens(usage, "prompt_cache_hit_tokens")
             or _tokens(self._timings, "cache_n")
         )
+        cached_tokens = min(cached_tokens, input_tokens)
+        written = min(_tokens(details, "cache_write_tokens"), input_tokens - cached_tokens)
         return Usage(
             input_tokens=input_tokens,
             output_tokens=output_tokens,
-            cached_tokens=min(cached_tokens, input_tokens),
+            cached_tokens=cached_tokens,
+            cache_write_tokens=written,
             reasoning_tokens=_tokens(usage.get("completion_tokens_details"), "reasoning_tokens"),
         )
 

@@ -1,0 +1,23 @@
+"""The `[spend]` section: caps, and the operator's own prices."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from wakeful.setting_types import NUMBER, Section
+
+Dollars = Annotated[float, Field(ge=0, le=10**6), NUMBER]
+
+
+class Price(Section):
+    """US dollars for a million tokens. Cached input costs the same as other input by default."""
+
+    input: Dollars
+    output: Dollars
+    cached_input: Dollars | None = None
+    cache_write: Dollars | None = None
+
+
+class SpendSettings(Section):
+    # By the model's name.
+    prices: dict[str, Price] = Field(default_factory=dict)

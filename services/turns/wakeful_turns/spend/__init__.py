@@ -1,0 +1,1 @@
+"""What requests to the model cost, and the caps on that."""
