@@ -33,13 +33,13 @@ def _no_boolean(value: object) -> object:
     return value
 
 
-_NUMBER = BeforeValidator(_no_boolean)
+NUMBER = BeforeValidator(_no_boolean)
 HttpUrl = Annotated[str, AfterValidator(_http_url)]
 PostgresUrl = Annotated[SecretStr, AfterValidator(_postgres_url)]
 Credential = Annotated[SecretStr, AfterValidator(_header_value)]
-Count = Annotated[int, Field(gt=0, lt=2**31), _NUMBER]
-Seconds = Annotated[float, Field(gt=0, le=10**7), _NUMBER]
-Port = Annotated[int, Field(ge=0, le=65535), _NUMBER]
+Count = Annotated[int, Field(gt=0, lt=2**31), NUMBER]
+Seconds = Annotated[float, Field(gt=0, le=10**7), NUMBER]
+Port = Annotated[int, Field(ge=0, le=65535), NUMBER]
 
 
 class Section(BaseModel):

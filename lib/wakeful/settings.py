@@ -29,6 +29,7 @@ from wakeful.config_file import ConfigFile
 from wakeful.errors import InvalidError
 from wakeful.home import Home
 from wakeful.setting_types import Count, Credential, HttpUrl, Port, PostgresUrl, Seconds, Section
+from wakeful.spend_settings import SpendSettings
 from wakeful.text import Redactor
 from wakeful.tool_settings import (
     AndroidSettings,
@@ -136,6 +137,7 @@ class Settings(BaseSettings):
     )
 
     model: ModelSettings = ModelSettings()
+    spend: SpendSettings = SpendSettings()
     turns: TurnsSettings = TurnsSettings()
     sandbox: SandboxSettings = SandboxSettings()
     effects: EffectsSettings = EffectsSettings()

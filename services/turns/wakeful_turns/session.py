@@ -115,9 +115,7 @@ class ClaimedSession:
             LiveEffects(tools, shop.permissions, rules, settings.redact, claim.private, {}),
             spans,
         )
-        model = LiveModel(
-            shop.model, route, self._name, shop.followers, spans, conversation.load_file
-        )
+        model = LiveModel(shop, route, self._name, spans, conversation.load_file)
         host = LiveHost(
             rules=current.rules,
             kernel_alive=lambda state: kernel.serves(current.behavior(state).skills),

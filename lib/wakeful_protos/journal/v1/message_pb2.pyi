@@ -129,7 +129,7 @@ Global___ToolCall: _TypeAlias = ToolCall  # noqa: Y015
 
 @_typing.final
 class Usage(_message.Message):
-    """The tokens that a provider reported for one request. Zero if it reported none."""
+    """What one request used. Zero if it was refused before the model began."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -137,12 +137,24 @@ class Usage(_message.Message):
     OUTPUT_TOKENS_FIELD_NUMBER: _builtins.int
     CACHED_TOKENS_FIELD_NUMBER: _builtins.int
     REASONING_TOKENS_FIELD_NUMBER: _builtins.int
+    CACHE_WRITE_TOKENS_FIELD_NUMBER: _builtins.int
+    COST_MICRO_USD_FIELD_NUMBER: _builtins.int
+    PRICED_FIELD_NUMBER: _builtins.int
+    ESTIMATED_FIELD_NUMBER: _builtins.int
     input_tokens: _builtins.int
     """Includes the cached ones."""
     output_tokens: _builtins.int
     """Includes the reasoning ones."""
     cached_tokens: _builtins.int
     reasoning_tokens: _builtins.int
+    cache_write_tokens: _builtins.int
+    """The input tokens that were written to the provider's cache."""
+    cost_micro_usd: _builtins.int
+    """In millionths of a US dollar. Zero unless `priced`."""
+    priced: _builtins.bool
+    """Whether the model has a known price."""
+    estimated: _builtins.bool
+    """The provider reported no tokens, so they were estimated from the bytes."""
     def __init__(
         self,
         *,
@@ -150,10 +162,14 @@ class Usage(_message.Message):
         output_tokens: _builtins.int = ...,
         cached_tokens: _builtins.int = ...,
         reasoning_tokens: _builtins.int = ...,
+        cache_write_tokens: _builtins.int = ...,
+        cost_micro_usd: _builtins.int = ...,
+        priced: _builtins.bool = ...,
+        estimated: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cached_tokens", b"cached_tokens", "input_tokens", b"input_tokens", "output_tokens", b"output_tokens", "reasoning_tokens", b"reasoning_tokens"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cache_write_tokens", b"cache_write_tokens", "cached_tokens", b"cached_tokens", "cost_micro_usd", b"cost_micro_usd", "estimated", b"estimated", "input_tokens", b"input_tokens", "output_tokens", b"output_tokens", "priced", b"priced", "reasoning_tokens", b"reasoning_tokens"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
