@@ -1,7 +1,9 @@
 """Runs a release's attention hook for the host, which judges whatever is reported."""
 
+import builtins
 import reprlib
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 from wakeful_runtime.attention import AttentionDecision, Event
@@ -37,6 +39,17 @@ async def serve(host: Any) -> None:
         except (Exception, SystemExit) as error:
             outcome = raised(error)
         await host.report(outcome)
+
+
+def mute() -> None:
+    """For a stored cell that is run again: it may speak and wait, to no effect."""
+
+    async def nothing(*args: object, **kwargs: object) -> None:
+        pass
+
+    vars(builtins).update(
+        local=SimpleNamespace(send=nothing), runtime=SimpleNamespace(wait=nothing)
+    )
 
 
 def returned(value: object) -> Frame:

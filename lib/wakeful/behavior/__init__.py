@@ -4,6 +4,7 @@ from wakeful.behavior.diffs import differences
 from wakeful.behavior.folders import install_skills, lay_out, read_files, read_folder, write_files
 from wakeful.behavior.release import contents, release_of, short_id, soul_of
 from wakeful.behavior.skills import Skill, skills_of
+from wakeful.behavior.symptoms import symptom_of
 from wakeful.behavior.validation import validate
 
 __all__ = [
@@ -18,6 +19,7 @@ __all__ = [
     "short_id",
     "skills_of",
     "soul_of",
+    "symptom_of",
     "validate",
     "write_files",
 ]

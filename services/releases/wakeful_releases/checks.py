@@ -1,24 +1,19 @@
 """Tries a candidate: its own checks in one process, and its hook alone in others."""
 
 import asyncio
-import time
 from collections.abc import Sequence
-from contextlib import aclosing
 
-from wakeful.errors import RefusedError
-from wakeful.sandbox import SandboxUnavailable
 from wakeful.text import first_line
 from wakeful_protos.journal.v1.attention_pb2 import Attention
 from wakeful_protos.releases.v1.release_pb2 import CheckResult, Receipt, Release
 from wakeful_protos.releases.v1.releases_pb2 import HookEvent
 from wakeful_releases.check_run import WHOLE_RUN, CheckRun, failed
-from wakeful_releases.decisions import UNAVAILABLE, name_of
+from wakeful_releases.decisions import name_of
 from wakeful_releases.expected import check_files, expected_checks, misnamed
-from wakeful_releases.hook import Hook
-from wakeful_releases.kernels import Kernels
+from wakeful_releases.kernels import Kernels, needing_sandbox
+from wakeful_releases.trying import try_hook
 
 CHECK_SECONDS = 60
-HOOK_SECONDS = 20
 
 PROBE = "the hook decides ordinary messages"
 REPLAY = "the hook decides the same outside the checks"
@@ -48,11 +43,9 @@ class Checker:
         self._slots = asyncio.Semaphore(_AT_ONCE)
 
     async def check(self, release: Release) -> Receipt:
-        try:
+        with needing_sandbox("The checks"):
             async with self._slots:
                 results = await self._results(release)
-        except SandboxUnavailable as error:
-            raise RefusedError(f"The checks cannot be run. {error}") from None
         passed = all(result.passed for result in results)
         receipt = Receipt(release_id=release.id, passed=passed, results=results)
         receipt.time.GetCurrentTime()
@@ -82,7 +75,8 @@ class Checker:
         return results
 
     async def _probe(self, release: Release) -> CheckResult:
-        for event, decision in zip(_PROBES, await self._decide(release, _PROBES), strict=True):
+        decisions = await try_hook(self._kernels, release, _PROBES)
+        for event, decision in zip(_PROBES, decisions, strict=True):
             if decision.HasField("fault"):
                 why = decision.fault.detail
                 return failed(PROBE, f"It gave no decision on {_shown(event)}.\n{why}")
@@ -91,7 +85,7 @@ class Checker:
     async def _replay(
         self, release: Release, calls: Sequence[tuple[HookEvent, Attention]]
     ) -> CheckResult:
-        decisions = await self._decide(release, [event for event, _ in calls])
+        decisions = await try_hook(self._kernels, release, [event for event, _ in calls])
         for (event, under_checks), alone in zip(calls, decisions, strict=True):
             if alone.heed != under_checks.heed:
                 return failed(
@@ -100,14 +94,6 @@ class Checker:
                     f"`{name_of(alone)}` alone.\n{alone.fault.detail}",
                 )
         return CheckResult(name=REPLAY, passed=True)
-
-    async def _decide(self, release: Release, events: Sequence[HookEvent]) -> list[Attention]:
-        async with aclosing(Hook(self._kernels, release)) as hook:
-            decisions = await hook.decide(events, time.monotonic() + HOOK_SECONDS)
-        for decision in decisions:
-            if decision.fault.kind == UNAVAILABLE:  # That is no fault of the candidate's.
-                raise SandboxUnavailable(decision.fault.detail)
-        return decisions
 
 
 def _shown(event: HookEvent) -> str:

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wakeful.behavior import lay_out
+from wakeful.errors import RefusedError
 from wakeful.home import Home
 from wakeful.sandbox import (
     CellResult,
@@ -43,6 +44,14 @@ class ReleaseKernel:
     def relative(self, text: str) -> str:
         """With the release's files named as their author knows them."""
         return text.replace(f"{self.folder}/", "")
+
+
+@contextmanager
+def needing_sandbox(what: str) -> Iterator[None]:
+    try:
+        yield
+    except SandboxUnavailable as error:
+        raise RefusedError(f"{what} cannot be run. {error}") from None
 
 
 def output_of(cell: CellResult) -> str:

@@ -16,6 +16,8 @@ from wakeful_releases import history, publishing
 from wakeful_releases.attending import Attendant
 from wakeful_releases.checks import Checker
 from wakeful_releases.kernels import Kernels
+from wakeful_releases.recorded import Recorded
+from wakeful_releases.servicers import TrialsServicer
 from wakeful_releases.store import Change, Store
 
 _SERVICE = api.DESCRIPTOR.services_by_name["ReleasesService"]
@@ -71,12 +73,14 @@ class ReleasesServicer:
 async def running(settings: Settings) -> AsyncIterator[None]:
     async with AsyncExitStack() as stack:
         tracer = await stack.enter_async_context(tracing("releases"))
-        store = Store(await stack.enter_async_context(connected(settings)))
+        database = await stack.enter_async_context(connected(settings))
+        store = Store(database)
         await publishing.activate_default(store)
         kernels = Kernels(settings.home)
         stack.push_async_callback(kernels.close)
         attendant = Attendant(store, kernels, tracer)
         stack.push_async_callback(attendant.close)
         servicer = ReleasesServicer(store, Checker(kernels), attendant, settings.redact)
-        async with serving("releases", settings, _SERVICE, [servicer]):
+        trials = TrialsServicer(store, Recorded(database), kernels)
+        async with serving("releases", settings, _SERVICE, [servicer, trials]):
             yield

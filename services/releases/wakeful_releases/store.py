@@ -119,6 +119,9 @@ def _activation(row: Any) -> Activation:
         author=row["author"],
         summary=row["summary"].decode(),
         rollback=row["rollback"],
+        session=row["session"],
+        proof=row["proof"],
+        approved=row["approved"],
         time=row["created_at"],
         receipt=Receipt.FromString(row["receipt"]) if row["receipt"] else None,
     )
