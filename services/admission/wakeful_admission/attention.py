@@ -6,12 +6,13 @@ from functools import partial
 
 from wakeful.database import Database
 from wakeful.errors import UnavailableError, WakefulError
+from wakeful.hook_events import fallback, hook_event
 from wakeful.journal.attending import Undecided, record_decisions, undecided
 from wakeful.rpc.replicas import Replicas
 from wakeful.settings import Settings
 from wakeful.tasks import signalled
-from wakeful_protos.journal.v1.attention_pb2 import HEED_DIRECTED, HEED_IGNORE, Attention, HookFault
-from wakeful_protos.releases.v1.releases_pb2 import AttendRequest, HookEvent
+from wakeful_protos.journal.v1.attention_pb2 import HEED_IGNORE, Attention, HookFault
+from wakeful_protos.releases.v1.releases_pb2 import AttendRequest
 from wakeful_protos.releases.v1.releases_pb2_grpc import ReleasesServiceStub
 
 log = logging.getLogger("wakeful.admission")
@@ -20,8 +21,6 @@ _BATCH = 128
 _SWEEP_SECONDS = 1
 # The service answers in eight, once its sandbox has started.
 _HOOK_SECONDS = 30
-# A hook decides from the start of a message, and a batch stays small.
-_LONGEST_TEXT = 16_000
 
 
 class Attendant:
@@ -53,7 +52,7 @@ class Attendant:
             await signalled(self._arrived, _SWEEP_SECONDS)
 
     async def _ask_hook(self, batch: list[Undecided]) -> list[Attention]:
-        request = AttendRequest(events=map(_hook_event, batch))
+        request = AttendRequest(events=(hook_event(one.session, one.admitted) for one in batch))
         try:
             with self._releases.calling() as channel:
                 reply = await ReleasesServiceStub(channel).Attend(request, timeout=_HOOK_SECONDS)
@@ -73,7 +72,7 @@ class Attendant:
                 attention.fault.kind,
                 admitted.input_id,
             )
-            attention.heed = HEED_DIRECTED if admitted.addressed else HEED_IGNORE
+            attention.heed = fallback(admitted.addressed)
             attention.reason = (
                 f"The attention hook gave no decision ({attention.fault.kind}), and the message "
                 f"was {'' if admitted.addressed else 'not '}addressed to the agent."
@@ -98,17 +97,3 @@ def _reached(
         if waiting.admitted.addressed or answers[position].fault.kind != "skipped"
     ]
     return [batch[position] for position in kept], [answers[position] for position in kept]
-
-
-def _hook_event(waiting: Undecided) -> HookEvent:
-    admitted = waiting.admitted
-    return HookEvent(
-        source=admitted.source,
-        text=admitted.text[:_LONGEST_TEXT],
-        addressed=admitted.addressed,
-        session=waiting.session,
-        sender=admitted.sender,
-        author=admitted.origin.author,
-        from_bot=admitted.origin.from_bot,
-        traceparent=admitted.traceparent,
-    )

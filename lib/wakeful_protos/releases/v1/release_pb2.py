@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n(wakeful_protos/releases/v1/release.proto\x12\x1awakeful_protos.releases.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"M\n\x07Release\x12\n\n\x02id\x18\x01 \x01(\t\x12\x36\n\x05\x66iles\x18\x02 \x03(\x0b\x32\'.wakeful_protos.releases.v1.ReleaseFile\")\n\x0bReleaseFile\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\"\xd7\x01\n\nActivation\x12\r\n\x05\x65poch\x18\x01 \x01(\x05\x12\x12\n\nrelease_id\x18\x02 \x01(\t\x12\x13\n\x0bprevious_id\x18\x03 \x01(\t\x12\x0e\n\x06\x61uthor\x18\x04 \x01(\t\x12\x0f\n\x07summary\x18\x05 \x01(\t\x12\x10\n\x08rollback\x18\x06 \x01(\x08\x12(\n\x04time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x34\n\x07receipt\x18\x08 \x01(\x0b\x32#.wakeful_protos.releases.v1.Receipt\"\x91\x01\n\x07Receipt\x12\x12\n\nrelease_id\x18\x01 \x01(\t\x12\x0e\n\x06passed\x18\x02 \x01(\x08\x12\x38\n\x07results\x18\x03 \x03(\x0b\x32\'.wakeful_protos.releases.v1.CheckResult\x12(\n\x04time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\";\n\x0b\x43heckResult\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06passed\x18\x02 \x01(\x08\x12\x0e\n\x06\x64\x65tail\x18\x03 \x01(\t\"&\n\x08\x46ileDiff\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0c\n\x04\x64iff\x18\x02 \x01(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n(wakeful_protos/releases/v1/release.proto\x12\x1awakeful_protos.releases.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"M\n\x07Release\x12\n\n\x02id\x18\x01 \x01(\t\x12\x36\n\x05\x66iles\x18\x02 \x03(\x0b\x32\'.wakeful_protos.releases.v1.ReleaseFile\")\n\x0bReleaseFile\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\"\x89\x02\n\nActivation\x12\r\n\x05\x65poch\x18\x01 \x01(\x05\x12\x12\n\nrelease_id\x18\x02 \x01(\t\x12\x13\n\x0bprevious_id\x18\x03 \x01(\t\x12\x0e\n\x06\x61uthor\x18\x04 \x01(\t\x12\x0f\n\x07summary\x18\x05 \x01(\t\x12\x10\n\x08rollback\x18\x06 \x01(\x08\x12(\n\x04time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x34\n\x07receipt\x18\x08 \x01(\x0b\x32#.wakeful_protos.releases.v1.Receipt\x12\x0f\n\x07session\x18\t \x01(\t\x12\r\n\x05proof\x18\n \x03(\t\x12\x10\n\x08\x61pproved\x18\x0b \x01(\x08\"\x91\x01\n\x07Receipt\x12\x12\n\nrelease_id\x18\x01 \x01(\t\x12\x0e\n\x06passed\x18\x02 \x01(\x08\x12\x38\n\x07results\x18\x03 \x03(\x0b\x32\'.wakeful_protos.releases.v1.CheckResult\x12(\n\x04time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\";\n\x0b\x43heckResult\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06passed\x18\x02 \x01(\x08\x12\x0e\n\x06\x64\x65tail\x18\x03 \x01(\t\"&\n\x08\x46ileDiff\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0c\n\x04\x64iff\x18\x02 \x01(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,11 +37,11 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RELEASEFILE']._serialized_start=184
   _globals['_RELEASEFILE']._serialized_end=225
   _globals['_ACTIVATION']._serialized_start=228
-  _globals['_ACTIVATION']._serialized_end=443
-  _globals['_RECEIPT']._serialized_start=446
-  _globals['_RECEIPT']._serialized_end=591
-  _globals['_CHECKRESULT']._serialized_start=593
-  _globals['_CHECKRESULT']._serialized_end=652
-  _globals['_FILEDIFF']._serialized_start=654
-  _globals['_FILEDIFF']._serialized_end=692
+  _globals['_ACTIVATION']._serialized_end=493
+  _globals['_RECEIPT']._serialized_start=496
+  _globals['_RECEIPT']._serialized_end=641
+  _globals['_CHECKRESULT']._serialized_start=643
+  _globals['_CHECKRESULT']._serialized_end=702
+  _globals['_FILEDIFF']._serialized_start=704
+  _globals['_FILEDIFF']._serialized_end=742
 # @@protoc_insertion_point(module_scope)

@@ -84,6 +84,9 @@ class Activation(_message.Message):
     ROLLBACK_FIELD_NUMBER: _builtins.int
     TIME_FIELD_NUMBER: _builtins.int
     RECEIPT_FIELD_NUMBER: _builtins.int
+    SESSION_FIELD_NUMBER: _builtins.int
+    PROOF_FIELD_NUMBER: _builtins.int
+    APPROVED_FIELD_NUMBER: _builtins.int
     epoch: _builtins.int
     """Counts from 1. The highest is in force."""
     release_id: _builtins.str
@@ -93,11 +96,19 @@ class Activation(_message.Message):
     """Who made the change, and why."""
     summary: _builtins.str
     rollback: _builtins.bool
+    session: _builtins.str
+    """The session whose agent made it. Empty for the operator's own, and for a rollback."""
+    approved: _builtins.bool
+    """Whether the agent's change waited for the operator."""
     @_builtins.property
     def time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
     def receipt(self) -> Global___Receipt:
         """The checks that it passed on publication."""
+
+    @_builtins.property
+    def proof(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The agent's new checks that fail on `previous_id` and pass on this release."""
 
     def __init__(
         self,
@@ -110,10 +121,13 @@ class Activation(_message.Message):
         rollback: _builtins.bool = ...,
         time: _timestamp_pb2.Timestamp | None = ...,
         receipt: Global___Receipt | None = ...,
+        session: _builtins.str = ...,
+        proof: _abc.Iterable[_builtins.str] | None = ...,
+        approved: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["receipt", b"receipt", "time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "epoch", b"epoch", "previous_id", b"previous_id", "receipt", b"receipt", "release_id", b"release_id", "rollback", b"rollback", "summary", b"summary", "time", b"time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["approved", b"approved", "author", b"author", "epoch", b"epoch", "previous_id", b"previous_id", "proof", b"proof", "receipt", b"receipt", "release_id", b"release_id", "rollback", b"rollback", "session", b"session", "summary", b"summary", "time", b"time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

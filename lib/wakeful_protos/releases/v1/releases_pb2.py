@@ -23,46 +23,55 @@ _sym_db = _symbol_database.Default()
 
 
 from wakeful_protos.journal.v1 import attention_pb2 as wakeful__protos_dot_journal_dot_v1_dot_attention__pb2
+from wakeful_protos.releases.v1 import gate_pb2 as wakeful__protos_dot_releases_dot_v1_dot_gate__pb2
 from wakeful_protos.releases.v1 import release_pb2 as wakeful__protos_dot_releases_dot_v1_dot_release__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n)wakeful_protos/releases/v1/releases.proto\x12\x1awakeful_protos.releases.v1\x1a)wakeful_protos/journal/v1/attention.proto\x1a(wakeful_protos/releases/v1/release.proto\"\x12\n\x10GetActiveRequest\"6\n\x11GetActiveResponse\x12\x12\n\nrelease_id\x18\x01 \x01(\t\x12\r\n\x05\x65poch\x18\x02 \x01(\x05\"\'\n\x11GetReleaseRequest\x12\x12\n\nrelease_id\x18\x01 \x01(\t\"Y\n\x12GetReleaseResponse\x12\x34\n\x07release\x18\x01 \x01(\x0b\x32#.wakeful_protos.releases.v1.Release\x12\r\n\x05\x65poch\x18\x02 \x01(\x05\"}\n\x0ePublishRequest\x12\x36\n\x05\x66iles\x18\x01 \x03(\x0b\x32\'.wakeful_protos.releases.v1.ReleaseFile\x12\x12\n\nbase_epoch\x18\x02 \x01(\x05\x12\x0f\n\x07summary\x18\x03 \x01(\t\x12\x0e\n\x06\x61uthor\x18\x04 \x01(\t\"\xca\x01\n\x0fPublishResponse\x12:\n\nactivation\x18\x01 \x01(\x0b\x32&.wakeful_protos.releases.v1.Activation\x12\x0f\n\x07refusal\x18\x02 \x01(\t\x12\x34\n\x07receipt\x18\x03 \x01(\x0b\x32#.wakeful_protos.releases.v1.Receipt\x12\x34\n\x06missed\x18\x04 \x03(\x0b\x32$.wakeful_protos.releases.v1.FileDiff\"Z\n\x0fRollbackRequest\x12\x12\n\nrelease_id\x18\x01 \x01(\t\x12\x12\n\nbase_epoch\x18\x02 \x01(\x05\x12\x0f\n\x07summary\x18\x03 \x01(\t\x12\x0e\n\x06\x61uthor\x18\x04 \x01(\t\"N\n\x10RollbackResponse\x12:\n\nactivation\x18\x01 \x01(\x0b\x32&.wakeful_protos.releases.v1.Activation\"?\n\x16ListActivationsRequest\x12\x12\n\npage_token\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\"o\n\x17ListActivationsResponse\x12;\n\x0b\x61\x63tivations\x18\x01 \x03(\x0b\x32&.wakeful_protos.releases.v1.Activation\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"-\n\x0b\x44iffRequest\x12\x0e\n\x06old_id\x18\x01 \x01(\t\x12\x0e\n\x06new_id\x18\x02 \x01(\t\"C\n\x0c\x44iffResponse\x12\x33\n\x05\x64iffs\x18\x01 \x03(\x0b\x32$.wakeful_protos.releases.v1.FileDiff\"F\n\rAttendRequest\x12\x35\n\x06\x65vents\x18\x01 \x03(\x0b\x32%.wakeful_protos.releases.v1.HookEvent\"\x94\x01\n\tHookEvent\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x11\n\taddressed\x18\x03 \x01(\x08\x12\x0f\n\x07session\x18\x04 \x01(\t\x12\x0e\n\x06sender\x18\x05 \x01(\t\x12\x0e\n\x06\x61uthor\x18\x06 \x01(\t\x12\x10\n\x08\x66rom_bot\x18\x07 \x01(\x08\x12\x13\n\x0btraceparent\x18\x08 \x01(\t\"I\n\x0e\x41ttendResponse\x12\x37\n\tdecisions\x18\x01 \x03(\x0b\x32$.wakeful_protos.journal.v1.Attention2\xeb\x05\n\x0fReleasesService\x12h\n\tGetActive\x12,.wakeful_protos.releases.v1.GetActiveRequest\x1a-.wakeful_protos.releases.v1.GetActiveResponse\x12k\n\nGetRelease\x12-.wakeful_protos.releases.v1.GetReleaseRequest\x1a..wakeful_protos.releases.v1.GetReleaseResponse\x12\x62\n\x07Publish\x12*.wakeful_protos.releases.v1.PublishRequest\x1a+.wakeful_protos.releases.v1.PublishResponse\x12\x65\n\x08Rollback\x12+.wakeful_protos.releases.v1.RollbackRequest\x1a,.wakeful_protos.releases.v1.RollbackResponse\x12z\n\x0fListActivations\x12\x32.wakeful_protos.releases.v1.ListActivationsRequest\x1a\x33.wakeful_protos.releases.v1.ListActivationsResponse\x12Y\n\x04\x44iff\x12\'.wakeful_protos.releases.v1.DiffRequest\x1a(.wakeful_protos.releases.v1.DiffResponse\x12_\n\x06\x41ttend\x12).wakeful_protos.releases.v1.AttendRequest\x1a*.wakeful_protos.releases.v1.AttendResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n)wakeful_protos/releases/v1/releases.proto\x12\x1awakeful_protos.releases.v1\x1a)wakeful_protos/journal/v1/attention.proto\x1a%wakeful_protos/releases/v1/gate.proto\x1a(wakeful_protos/releases/v1/release.proto\"\x12\n\x10GetActiveRequest\"6\n\x11GetActiveResponse\x12\x12\n\nrelease_id\x18\x01 \x01(\t\x12\r\n\x05\x65poch\x18\x02 \x01(\x05\"\'\n\x11GetReleaseRequest\x12\x12\n\nrelease_id\x18\x01 \x01(\t\"Y\n\x12GetReleaseResponse\x12\x34\n\x07release\x18\x01 \x01(\x0b\x32#.wakeful_protos.releases.v1.Release\x12\r\n\x05\x65poch\x18\x02 \x01(\x05\"}\n\x0ePublishRequest\x12\x36\n\x05\x66iles\x18\x01 \x03(\x0b\x32\'.wakeful_protos.releases.v1.ReleaseFile\x12\x12\n\nbase_epoch\x18\x02 \x01(\x05\x12\x0f\n\x07summary\x18\x03 \x01(\t\x12\x0e\n\x06\x61uthor\x18\x04 \x01(\t\"\xca\x01\n\x0fPublishResponse\x12:\n\nactivation\x18\x01 \x01(\x0b\x32&.wakeful_protos.releases.v1.Activation\x12\x0f\n\x07refusal\x18\x02 \x01(\t\x12\x34\n\x07receipt\x18\x03 \x01(\x0b\x32#.wakeful_protos.releases.v1.Receipt\x12\x34\n\x06missed\x18\x04 \x03(\x0b\x32$.wakeful_protos.releases.v1.FileDiff\"Z\n\x0fRollbackRequest\x12\x12\n\nrelease_id\x18\x01 \x01(\t\x12\x12\n\nbase_epoch\x18\x02 \x01(\x05\x12\x0f\n\x07summary\x18\x03 \x01(\t\x12\x0e\n\x06\x61uthor\x18\x04 \x01(\t\"N\n\x10RollbackResponse\x12:\n\nactivation\x18\x01 \x01(\x0b\x32&.wakeful_protos.releases.v1.Activation\"?\n\x16ListActivationsRequest\x12\x12\n\npage_token\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\"o\n\x17ListActivationsResponse\x12;\n\x0b\x61\x63tivations\x18\x01 \x03(\x0b\x32&.wakeful_protos.releases.v1.Activation\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"-\n\x0b\x44iffRequest\x12\x0e\n\x06old_id\x18\x01 \x01(\t\x12\x0e\n\x06new_id\x18\x02 \x01(\t\"C\n\x0c\x44iffResponse\x12\x33\n\x05\x64iffs\x18\x01 \x03(\x0b\x32$.wakeful_protos.releases.v1.FileDiff\"F\n\rAttendRequest\x12\x35\n\x06\x65vents\x18\x01 \x03(\x0b\x32%.wakeful_protos.releases.v1.HookEvent\"\x94\x01\n\tHookEvent\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x11\n\taddressed\x18\x03 \x01(\x08\x12\x0f\n\x07session\x18\x04 \x01(\t\x12\x0e\n\x06sender\x18\x05 \x01(\t\x12\x0e\n\x06\x61uthor\x18\x06 \x01(\t\x12\x10\n\x08\x66rom_bot\x18\x07 \x01(\x08\x12\x13\n\x0btraceparent\x18\x08 \x01(\t\"I\n\x0e\x41ttendResponse\x12\x37\n\tdecisions\x18\x01 \x03(\x0b\x32$.wakeful_protos.journal.v1.Attention\"7\n\x0eTryHookRequest\x12\x12\n\nrelease_id\x18\x01 \x01(\t\x12\x11\n\tinput_ids\x18\x02 \x03(\t\"H\n\x0fTryHookResponse\x12\x35\n\x06trials\x18\x01 \x03(\x0b\x32%.wakeful_protos.releases.v1.HookTrial\"Y\n\x10TrySkillsRequest\x12\x12\n\nrelease_id\x18\x01 \x01(\t\x12\x31\n\x05\x63\x65lls\x18\x02 \x03(\x0b\x32\".wakeful_protos.releases.v1.CellId\"J\n\x11TrySkillsResponse\x12\x35\n\x06trials\x18\x01 \x03(\x0b\x32%.wakeful_protos.releases.v1.CellTrial2\xb9\x07\n\x0fReleasesService\x12h\n\tGetActive\x12,.wakeful_protos.releases.v1.GetActiveRequest\x1a-.wakeful_protos.releases.v1.GetActiveResponse\x12k\n\nGetRelease\x12-.wakeful_protos.releases.v1.GetReleaseRequest\x1a..wakeful_protos.releases.v1.GetReleaseResponse\x12\x62\n\x07Publish\x12*.wakeful_protos.releases.v1.PublishRequest\x1a+.wakeful_protos.releases.v1.PublishResponse\x12\x65\n\x08Rollback\x12+.wakeful_protos.releases.v1.RollbackRequest\x1a,.wakeful_protos.releases.v1.RollbackResponse\x12z\n\x0fListActivations\x12\x32.wakeful_protos.releases.v1.ListActivationsRequest\x1a\x33.wakeful_protos.releases.v1.ListActivationsResponse\x12Y\n\x04\x44iff\x12\'.wakeful_protos.releases.v1.DiffRequest\x1a(.wakeful_protos.releases.v1.DiffResponse\x12_\n\x06\x41ttend\x12).wakeful_protos.releases.v1.AttendRequest\x1a*.wakeful_protos.releases.v1.AttendResponse\x12\x62\n\x07TryHook\x12*.wakeful_protos.releases.v1.TryHookRequest\x1a+.wakeful_protos.releases.v1.TryHookResponse\x12h\n\tTrySkills\x12,.wakeful_protos.releases.v1.TrySkillsRequest\x1a-.wakeful_protos.releases.v1.TrySkillsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'wakeful_protos.releases.v1.releases_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_GETACTIVEREQUEST']._serialized_start=158
-  _globals['_GETACTIVEREQUEST']._serialized_end=176
-  _globals['_GETACTIVERESPONSE']._serialized_start=178
-  _globals['_GETACTIVERESPONSE']._serialized_end=232
-  _globals['_GETRELEASEREQUEST']._serialized_start=234
-  _globals['_GETRELEASEREQUEST']._serialized_end=273
-  _globals['_GETRELEASERESPONSE']._serialized_start=275
-  _globals['_GETRELEASERESPONSE']._serialized_end=364
-  _globals['_PUBLISHREQUEST']._serialized_start=366
-  _globals['_PUBLISHREQUEST']._serialized_end=491
-  _globals['_PUBLISHRESPONSE']._serialized_start=494
-  _globals['_PUBLISHRESPONSE']._serialized_end=696
-  _globals['_ROLLBACKREQUEST']._serialized_start=698
-  _globals['_ROLLBACKREQUEST']._serialized_end=788
-  _globals['_ROLLBACKRESPONSE']._serialized_start=790
-  _globals['_ROLLBACKRESPONSE']._serialized_end=868
-  _globals['_LISTACTIVATIONSREQUEST']._serialized_start=870
-  _globals['_LISTACTIVATIONSREQUEST']._serialized_end=933
-  _globals['_LISTACTIVATIONSRESPONSE']._serialized_start=935
-  _globals['_LISTACTIVATIONSRESPONSE']._serialized_end=1046
-  _globals['_DIFFREQUEST']._serialized_start=1048
-  _globals['_DIFFREQUEST']._serialized_end=1093
-  _globals['_DIFFRESPONSE']._serialized_start=1095
-  _globals['_DIFFRESPONSE']._serialized_end=1162
-  _globals['_ATTENDREQUEST']._serialized_start=1164
-  _globals['_ATTENDREQUEST']._serialized_end=1234
-  _globals['_HOOKEVENT']._serialized_start=1237
-  _globals['_HOOKEVENT']._serialized_end=1385
-  _globals['_ATTENDRESPONSE']._serialized_start=1387
-  _globals['_ATTENDRESPONSE']._serialized_end=1460
-  _globals['_RELEASESSERVICE']._serialized_start=1463
-  _globals['_RELEASESSERVICE']._serialized_end=2210
+  _globals['_GETACTIVEREQUEST']._serialized_start=197
+  _globals['_GETACTIVEREQUEST']._serialized_end=215
+  _globals['_GETACTIVERESPONSE']._serialized_start=217
+  _globals['_GETACTIVERESPONSE']._serialized_end=271
+  _globals['_GETRELEASEREQUEST']._serialized_start=273
+  _globals['_GETRELEASEREQUEST']._serialized_end=312
+  _globals['_GETRELEASERESPONSE']._serialized_start=314
+  _globals['_GETRELEASERESPONSE']._serialized_end=403
+  _globals['_PUBLISHREQUEST']._serialized_start=405
+  _globals['_PUBLISHREQUEST']._serialized_end=530
+  _globals['_PUBLISHRESPONSE']._serialized_start=533
+  _globals['_PUBLISHRESPONSE']._serialized_end=735
+  _globals['_ROLLBACKREQUEST']._serialized_start=737
+  _globals['_ROLLBACKREQUEST']._serialized_end=827
+  _globals['_ROLLBACKRESPONSE']._serialized_start=829
+  _globals['_ROLLBACKRESPONSE']._serialized_end=907
+  _globals['_LISTACTIVATIONSREQUEST']._serialized_start=909
+  _globals['_LISTACTIVATIONSREQUEST']._serialized_end=972
+  _globals['_LISTACTIVATIONSRESPONSE']._serialized_start=974
+  _globals['_LISTACTIVATIONSRESPONSE']._serialized_end=1085
+  _globals['_DIFFREQUEST']._serialized_start=1087
+  _globals['_DIFFREQUEST']._serialized_end=1132
+  _globals['_DIFFRESPONSE']._serialized_start=1134
+  _globals['_DIFFRESPONSE']._serialized_end=1201
+  _globals['_ATTENDREQUEST']._serialized_start=1203
+  _globals['_ATTENDREQUEST']._serialized_end=1273
+  _globals['_HOOKEVENT']._serialized_start=1276
+  _globals['_HOOKEVENT']._serialized_end=1424
+  _globals['_ATTENDRESPONSE']._serialized_start=1426
+  _globals['_ATTENDRESPONSE']._serialized_end=1499
+  _globals['_TRYHOOKREQUEST']._serialized_start=1501
+  _globals['_TRYHOOKREQUEST']._serialized_end=1556
+  _globals['_TRYHOOKRESPONSE']._serialized_start=1558
+  _globals['_TRYHOOKRESPONSE']._serialized_end=1630
+  _globals['_TRYSKILLSREQUEST']._serialized_start=1632
+  _globals['_TRYSKILLSREQUEST']._serialized_end=1721
+  _globals['_TRYSKILLSRESPONSE']._serialized_start=1723
+  _globals['_TRYSKILLSRESPONSE']._serialized_end=1797
+  _globals['_RELEASESSERVICE']._serialized_start=1800
+  _globals['_RELEASESSERVICE']._serialized_end=2753
 # @@protoc_insertion_point(module_scope)

@@ -70,6 +70,16 @@ class ReleasesServiceStub:
                 request_serializer=wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.AttendRequest.SerializeToString,
                 response_deserializer=wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.AttendResponse.FromString,
                 _registered_method=True)
+        self.TryHook = channel.unary_unary(
+                '/wakeful_protos.releases.v1.ReleasesService/TryHook',
+                request_serializer=wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.TryHookRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.TryHookResponse.FromString,
+                _registered_method=True)
+        self.TrySkills = channel.unary_unary(
+                '/wakeful_protos.releases.v1.ReleasesService/TrySkills',
+                request_serializer=wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.TrySkillsRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.TrySkillsResponse.FromString,
+                _registered_method=True)
 
 
 class ReleasesServiceServicer:
@@ -125,6 +135,21 @@ class ReleasesServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def TryHook(self, request, context):
+        """Runs any release's hook on stored inputs, and changes nothing. It takes up to 30 seconds.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def TrySkills(self, request, context):
+        """Runs stored cells with any release's skills, in a sandbox from which no call reaches the
+        world. It takes up to a minute.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ReleasesServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -162,6 +187,16 @@ def add_ReleasesServiceServicer_to_server(servicer, server):
                     servicer.Attend,
                     request_deserializer=wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.AttendRequest.FromString,
                     response_serializer=wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.AttendResponse.SerializeToString,
+            ),
+            'TryHook': grpc.unary_unary_rpc_method_handler(
+                    servicer.TryHook,
+                    request_deserializer=wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.TryHookRequest.FromString,
+                    response_serializer=wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.TryHookResponse.SerializeToString,
+            ),
+            'TrySkills': grpc.unary_unary_rpc_method_handler(
+                    servicer.TrySkills,
+                    request_deserializer=wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.TrySkillsRequest.FromString,
+                    response_serializer=wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.TrySkillsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -354,6 +389,60 @@ class ReleasesService:
             '/wakeful_protos.releases.v1.ReleasesService/Attend',
             wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.AttendRequest.SerializeToString,
             wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.AttendResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def TryHook(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.releases.v1.ReleasesService/TryHook',
+            wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.TryHookRequest.SerializeToString,
+            wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.TryHookResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def TrySkills(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.releases.v1.ReleasesService/TrySkills',
+            wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.TrySkillsRequest.SerializeToString,
+            wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.TrySkillsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -47,6 +47,12 @@ class ReleasesServiceStub:
     """Compares two releases."""
     Attend: _grpc.UnaryUnaryMultiCallable[_releases_pb2.AttendRequest, _releases_pb2.AttendResponse]
     """Runs the active attention hook on a batch. One message's fault fails no other."""
+    TryHook: _grpc.UnaryUnaryMultiCallable[_releases_pb2.TryHookRequest, _releases_pb2.TryHookResponse]
+    """Runs any release's hook on stored inputs, and changes nothing. It takes up to 30 seconds."""
+    TrySkills: _grpc.UnaryUnaryMultiCallable[_releases_pb2.TrySkillsRequest, _releases_pb2.TrySkillsResponse]
+    """Runs stored cells with any release's skills, in a sandbox from which no call reaches the
+    world. It takes up to a minute.
+    """
 
 @_typing.type_check_only
 class ReleasesServiceAsyncStub(ReleasesServiceStub):
@@ -67,6 +73,12 @@ class ReleasesServiceAsyncStub(ReleasesServiceStub):
     """Compares two releases."""
     Attend: _aio.UnaryUnaryMultiCallable[_releases_pb2.AttendRequest, _releases_pb2.AttendResponse]  # type: ignore[assignment]
     """Runs the active attention hook on a batch. One message's fault fails no other."""
+    TryHook: _aio.UnaryUnaryMultiCallable[_releases_pb2.TryHookRequest, _releases_pb2.TryHookResponse]  # type: ignore[assignment]
+    """Runs any release's hook on stored inputs, and changes nothing. It takes up to 30 seconds."""
+    TrySkills: _aio.UnaryUnaryMultiCallable[_releases_pb2.TrySkillsRequest, _releases_pb2.TrySkillsResponse]  # type: ignore[assignment]
+    """Runs stored cells with any release's skills, in a sandbox from which no call reaches the
+    world. It takes up to a minute.
+    """
 
 class ReleasesServiceServicer(metaclass=_abc_1.ABCMeta):
     """Keeps the one active release of the installation, and runs its hooks in the sandbox."""
@@ -126,5 +138,23 @@ class ReleasesServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_releases_pb2.AttendResponse, _abc.Awaitable[_releases_pb2.AttendResponse]]:
         """Runs the active attention hook on a batch. One message's fault fails no other."""
+
+    @_abc_1.abstractmethod
+    def TryHook(
+        self,
+        request: _releases_pb2.TryHookRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_releases_pb2.TryHookResponse, _abc.Awaitable[_releases_pb2.TryHookResponse]]:
+        """Runs any release's hook on stored inputs, and changes nothing. It takes up to 30 seconds."""
+
+    @_abc_1.abstractmethod
+    def TrySkills(
+        self,
+        request: _releases_pb2.TrySkillsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_releases_pb2.TrySkillsResponse, _abc.Awaitable[_releases_pb2.TrySkillsResponse]]:
+        """Runs stored cells with any release's skills, in a sandbox from which no call reaches the
+        world. It takes up to a minute.
+        """
 
 def add_ReleasesServiceServicer_to_server(servicer: ReleasesServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
