@@ -1,0 +1,7 @@
+from wakeful_runtime import AttentionDecision, Event
+
+
+def attention(event: Event) -> AttentionDecision:
+    if event.addressed:
+        return AttentionDecision.wake("directed", "addressed to me")
+    return AttentionDecision.ignore("not addressed to me")
