@@ -13,7 +13,7 @@ from wakeful.journal.events import describe, kind_of
 from wakeful.settings import Settings
 from wakeful_protos.journal.v1.event_pb2 import Event
 
-SERVICES = ("releases", "admission", "turns", "gateway")
+SERVICES = ("releases", "admission", "turns", "maintenance", "gateway")
 PATIENCE = 60
 
 

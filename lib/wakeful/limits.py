@@ -43,6 +43,13 @@ def is_repair_session(name: str) -> bool:
     return name.startswith("repair.")
 
 
+def check_unreserved(name: str) -> str:
+    """For a session that a public caller writes to or creates."""
+    if is_repair_session(name):
+        raise InvalidError("Sessions named `repair.*` are kept for repairs. Use another session.")
+    return name
+
+
 def may_be_private(name: str) -> bool:
     """A channel's session is shared even if the operator is the first to write to it."""
     return not is_chat_session(name) or name.endswith(".operator")

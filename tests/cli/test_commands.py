@@ -136,6 +136,7 @@ async def test_reset_and_delete_ask_first(wakeful):
 
 async def test_status_names_a_missing_service(wakeful):
     await wakeful.serve("releases")
+    await wakeful.serve("maintenance")
     await wakeful.serve("admission")
     await wakeful.serve("gateway")
     faulty = await wakeful.run("status")

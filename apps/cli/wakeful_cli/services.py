@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from wakeful.settings import Settings
 
 # They start in this order and stop in reverse, so the door opens last and closes first.
-NAMES = ("releases", "admission", "turns", "gateway")
+NAMES = ("releases", "admission", "turns", "maintenance", "gateway")
 
 
 @asynccontextmanager

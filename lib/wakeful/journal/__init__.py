@@ -1,6 +1,7 @@
 """The journal: sessions, inputs, attempts and events.
 
-`admitting` writes for admission and `working` for turns. Every service may use `reading`.
+`admitting` writes for admission and `working` for turns. Every service may use `reading`
+and `following`.
 """
 
 from types import SimpleNamespace

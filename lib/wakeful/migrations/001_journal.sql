@@ -28,10 +28,26 @@ CREATE TABLE sessions (
     open_inputs integer NOT NULL DEFAULT 0 CHECK (open_inputs >= 0),
     open_bytes bigint NOT NULL DEFAULT 0,
     updated_at timestamptz NOT NULL DEFAULT now(),
+    -- When it was last written to, so that followers need not look at idle sessions.
+    era bigint NOT NULL DEFAULT 0,
     worker_id uuid,
     -- Rises with each claim, which fences off the worker before.
     epoch integer NOT NULL DEFAULT 0
 ) WITH (fillfactor = 50);
+
+CREATE INDEX ON sessions (era);
+
+-- Coarse, so that nearly every update of a busy session leaves the indexes alone.
+CREATE FUNCTION era_of(transaction xid8) RETURNS bigint LANGUAGE sql STABLE
+RETURN transaction::text::bigint / 256;
+
+-- How far each follower has read each journal.
+CREATE TABLE cursors (
+    follower text NOT NULL,
+    session_id bigint NOT NULL,
+    seq integer NOT NULL,
+    PRIMARY KEY (session_id, follower)
+) WITH (fillfactor = 70);
 
 -- The suffix keeps names apart where the file system ignores case, and after a delete.
 CREATE FUNCTION new_workspace(session text) RETURNS text LANGUAGE sql
@@ -193,7 +209,7 @@ BEGIN
 
     UPDATE sessions
     SET last_seq = s.last_seq, head = s.head, updated_at = now(), taint = s.taint,
-        open_inputs = s.open_inputs, open_bytes = s.open_bytes
+        open_inputs = s.open_inputs, open_bytes = s.open_bytes, era = era_of(pg_current_xact_id())
     WHERE id = s.id;
     PERFORM pg_notify('wakeful_events', CASE WHEN settled THEN '!' ELSE '' END || s.name);
 END $$;

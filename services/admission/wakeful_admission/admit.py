@@ -14,7 +14,8 @@ from wakeful.journal.admitting import Admitted, NewInput, admission_event, new_i
 from wakeful.journal.files import store_files
 from wakeful.telemetry import INPUT_ID, SESSION, continuing, mark_failed, traceparent_of
 from wakeful.text import Redactor, first_line, visible
-from wakeful_protos.admission.v1.admission_pb2 import Submission, Verdict
+from wakeful_admission.own_inputs import own_input
+from wakeful_protos.admission.v1.admission_pb2 import AdmitOwnRequest, Submission, Verdict
 from wakeful_protos.journal.v1.event_pb2 import InputAdmitted
 from wakeful_protos.journal.v1.file_pb2 import Attachment, Upload
 
@@ -49,6 +50,13 @@ class Door:
             for span in spans:
                 span.end()
 
+    async def admit_own(self, request: AdmitOwnRequest) -> str:
+        new = own_input(request, self._redact)
+        outcome = _judge(new, *await admitting.admit(self._database, [new]))
+        if isinstance(outcome, WakefulError):
+            raise outcome
+        return outcome.input_id
+
     async def _store(self, inputs: list[NewInput], files: Files) -> list[Admitted]:
         if not files:
             return await admitting.admit(self._database, inputs) if inputs else []
@@ -64,7 +72,7 @@ class Door:
     ) -> NewInput | WakefulError:
         """The bytes of its attachments go into `files`."""
         try:
-            session = limits.session_name(submission.session)
+            session = limits.check_unreserved(limits.session_name(submission.session))
             source = limits.check_name("source", submission.source or limits.OPERATOR)
             limits.check_request_id(submission.request_id)
             limits.check_files([len(upload.data) for upload in submission.files])

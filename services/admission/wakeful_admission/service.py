@@ -47,6 +47,9 @@ class AdmissionServicer:
             self._attendant.hint()
         return api.AdmitResponse(verdicts=verdicts)
 
+    async def AdmitOwn(self, request: api.AdmitOwnRequest, caller: Caller) -> api.AdmitOwnResponse:
+        return api.AdmitOwnResponse(input_id=await self._door.admit_own(request))
+
     async def FlagInput(
         self, request: api.FlagInputRequest, caller: Caller
     ) -> api.FlagInputResponse:

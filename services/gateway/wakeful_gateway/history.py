@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from wakeful.client import CALL_SECONDS, EXPORT_SECONDS
 from wakeful.journal.reading import Reader
-from wakeful.limits import session_name
+from wakeful.limits import check_unreserved, session_name
 from wakeful.rpc.methods import Caller
 from wakeful.rpc.replicas import Replicas
 from wakeful_protos.gateway.v1 import operator_pb2 as api
@@ -45,7 +45,9 @@ class HistoryServicer:
 
     async def Fork(self, request: api.ForkRequest, caller: Caller) -> api.ForkResponse:
         source = session_name(request.session)
-        name = session_name(request.new_session or f"{source[:50]}-fork-{secrets.token_hex(3)}")
+        stem = source.replace("repair.", "repair-")[:50]
+        name = session_name(request.new_session or f"{stem}-fork-{secrets.token_hex(3)}")
+        check_unreserved(name)
         ask = turns_pb2.ForkRequest(
             session=source, at_seq=request.at_seq, new_session=name, model=request.model
         )

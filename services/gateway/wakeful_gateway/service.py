@@ -38,7 +38,7 @@ from wakeful_gateway.servicer import SERVICE, OperatorServicer
 from wakeful_gateway.status import Status
 from wakeful_gateway.watch import Watches
 
-_SERVICES = ("gateway", "admission", "releases", "turns")
+_SERVICES = ("gateway", "admission", "releases", "turns", "maintenance")
 
 
 @asynccontextmanager

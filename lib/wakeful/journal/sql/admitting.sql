@@ -61,6 +61,7 @@ UPDATE sessions SET stopped = $2 WHERE id = $1;
 WITH no_inputs AS (DELETE FROM inputs WHERE session_id = $1 RETURNING id),
     no_attempts AS (DELETE FROM attempts WHERE input_id IN (SELECT id FROM no_inputs)),
     no_files AS (DELETE FROM files WHERE session_id = $1),
+    no_cursors AS (DELETE FROM cursors WHERE session_id = $1),
     no_events AS (DELETE FROM events WHERE session_id = $1)
 UPDATE sessions old SET name = NULL, taint = '{}', epoch = epoch + 1 WHERE id = $1
 RETURNING pg_notify('wakeful_work', id::text),

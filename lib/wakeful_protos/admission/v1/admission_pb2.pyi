@@ -178,6 +178,71 @@ class Verdict(_message.Message):
 Global___Verdict: _TypeAlias = Verdict  # noqa: Y015
 
 @_typing.final
+class AdmitOwnRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SESSION_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    TAINT_FIELD_NUMBER: _builtins.int
+    ADDRESSED_FIELD_NUMBER: _builtins.int
+    TRACEPARENT_FIELD_NUMBER: _builtins.int
+    TITLE_FIELD_NUMBER: _builtins.int
+    session: _builtins.str
+    """If it is new, it will not be private."""
+    request_id: _builtins.str
+    text: _builtins.str
+    source: _builtins.str
+    """Such as `repair`. It names the heading that the model reads."""
+    addressed: _builtins.bool
+    """Whether a turn that ends in prose is reminded to speak."""
+    traceparent: _builtins.str
+    title: _builtins.str
+    @_builtins.property
+    def taint(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The outside sources that the text derives from."""
+
+    def __init__(
+        self,
+        *,
+        session: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+        text: _builtins.str = ...,
+        source: _builtins.str = ...,
+        taint: _abc.Iterable[_builtins.str] | None = ...,
+        addressed: _builtins.bool = ...,
+        traceparent: _builtins.str = ...,
+        title: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["addressed", b"addressed", "request_id", b"request_id", "session", b"session", "source", b"source", "taint", b"taint", "text", b"text", "title", b"title", "traceparent", b"traceparent"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AdmitOwnRequest: _TypeAlias = AdmitOwnRequest  # noqa: Y015
+
+@_typing.final
+class AdmitOwnResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    INPUT_ID_FIELD_NUMBER: _builtins.int
+    input_id: _builtins.str
+    def __init__(
+        self,
+        *,
+        input_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["input_id", b"input_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AdmitOwnResponse: _TypeAlias = AdmitOwnResponse  # noqa: Y015
+
+@_typing.final
 class RetryRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 

@@ -41,6 +41,11 @@ class AdmissionServiceStub:
                 request_serializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.AdmitRequest.SerializeToString,
                 response_deserializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.AdmitResponse.FromString,
                 _registered_method=True)
+        self.AdmitOwn = channel.unary_unary(
+                '/wakeful_protos.admission.v1.AdmissionService/AdmitOwn',
+                request_serializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.AdmitOwnRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.AdmitOwnResponse.FromString,
+                _registered_method=True)
         self.Retry = channel.unary_unary(
                 '/wakeful_protos.admission.v1.AdmissionService/Retry',
                 request_serializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.RetryRequest.SerializeToString,
@@ -85,6 +90,13 @@ class AdmissionServiceServicer:
 
     def Admit(self, request, context):
         """Admits a batch in one transaction. Safe to repeat. A refused input fails no other.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AdmitOwn(self, request, context):
+        """Admits an input that Wakeful gives itself. The gateway never calls this. Safe to repeat.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -146,6 +158,11 @@ def add_AdmissionServiceServicer_to_server(servicer, server):
                     servicer.Admit,
                     request_deserializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.AdmitRequest.FromString,
                     response_serializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.AdmitResponse.SerializeToString,
+            ),
+            'AdmitOwn': grpc.unary_unary_rpc_method_handler(
+                    servicer.AdmitOwn,
+                    request_deserializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.AdmitOwnRequest.FromString,
+                    response_serializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.AdmitOwnResponse.SerializeToString,
             ),
             'Retry': grpc.unary_unary_rpc_method_handler(
                     servicer.Retry,
@@ -212,6 +229,33 @@ class AdmissionService:
             '/wakeful_protos.admission.v1.AdmissionService/Admit',
             wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.AdmitRequest.SerializeToString,
             wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.AdmitResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AdmitOwn(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.admission.v1.AdmissionService/AdmitOwn',
+            wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.AdmitOwnRequest.SerializeToString,
+            wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.AdmitOwnResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -37,6 +37,8 @@ class AdmissionServiceStub:
     def __new__(cls, channel: _aio.Channel) -> AdmissionServiceAsyncStub: ...
     Admit: _grpc.UnaryUnaryMultiCallable[_admission_pb2.AdmitRequest, _admission_pb2.AdmitResponse]
     """Admits a batch in one transaction. Safe to repeat. A refused input fails no other."""
+    AdmitOwn: _grpc.UnaryUnaryMultiCallable[_admission_pb2.AdmitOwnRequest, _admission_pb2.AdmitOwnResponse]
+    """Admits an input that Wakeful gives itself. The gateway never calls this. Safe to repeat."""
     Retry: _grpc.UnaryUnaryMultiCallable[_admission_pb2.RetryRequest, _admission_pb2.RetryResponse]
     """Starts a new attempt at an input that failed or got no reply."""
     Cancel: _grpc.UnaryUnaryMultiCallable[_admission_pb2.CancelRequest, _admission_pb2.CancelResponse]
@@ -61,6 +63,8 @@ class AdmissionServiceAsyncStub(AdmissionServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     Admit: _aio.UnaryUnaryMultiCallable[_admission_pb2.AdmitRequest, _admission_pb2.AdmitResponse]  # type: ignore[assignment]
     """Admits a batch in one transaction. Safe to repeat. A refused input fails no other."""
+    AdmitOwn: _aio.UnaryUnaryMultiCallable[_admission_pb2.AdmitOwnRequest, _admission_pb2.AdmitOwnResponse]  # type: ignore[assignment]
+    """Admits an input that Wakeful gives itself. The gateway never calls this. Safe to repeat."""
     Retry: _aio.UnaryUnaryMultiCallable[_admission_pb2.RetryRequest, _admission_pb2.RetryResponse]  # type: ignore[assignment]
     """Starts a new attempt at an input that failed or got no reply."""
     Cancel: _aio.UnaryUnaryMultiCallable[_admission_pb2.CancelRequest, _admission_pb2.CancelResponse]  # type: ignore[assignment]
@@ -88,6 +92,14 @@ class AdmissionServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_admission_pb2.AdmitResponse, _abc.Awaitable[_admission_pb2.AdmitResponse]]:
         """Admits a batch in one transaction. Safe to repeat. A refused input fails no other."""
+
+    @_abc_1.abstractmethod
+    def AdmitOwn(
+        self,
+        request: _admission_pb2.AdmitOwnRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_admission_pb2.AdmitOwnResponse, _abc.Awaitable[_admission_pb2.AdmitOwnResponse]]:
+        """Admits an input that Wakeful gives itself. The gateway never calls this. Safe to repeat."""
 
     @_abc_1.abstractmethod
     def Retry(

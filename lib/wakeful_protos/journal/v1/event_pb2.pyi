@@ -486,6 +486,8 @@ class InputAdmitted(_message.Message):
     MADE_FIELD_NUMBER: _builtins.int
     ORIGIN_FIELD_NUMBER: _builtins.int
     AWAITS_ATTENTION_FIELD_NUMBER: _builtins.int
+    OWN_FIELD_NUMBER: _builtins.int
+    CARRIED_TAINT_FIELD_NUMBER: _builtins.int
     input_id: _builtins.str
     attempt: _builtins.int
     text: _builtins.str
@@ -502,6 +504,8 @@ class InputAdmitted(_message.Message):
     """Digests of the URLs in the operator's own words, end to end."""
     awaits_attention: _builtins.bool
     """No turn may take it before its `attention_decided`."""
+    own: _builtins.bool
+    """Wakeful gave it to itself, so `source` is not a caller's claim."""
     @_builtins.property
     def attachments(self) -> _containers.RepeatedCompositeFieldContainer[_file_pb2.Attachment]: ...
     @_builtins.property
@@ -510,6 +514,10 @@ class InputAdmitted(_message.Message):
 
     @_builtins.property
     def origin(self) -> _attention_pb2.Origin: ...
+    @_builtins.property
+    def carried_taint(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """For such an input, the outside sources that its text derives from."""
+
     def __init__(
         self,
         *,
@@ -526,10 +534,12 @@ class InputAdmitted(_message.Message):
         made: _abc.Iterable[_builtins.str] | None = ...,
         origin: _attention_pb2.Origin | None = ...,
         awaits_attention: _builtins.bool = ...,
+        own: _builtins.bool = ...,
+        carried_taint: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["origin", b"origin"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["addressed", b"addressed", "attachments", b"attachments", "attempt", b"attempt", "awaits_attention", b"awaits_attention", "input_id", b"input_id", "links", b"links", "made", b"made", "origin", b"origin", "sender", b"sender", "source", b"source", "taint", b"taint", "text", b"text", "traceparent", b"traceparent"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["addressed", b"addressed", "attachments", b"attachments", "attempt", b"attempt", "awaits_attention", b"awaits_attention", "carried_taint", b"carried_taint", "input_id", b"input_id", "links", b"links", "made", b"made", "origin", b"origin", "own", b"own", "sender", b"sender", "source", b"source", "taint", b"taint", "text", b"text", "traceparent", b"traceparent"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

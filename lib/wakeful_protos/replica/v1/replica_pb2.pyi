@@ -111,7 +111,7 @@ class Replica(_message.Message):
     VARIABLES_FIELD_NUMBER: _builtins.int
     HIDDEN_KEYS_FIELD_NUMBER: _builtins.int
     service: _builtins.str
-    """`gateway`, `admission`, `releases` or `turns`."""
+    """`gateway`, `admission`, `releases`, `turns` or `maintenance`."""
     pid: _builtins.int
     version: _builtins.str
     config_fingerprint: _builtins.str

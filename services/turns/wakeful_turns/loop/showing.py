@@ -28,7 +28,8 @@ def show_inputs(state: State, rules: Rules) -> Event | None:
             break
         event.inputs_shown.inputs.append(shown)
         event.changes.append(change(item, RUNNING))
-        event.taint.extend(filter(None, [item.admitted.taint, *attachments.taint_of(item)]))
+        taint = item.admitted.taint, *item.admitted.carried_taint, *attachments.taint_of(item)
+        event.taint.extend(filter(None, taint))
     return event if event.changes else None
 
 
@@ -37,8 +38,9 @@ def _shown(item: OpenInput, rules: Rules) -> Shown:
     remark = rules.text("heading.ambient") if item.ambient else ""
     if item.shown or admitted.attempt > 1:
         remark = rules.text("heading.again" if item.shown else "heading.retry")
+    sender = "untrusted" if admitted.taint else "operator"
     heading = rules.text(
-        "heading.untrusted" if admitted.taint else "heading.operator",
+        f"heading.{admitted.source if admitted.own else sender}",
         source=speaker(admitted.source, admitted.origin.author),
         time=clock_time(item.admit_micros),
         remark=remark,
