@@ -91,7 +91,7 @@ def test_a_forger_who_signs_afresh_meets_no_fourth_error(replayed, edits):
         for action, index in edits:
             before, this, after = events[:index], events[index], events[index + 1 :]
             rest = {"drop": after, "repeat": [this, clone(this), *after]}.get(action)
-            events[:] = before + ([after[0], this, *after[1:]] if rest is None else rest)
+            events[:] = before + ([*after[:1], this, *after[1:]] if rest is None else rest)
 
     forged = edited(forge)
     try:

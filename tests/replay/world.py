@@ -20,6 +20,7 @@ from wakeful.journal.events import FAILED, NO_REPLY, QUEUED
 from wakeful_protos.journal.v1 import effect_pb2 as fx
 from wakeful_protos.journal.v1 import event_pb2 as pb
 from wakeful_protos.journal.v1.attention_pb2 import Attention, Heed
+from wakeful_protos.journal.v1.context_pb2 import Strategy
 from wakeful_protos.journal.v1.event_pb2 import Event
 from wakeful_protos.journal.v1.message_pb2 import ROLE_ASSISTANT, Budgets, Message, ToolCall
 from wakeful_turns.host import LiveHost
@@ -38,6 +39,7 @@ from wakeful_turns.setup import with_prompts
 KEY = Ed25519PrivateKey.from_private_bytes(bytes(range(32)))
 URLS = ["https://linked.example/", "https://composed.example/?secret"]
 TEXTS = ["hello", "nul \0 and 🦉", '"quoted"\n\\', "long " * 400]
+FIXED_TOKENS = Rules(with_prompts(Budgets())).fixed_tokens
 
 
 class CrashError(Exception):
@@ -102,10 +104,10 @@ class World:
         except CrashError:
             self.loop, self.kernel_alive, self.paused = None, False, False
 
-    def new_worker(self):
+    def new_setup(self):
         pick = self.chance.choice
         budgets = Budgets(
-            context_tokens=pick([2000, 32_000]),
+            context_tokens=pick([FIXED_TOKENS + 1000, 32_000]),
             steps=pick([1, 4, 50]),
             seconds=pick([3, 3600]),
             tokens=pick([2000, 10**6]),
@@ -113,9 +115,13 @@ class World:
             model_tries=3,
         )
         setup = with_prompts(budgets)
+        setup.strategy = pick(Strategy.values())
         if self.happens():
             setup.hold_reason, setup.hold_detail = "no_model", "Set one."
-        rules = Rules(setup)
+        return setup
+
+    def new_worker(self):
+        rules = Rules(setup := self.new_setup())
         self.setups[rules.id] = setup
         host = LiveHost(
             lambda state: rules,
@@ -245,6 +251,10 @@ class World:
             reason = pick(["provider_error", "provider_auth", "context_too_long"])
             failed = pb.ModelFailed(reason=reason, transient=reason == "provider_error", jitter=7)
             return Event(model_failed=failed, diagnostics=pb.Diagnostics(raw=pick(TEXTS)))
+        if request.purpose:
+            change = {"facts": {str(next(self.numbers)): pick([None, *TEXTS])}}
+            text = pick([json.dumps(change)] * 5 + ["", *TEXTS])
+            return Event(model_responded={"message": Message(role=ROLE_ASSISTANT, text=text)})
         arguments = [json.dumps({"code": pick(TEXTS)})] * 5 + ['{"code": ']
         calls = [
             ToolCall(id=f"call{next(self.numbers)}", name="python", arguments=pick(arguments))

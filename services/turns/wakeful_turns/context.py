@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from wakeful_protos.journal.v1.message_pb2 import Message, Setup
+from wakeful_protos.journal.v1.message_pb2 import ROLE_USER, Message, Setup
 
 # English prose has about four bytes a token, code and other scripts nearer three.
 BYTES_PER_TOKEN = 3
@@ -28,6 +28,10 @@ class Entry:
         self.digest = hashlib.sha256(data).digest()
         # The model client's cache: a provider, and this message in its format.
         self.encoded: tuple[str, bytes] | None = None
+
+
+def user_entry(text: str, input_id: str = "") -> Entry:
+    return Entry(Message(role=ROLE_USER, text=text), input_id)
 
 
 @dataclass(frozen=True, slots=True)

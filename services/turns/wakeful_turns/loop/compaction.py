@@ -1,8 +1,12 @@
-"""Making room in the context by dropping its oldest messages."""
+"""Making room in the context: its oldest messages leave, and a summary may take their place."""
 
-from wakeful_protos.journal.v1.event_pb2 import Compacted, Event
-from wakeful_protos.journal.v1.message_pb2 import ROLE_ASSISTANT, ROLE_TOOL, ROLE_USER, Message
-from wakeful_turns.context import BYTES_PER_TOKEN, Entry
+from wakeful_protos.journal.v1 import context_pb2 as cx
+from wakeful_protos.journal.v1.context_pb2 import Compaction, Summary, SummaryAnswer
+from wakeful_protos.journal.v1.event_pb2 import Compacted, Event, Turn
+from wakeful_turns.context import BYTES_PER_TOKEN, user_entry
+from wakeful_turns.loop import record, summaries
+from wakeful_turns.loop.cutting import Cut, cut
+from wakeful_turns.loop.retries import TOO_LONG
 from wakeful_turns.loop.rules import Rules
 from wakeful_turns.loop.state import State
 
@@ -10,37 +14,39 @@ _EVENTS_PER_CHECKPOINT = 5000
 _BYTES_PER_EVENT = 100
 
 
-def compact(state: State, rules: Rules, *, keep: int) -> Event | None:
-    """Keep the turn's inputs and about `keep` tokens. None if that would free nothing.
+def make_room(state: State, turn: Turn, rules: Rules) -> Event | None:
+    """A compaction, or the request for its summary. None if it would free nothing."""
+    plan, account = cut(state, rules), _account(turn, rules)
+    after = _compacted(state, rules, plan, account)
+    if after.context_tokens >= state.context_tokens:
+        return None
+    if plan.summary_tokens:
+        return Event(model_requested=summaries.receipt(summaries.prompt(state, rules), turn))
+    return _event(state, after, account)
 
-    The model's latest step always stays in some form, or the model would do it again.
-    """
-    marker = _note(rules.text("shortened.context"))
-    latest = {entry.input_id: entry for entry in state.context}
-    pinned = {latest[input_id] for input_id in state.running}
-    fixed = marker.tokens + sum(entry.tokens for entry in pinned)
-    most = min(rules.room, state.context_tokens - 1) - fixed
 
-    start = _latest_step(state.context)
-    step = state.context[start:]
-    tokens = sum(entry.tokens for entry in step if entry not in pinned)
-    if tokens > most:
-        step = _in_brief(step, pinned, rules, most // 2)
-    else:
-        start = _earliest_kept(state.context, start, pinned, keep - fixed - tokens)
-        step = state.context[start:]
-    earlier = [entry for entry in state.context[:start] if entry in pinned]
-    return _replacing(state, [marker, *earlier, *step])
+def with_summary(state: State, turn: Turn, rules: Rules) -> Event:
+    """The compaction that the summary was asked for. Without a usable one, it truncates."""
+    plan, account = cut(state, rules), _account(turn, rules)
+    try:
+        account.summary, account.evicted[:] = _summary(state, rules, plan, turn.summary_answer)
+    except ValueError as error:
+        account.fallback = str(error)
+    return _event(state, _compacted(state, rules, plan, account), account)
 
 
 def without_images(state: State, rules: Rules) -> Event | None:
     """For a provider that refused a request. One image must not fail every later one."""
-    remark = rules.text("attachment.dropped")
-    entries = [
-        _note(entry.message.text + remark, entry.input_id) if entry.has_images else entry
-        for entry in state.context
-    ]
-    return _replacing(state, entries)
+    if not any(entry.has_images for entry in state.context):
+        return None
+    remark, after = rules.text("attachment.dropped"), state.copy()
+    after.replace_context(
+        [
+            user_entry(entry.message.text + remark, entry.input_id) if entry.has_images else entry
+            for entry in state.context
+        ]
+    )
+    return _event(state, after, Compaction(cause=cx.COMPACTION_CAUSE_IMAGES))
 
 
 def checkpoint_if_due(state: State) -> Event | None:
@@ -55,59 +61,66 @@ def _waiting_bytes(state: State) -> int:
     return sum(item.ByteSize() for inputs in state.groups()[1:] for item in inputs.values())
 
 
-def _note(text: str, input_id: str = "") -> Entry:
-    return Entry(Message(role=ROLE_USER, text=text), input_id)
+def _account(turn: Turn, rules: Rules) -> Compaction:
+    refused = turn.failure.reason == TOO_LONG
+    cause = cx.COMPACTION_CAUSE_TOO_LONG if refused else cx.COMPACTION_CAUSE_FULL
+    return Compaction(cause=cause, strategy=rules.setup.strategy)
 
 
-def _latest_step(context: list[Entry]) -> int:
-    """Where the model's last message is, or else the end."""
-    indexes = reversed(range(len(context)))
-    return next((i for i in indexes if context[i].message.role == ROLE_ASSISTANT), len(context))
+def _summary(state: State, rules: Rules, plan: Cut, answer: SummaryAnswer) -> tuple[str, list[str]]:
+    """The new summary, and what it evicted. Raises `ValueError`."""
+    if answer.fault:
+        raise ValueError(answer.fault)
+    if rules.setup.strategy == cx.STRATEGY_SUMMARIZE:
+        return rules.shorten(answer.text, plan.summary_tokens, "shortened.output"), []
+    last = state.standing.summary
+    so_far = last.text if last.strategy == cx.STRATEGY_STATE else ""
+    return record.amended(so_far, answer.text, plan.summary_tokens * BYTES_PER_TOKEN)
 
 
-def _earliest_kept(context: list[Entry], start: int, pinned: set[Entry], tokens: int) -> int:
-    """Where to cut: never before a result, which would part it from its call."""
-    for index in reversed(range(start)):
-        tokens -= 0 if context[index] in pinned else context[index].tokens
-        if tokens < 0:
-            break
-        if context[index].message.role != ROLE_TOOL:
-            start = index
-    return start
-
-
-def _in_brief(step: list[Entry], pinned: set[Entry], rules: Rules, tokens: int) -> list[Entry]:
-    """A step that is too large to keep, as one note, and the inputs that followed it."""
-    calls = step[0].message.calls if step else []
-    results = [entry.message.text for entry in step[1:] if entry not in pinned]
-    share = max(0, tokens) // (2 * len(results) or 1)
-
-    def brief(text: str) -> str:
-        return rules.shorten(text, share, "shortened.output")
-
-    lines = [
-        rules.text("shortened.call", arguments=brief(call.arguments), result=brief(result))
-        for call, result in zip(calls, results, strict=False)
-    ]
-    text = "\n".join([*lines, *map(brief, results[len(calls) :])])
-    whole = rules.shorten(text, max(0, tokens), "shortened.output")
-    return [_note(rules.text("shortened.step", calls=whole)), *(e for e in step if e in pinned)]
-
-
-def _replacing(state: State, entries: list[Entry]) -> Event | None:
+def _compacted(state: State, rules: Rules, plan: Cut, account: Compaction) -> State:
     after = state.copy()
-    after.replace_context(entries)
-    if after.context_tokens >= state.context_tokens:
-        return None
+    standing = after.standing
+    if account.summary:
+        standing.summary.CopyFrom(Summary(strategy=account.strategy, text=account.summary))
+    elif not account.strategy:
+        standing.ClearField("summary")
+    head = rules.text("shortened.context")
+    if standing.summary.text and plan.summary_tokens:
+        remarks = rules.text("compacted.tainted") if standing.taint else ""
+        head = rules.text(
+            f"compacted.{cx.Strategy.Name(standing.summary.strategy)}",
+            remarks=remarks if account.summary else remarks + rules.text("compacted.gap"),
+            text=account.summary
+            or rules.shorten(standing.summary.text, plan.summary_tokens, "shortened.output"),
+        )
+    after.replace_context([user_entry(head), *plan.kept])
+    return after
+
+
+def _event(state: State, after: State, account: Compaction) -> Event:
     if after.turn is not None:
         after.turn.ClearField("failure")
-    dropped = len(set(state.context).difference(entries))
+        after.turn.ClearField("summary_answer")
+    kept = set(after.context)
+    dropped = [entry for entry in state.context if entry not in kept]
+    account.dropped_tokens = sum(entry.tokens for entry in dropped)
+    shown = {entry.input_id for entry in kept} | {""}
+    account.dropped_inputs.extend(
+        dict.fromkeys(entry.input_id for entry in dropped if entry.input_id not in shown)
+    )
+    if account.summary:
+        account.taint.extend(state.standing.taint)
 
     # Copying a long queue into every checkpoint would make the journal grow with its square.
     # So it is copied only once as much has left the context.
     after.standing.trimmed_tokens += state.context_tokens - after.context_tokens
-    if _waiting_bytes(after) > after.standing.trimmed_tokens * BYTES_PER_TOKEN:
+    whole = _waiting_bytes(after) <= after.standing.trimmed_tokens * BYTES_PER_TOKEN
+    if whole:
+        after.standing.trimmed_tokens = 0
+    else:
         after.queued, after.undecided, after.held = {}, {}, {}
-        return Event(trimmed=Compacted(dropped_messages=dropped, checkpoint=after.to_checkpoint()))
-    after.standing.trimmed_tokens = 0
-    return Event(compacted=Compacted(dropped_messages=dropped, checkpoint=after.to_checkpoint()))
+    compacted = Compacted(
+        dropped_messages=len(dropped), compaction=account, checkpoint=after.to_checkpoint()
+    )
+    return Event(compacted=compacted) if whole else Event(trimmed=compacted)

@@ -27,6 +27,8 @@ def explain(record: Record, actual: Event, state: State) -> list[Difference]:
 
 
 def _behind_hashes(record: Record, actual: Event, state: State) -> Iterator[Difference]:
+    if actual.model_requested.purpose:
+        return
     match record.fields:
         case {"new_messages": list(new)} if actual.HasField("model_requested"):
             # The messages before these were in the request before, which matched.

@@ -74,7 +74,7 @@ class TraceWriter:
             self._state = None
             return {}
         match kind_of(event):
-            case "model_requested":
+            case "model_requested" if not event.model_requested.purpose:
                 new, self._shown = state.context[self._shown :], len(state.context)
                 return {"new_messages": [as_json(entry.message) for entry in new]}
             case "compacted" | "trimmed" | "forked" | "session_reset":

@@ -1,0 +1,9 @@
+"""How a session's context is kept within `model.context_tokens`."""
+
+from typing import Literal
+
+from wakeful.setting_types import Section
+
+
+class ContextSettings(Section):
+    strategy: Literal["truncate", "summarize", "state"] = "truncate"
