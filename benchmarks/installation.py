@@ -42,7 +42,9 @@ def _first_line(command: list[str], environment: dict[str, str], log: Path) -> I
 
 
 @contextmanager
-def installation(turn: str, *, split: bool = False) -> Iterator[Running]:
+def installation(
+    turn: str, *, split: bool = False, settings: dict[str, str] | None = None
+) -> Iterator[Running]:
     """`turn` is `plain` or `two-calls`."""
     environment = {k: v for k, v in os.environ.items() if not k.startswith("WAKEFUL_")}
     with tempfile.TemporaryDirectory() as folder:
@@ -55,6 +57,7 @@ def installation(turn: str, *, split: bool = False) -> Iterator[Running]:
                 "WAKEFUL_MODEL__NAME": "scripted",
                 "WAKEFUL_GATEWAY__HTTP_PORT": "0",
                 "WAKEFUL_GATEWAY__GRPC_PORT": "0",
+                **(settings or {}),
             }
             up = [WAKEFUL, "up", "--json", *["--split"] * split]
             with _first_line(up, environment, log) as status:

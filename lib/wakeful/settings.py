@@ -26,6 +26,7 @@ from pydantic_settings import (
 )
 
 from wakeful.config_file import ConfigFile
+from wakeful.context_settings import ContextSettings
 from wakeful.errors import InvalidError
 from wakeful.home import Home
 from wakeful.setting_types import Count, Credential, HttpUrl, Port, PostgresUrl, Seconds, Section
@@ -138,6 +139,7 @@ class Settings(BaseSettings):
 
     model: ModelSettings = ModelSettings()
     spend: SpendSettings = SpendSettings()
+    context: ContextSettings = ContextSettings()
     turns: TurnsSettings = TurnsSettings()
     sandbox: SandboxSettings = SandboxSettings()
     effects: EffectsSettings = EffectsSettings()

@@ -2,7 +2,7 @@
 
 from wakeful import Client
 from wakeful.text import first_line, visible
-from wakeful_cli import attention, files, outcome, sessions, terminal
+from wakeful_cli import attention, compactions, files, outcome, sessions, terminal
 from wakeful_protos.gateway.v1.operator_pb2 import ListEventsResponse, WatchResponse
 from wakeful_protos.journal.v1.effect_pb2 import Basis, Effect, Verdict
 from wakeful_protos.journal.v1.event_pb2 import EffectStatus, Event, StateChange
@@ -68,6 +68,8 @@ def _gist(event: Event, kind: str) -> str:
         case "model_responded":
             message = event.model_responded.message
             return " ".join([message.text, *(call.arguments for call in message.calls)])
+        case "model_requested" if event.model_requested.purpose:
+            return "summary"
         case "model_requested":
             return f"step {event.model_requested.step}"
         case "model_failed":
@@ -75,7 +77,7 @@ def _gist(event: Event, kind: str) -> str:
         case "cell_started":
             return event.cell_started.key
         case "compacted" | "trimmed":
-            return f"{getattr(event, kind).dropped_messages} messages left the context"
+            return compactions.gist(getattr(event, kind))
         case "session_reset" if event.session_reset.workspace:
             return "clean"
         case "effect_started" | "effect_held":

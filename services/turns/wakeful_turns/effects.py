@@ -87,7 +87,7 @@ class LiveEffects:
         if result.effect_finished.status == pb.EFFECT_STATUS_DONE:
             text = _as_text(value)
             shown = rules.shorten(text, approved.output_tokens, "shortened.output")
-            saved = "" if shown is text else await self._save(workspace, effect.key, text)
+            saved = "" if shown is text else await self.save(workspace, effect.key, text)
             result.effect_finished.told = rules.text(
                 "effect.approved",
                 summary=effect.proposal.summary,
@@ -163,7 +163,8 @@ class LiveEffects:
         finally:
             self._breakable = None
 
-    async def _save(self, workspace: Path, key: str, text: str) -> str:
+    async def save(self, workspace: Path, key: str, text: str) -> str:
+        """Keep a result that is too long for the model. Returns the words that say where."""
         path = f"results/{key}.txt"
         try:
             await asyncio.to_thread(write_file, workspace, path, text.encode())

@@ -121,7 +121,7 @@ class LiveKernel:
 
         on_call = partial(self._answer, scope, span)
         result = await self._kernel.run(cell.code, seconds=self._seconds, on_call=on_call)
-        event = self._report(cell, scope, result)
+        event = await self._report(cell, scope, result)
         event.diagnostics.duration_ms = round((time.monotonic() - started) * 1000)
         return event
 
@@ -137,10 +137,13 @@ class LiveKernel:
                 scope.ended = str(ended)
                 raise
 
-    def _report(self, cell: Cell, scope: CellScope, result: CellResult) -> Event:
+    async def _report(self, cell: Cell, scope: CellScope, result: CellResult) -> Event:
         rules, redact = self._rules, self._conversation.redact
         output = redact(result.output)
         shown = rules.shorten(output, cell.output_tokens, "shortened.output")
+        if shown is not output:
+            saved = await self._effects.save(scope.workspace, cell.key, output)
+            shown = rules.shorten(output, cell.output_tokens, "output.shortened", saved=saved)
         sent = rules.text("result.sent", count=scope.sent) if scope.sent else ""
         status = "HELD" if scope.ended else result.status.upper()
         event = finished(

@@ -7,6 +7,7 @@ from importlib.resources import files
 
 from wakeful.settings import ModelSettings, Settings
 from wakeful.tool_settings import Mount
+from wakeful_protos.journal.v1 import context_pb2
 from wakeful_protos.journal.v1.message_pb2 import Budgets, Setup, Template
 from wakeful_turns import loop
 from wakeful_turns.behavior import NO_BEHAVIOR, Behavior
@@ -27,6 +28,11 @@ TOOLS = [
     }
 ]
 
+_STRATEGIES = {
+    "truncate": context_pb2.STRATEGY_UNSPECIFIED,
+    "summarize": context_pb2.STRATEGY_SUMMARIZE,
+    "state": context_pb2.STRATEGY_STATE,
+}
 _WHAT_FOR = {"sessions": " (your other conversations, such as Discord's)", "device": " (a phone)"}
 _SHARED = "- This conversation is shared: others than the operator read what you send.\n"
 
@@ -36,7 +42,8 @@ NO_MODEL = "No model is configured. Run `wakeful setup`, or set model.base_url a
 def with_prompts(budgets: Budgets, situation: str = "", behavior: str = "") -> Setup:
     """A setup with this version's texts and tools, and no route."""
     system_prompt = (_PROMPTS / "system.md").read_text(encoding="utf-8")
-    texts = tomllib.loads((_PROMPTS / "texts.toml").read_text(encoding="utf-8"))
+    names = sorted(file.name for file in _PROMPTS.iterdir() if file.name.endswith(".toml"))
+    texts = tomllib.loads("".join((_PROMPTS / name).read_text(encoding="utf-8") for name in names))
     return Setup(
         loop_version=loop.VERSION,
         system_prompt=system_prompt.format(
@@ -91,6 +98,7 @@ def build_setup(
         budgets, _situation(tools, mounts) if private else _SHARED, behavior.prompt
     )
     setup.release_id = behavior.release_id
+    setup.strategy = _STRATEGIES[settings.context.strategy]
     setup.vision = route.vision
     setup.cell_taint.extend(f"mount:{mount.path}" for mount in mounts if not mount.trusted)
     if not route.configured:

@@ -35,6 +35,9 @@ class Activity:
             else:
                 self.under_way.pop(change.input_id, None)
         match event.WhichOneof("body"):
+            case "model_requested" if event.model_requested.purpose:
+                self._request_seq = 0
+                self._begin("summarising earlier messages")
             case "model_requested":
                 self._request_seq = event.seq
                 self._begin("waiting for the model")

@@ -10,6 +10,7 @@ from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from wakeful_protos.journal.v1 import attention_pb2 as _attention_pb2
+from wakeful_protos.journal.v1 import context_pb2 as _context_pb2
 from wakeful_protos.journal.v1 import effect_pb2 as _effect_pb2
 from wakeful_protos.journal.v1 import file_pb2 as _file_pb2
 from wakeful_protos.journal.v1 import input_pb2 as _input_pb2
@@ -165,6 +166,7 @@ class _PhaseEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Phase.ValueType
     PHASE_CELL: _Phase.ValueType  # 2
     PHASE_LOST_CELL: _Phase.ValueType  # 3
     """The result of a cell whose worker was lost."""
+    PHASE_SUMMARY: _Phase.ValueType  # 4
 
 class Phase(_Phase, metaclass=_PhaseEnumTypeWrapper):
     """What a turn is waiting for."""
@@ -175,6 +177,7 @@ PHASE_MODEL: Phase.ValueType  # 1
 PHASE_CELL: Phase.ValueType  # 2
 PHASE_LOST_CELL: Phase.ValueType  # 3
 """The result of a cell whose worker was lost."""
+PHASE_SUMMARY: Phase.ValueType  # 4
 Global___Phase: _TypeAlias = Phase  # noqa: Y015
 
 class _Ending:
@@ -913,6 +916,7 @@ class ModelRequested(_message.Message):
     FINGERPRINT_FIELD_NUMBER: _builtins.int
     MESSAGES_FIELD_NUMBER: _builtins.int
     ESTIMATED_TOKENS_FIELD_NUMBER: _builtins.int
+    PURPOSE_FIELD_NUMBER: _builtins.int
     step: _builtins.int
     """Counts from 1 in each turn. A request that is tried again keeps its step."""
     fingerprint: _builtins.str
@@ -920,6 +924,7 @@ class ModelRequested(_message.Message):
     messages: _builtins.int
     """How many messages follow the system prompt."""
     estimated_tokens: _builtins.int
+    purpose: _context_pb2.Purpose.ValueType
     def __init__(
         self,
         *,
@@ -927,10 +932,11 @@ class ModelRequested(_message.Message):
         fingerprint: _builtins.str = ...,
         messages: _builtins.int = ...,
         estimated_tokens: _builtins.int = ...,
+        purpose: _context_pb2.Purpose.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["estimated_tokens", b"estimated_tokens", "fingerprint", b"fingerprint", "messages", b"messages", "step", b"step"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["estimated_tokens", b"estimated_tokens", "fingerprint", b"fingerprint", "messages", b"messages", "purpose", b"purpose", "step", b"step"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -945,8 +951,10 @@ class ModelResponded(_message.Message):
     MESSAGE_FIELD_NUMBER: _builtins.int
     USAGE_FIELD_NUMBER: _builtins.int
     CUT_SHORT_FIELD_NUMBER: _builtins.int
+    PURPOSE_FIELD_NUMBER: _builtins.int
     cut_short: _builtins.bool
     """It ran into the output limit, so its calls were dropped."""
+    purpose: _context_pb2.Purpose.ValueType
     @_builtins.property
     def message(self) -> _message_pb2.Message: ...
     @_builtins.property
@@ -957,10 +965,11 @@ class ModelResponded(_message.Message):
         message: _message_pb2.Message | None = ...,
         usage: _message_pb2.Usage | None = ...,
         cut_short: _builtins.bool = ...,
+        purpose: _context_pb2.Purpose.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["message", b"message", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cut_short", b"cut_short", "message", b"message", "usage", b"usage"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cut_short", b"cut_short", "message", b"message", "purpose", b"purpose", "usage", b"usage"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -978,6 +987,7 @@ class ModelFailed(_message.Message):
     RETRY_AFTER_MS_FIELD_NUMBER: _builtins.int
     JITTER_FIELD_NUMBER: _builtins.int
     USAGE_FIELD_NUMBER: _builtins.int
+    PURPOSE_FIELD_NUMBER: _builtins.int
     reason: _builtins.str
     """Such as `provider_unreachable`; the input's reason if no later try succeeds."""
     detail: _builtins.str
@@ -987,6 +997,7 @@ class ModelFailed(_message.Message):
     """How long the provider asked to wait."""
     jitter: _builtins.int
     """A random number below 1,000 that spreads out retries."""
+    purpose: _context_pb2.Purpose.ValueType
     @_builtins.property
     def usage(self) -> _message_pb2.Usage: ...
     def __init__(
@@ -998,10 +1009,11 @@ class ModelFailed(_message.Message):
         retry_after_ms: _builtins.int = ...,
         jitter: _builtins.int = ...,
         usage: _message_pb2.Usage | None = ...,
+        purpose: _context_pb2.Purpose.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["detail", b"detail", "jitter", b"jitter", "reason", b"reason", "retry_after_ms", b"retry_after_ms", "transient", b"transient", "usage", b"usage"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["detail", b"detail", "jitter", b"jitter", "purpose", b"purpose", "reason", b"reason", "retry_after_ms", b"retry_after_ms", "transient", b"transient", "usage", b"usage"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1183,20 +1195,26 @@ class Compacted(_message.Message):
 
     DROPPED_MESSAGES_FIELD_NUMBER: _builtins.int
     CHECKPOINT_FIELD_NUMBER: _builtins.int
+    COMPACTION_FIELD_NUMBER: _builtins.int
     dropped_messages: _builtins.int
     @_builtins.property
     def checkpoint(self) -> Global___Checkpoint:
         """The whole folded state after this event."""
+
+    @_builtins.property
+    def compaction(self) -> _context_pb2.Compaction:
+        """Unset if nothing left, and this is only a checkpoint."""
 
     def __init__(
         self,
         *,
         dropped_messages: _builtins.int = ...,
         checkpoint: Global___Checkpoint | None = ...,
+        compaction: _context_pb2.Compaction | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["checkpoint", b"checkpoint"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["checkpoint", b"checkpoint", "compaction", b"compaction"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkpoint", b"checkpoint", "dropped_messages", b"dropped_messages"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkpoint", b"checkpoint", "compaction", b"compaction", "dropped_messages", b"dropped_messages"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1475,6 +1493,8 @@ class Standing(_message.Message):
     RELEASE_ID_FIELD_NUMBER: _builtins.int
     OVERHEARD_FIELD_NUMBER: _builtins.int
     CHECKPOINT_SEQ_FIELD_NUMBER: _builtins.int
+    SUMMARY_FIELD_NUMBER: _builtins.int
+    WINDOW_FIELD_NUMBER: _builtins.int
     setup_id: _builtins.str
     stopped: _builtins.bool
     handed_over: _builtins.bool
@@ -1527,6 +1547,12 @@ class Standing(_message.Message):
     def overheard(self) -> _containers.RepeatedCompositeFieldContainer[Global___Overheard]:
         """The latest ignored and relayed messages that the model has yet to be told about."""
 
+    @_builtins.property
+    def summary(self) -> _context_pb2.Summary:
+        """If set, the context's first message stands for the ones that have left."""
+
+    @_builtins.property
+    def window(self) -> _context_pb2.Window: ...
     def __init__(
         self,
         *,
@@ -1553,10 +1579,12 @@ class Standing(_message.Message):
         release_id: _builtins.str = ...,
         overheard: _abc.Iterable[Global___Overheard] | None = ...,
         checkpoint_seq: _builtins.int = ...,
+        summary: _context_pb2.Summary | None = ...,
+        window: _context_pb2.Window | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["open_effect", b"open_effect"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["open_effect", b"open_effect", "summary", b"summary", "window", b"window"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["ancestors", b"ancestors", "cancelled", b"cancelled", "checkpoint_seq", b"checkpoint_seq", "crashes", b"crashes", "effect_lost", b"effect_lost", "fetched_links", b"fetched_links", "handed_over", b"handed_over", "has_variables", b"has_variables", "model", b"model", "open_effect", b"open_effect", "operator_links", b"operator_links", "overheard", b"overheard", "ran_cells", b"ran_cells", "release_id", b"release_id", "reset_seq", b"reset_seq", "setup_id", b"setup_id", "stopped", b"stopped", "taint", b"taint", "trimmed_tokens", b"trimmed_tokens", "undelivered", b"undelivered", "variables_gone", b"variables_gone", "workspace", b"workspace", "workspace_gone", b"workspace_gone"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ancestors", b"ancestors", "cancelled", b"cancelled", "checkpoint_seq", b"checkpoint_seq", "crashes", b"crashes", "effect_lost", b"effect_lost", "fetched_links", b"fetched_links", "handed_over", b"handed_over", "has_variables", b"has_variables", "model", b"model", "open_effect", b"open_effect", "operator_links", b"operator_links", "overheard", b"overheard", "ran_cells", b"ran_cells", "release_id", b"release_id", "reset_seq", b"reset_seq", "setup_id", b"setup_id", "stopped", b"stopped", "summary", b"summary", "taint", b"taint", "trimmed_tokens", b"trimmed_tokens", "undelivered", b"undelivered", "variables_gone", b"variables_gone", "window", b"window", "workspace", b"workspace", "workspace_gone", b"workspace_gone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1629,6 +1657,7 @@ class Turn(_message.Message):
     HOLD_REASON_FIELD_NUMBER: _builtins.int
     HOLD_CAUSE_FIELD_NUMBER: _builtins.int
     NO_KERNEL_FIELD_NUMBER: _builtins.int
+    SUMMARY_ANSWER_FIELD_NUMBER: _builtins.int
     start_micros: _builtins.int
     """When it began, moved on by any time without a worker."""
     phase: Global___Phase.ValueType
@@ -1691,6 +1720,10 @@ class Turn(_message.Message):
     def holding(self) -> _effect_pb2.Effect:
         """The effect that its inputs are about to be held for, and the reason."""
 
+    @_builtins.property
+    def summary_answer(self) -> _context_pb2.SummaryAnswer:
+        """Set until the compaction that asked for it."""
+
     def __init__(
         self,
         *,
@@ -1723,10 +1756,11 @@ class Turn(_message.Message):
         hold_reason: _builtins.str = ...,
         hold_cause: _builtins.str = ...,
         no_kernel: _builtins.str = ...,
+        summary_answer: _context_pb2.SummaryAnswer | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "holding", b"holding"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "holding", b"holding", "summary_answer", b"summary_answer"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["active_micros", b"active_micros", "calls", b"calls", "cell_deeds", b"cell_deeds", "cell_effects", b"cell_effects", "cell_speech", b"cell_speech", "cut_short", b"cut_short", "ending", b"ending", "failed_cells", b"failed_cells", "failure", b"failure", "failure_micros", b"failure_micros", "failures", b"failures", "hold_cause", b"hold_cause", "hold_reason", b"hold_reason", "holding", b"holding", "input_tokens", b"input_tokens", "inputs", b"inputs", "interrupted", b"interrupted", "last_step", b"last_step", "made", b"made", "messages", b"messages", "no_kernel", b"no_kernel", "noted", b"noted", "phase", b"phase", "prose", b"prose", "response_seq", b"response_seq", "results", b"results", "start_micros", b"start_micros", "steps", b"steps", "tokens", b"tokens"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["active_micros", b"active_micros", "calls", b"calls", "cell_deeds", b"cell_deeds", "cell_effects", b"cell_effects", "cell_speech", b"cell_speech", "cut_short", b"cut_short", "ending", b"ending", "failed_cells", b"failed_cells", "failure", b"failure", "failure_micros", b"failure_micros", "failures", b"failures", "hold_cause", b"hold_cause", "hold_reason", b"hold_reason", "holding", b"holding", "input_tokens", b"input_tokens", "inputs", b"inputs", "interrupted", b"interrupted", "last_step", b"last_step", "made", b"made", "messages", b"messages", "no_kernel", b"no_kernel", "noted", b"noted", "phase", b"phase", "prose", b"prose", "response_seq", b"response_seq", "results", b"results", "start_micros", b"start_micros", "steps", b"steps", "summary_answer", b"summary_answer", "tokens", b"tokens"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

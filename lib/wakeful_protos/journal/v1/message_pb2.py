@@ -22,28 +22,29 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from wakeful_protos.journal.v1 import context_pb2 as wakeful__protos_dot_journal_dot_v1_dot_context__pb2
 from wakeful_protos.journal.v1 import file_pb2 as wakeful__protos_dot_journal_dot_v1_dot_file__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\'wakeful_protos/journal/v1/message.proto\x12\x19wakeful_protos.journal.v1\x1a$wakeful_protos/journal/v1/file.proto\"\xe3\x01\n\x07Message\x12-\n\x04role\x18\x01 \x01(\x0e\x32\x1f.wakeful_protos.journal.v1.Role\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x32\n\x05\x63\x61lls\x18\x03 \x03(\x0b\x32#.wakeful_protos.journal.v1.ToolCall\x12\x0f\n\x07\x63\x61ll_id\x18\x04 \x01(\t\x12\x13\n\x0b\x65xtras_json\x18\x05 \x01(\t\x12\x10\n\x08provider\x18\x06 \x01(\t\x12/\n\x06images\x18\x07 \x03(\x0b\x32\x1f.wakeful_protos.journal.v1.File\"L\n\x08ToolCall\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x11\n\targuments\x18\x03 \x01(\t\x12\x13\n\x0b\x65xtras_json\x18\x04 \x01(\t\"\xbc\x01\n\x05Usage\x12\x14\n\x0cinput_tokens\x18\x01 \x01(\x05\x12\x15\n\routput_tokens\x18\x02 \x01(\x05\x12\x15\n\rcached_tokens\x18\x03 \x01(\x05\x12\x18\n\x10reasoning_tokens\x18\x04 \x01(\x05\x12\x1a\n\x12\x63\x61\x63he_write_tokens\x18\x05 \x01(\x05\x12\x16\n\x0e\x63ost_micro_usd\x18\x06 \x01(\x03\x12\x0e\n\x06priced\x18\x07 \x01(\x08\x12\x11\n\testimated\x18\x08 \x01(\x08\"\xe7\x02\n\x05Setup\x12\x14\n\x0cloop_version\x18\x01 \x01(\x05\x12\x15\n\rsystem_prompt\x18\x02 \x01(\t\x12\x36\n\ttemplates\x18\x03 \x03(\x0b\x32#.wakeful_protos.journal.v1.Template\x12\x12\n\ntools_json\x18\x04 \x01(\t\x12\x17\n\x0fparameters_json\x18\x05 \x01(\t\x12\x10\n\x08provider\x18\x06 \x01(\t\x12\x33\n\x07\x62udgets\x18\x07 \x01(\x0b\x32\".wakeful_protos.journal.v1.Budgets\x12\x13\n\x0bhold_reason\x18\x08 \x01(\t\x12\x13\n\x0bhold_detail\x18\t \x01(\t\x12\x12\n\ncell_taint\x18\n \x03(\t\x12\x0e\n\x06vision\x18\x0b \x01(\x08\x12\x11\n\tsituation\x18\x0c \x01(\t\x12\x10\n\x08\x62\x65havior\x18\r \x01(\t\x12\x12\n\nrelease_id\x18\x0e \x01(\t\"&\n\x08Template\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\"\x8d\x01\n\x07\x42udgets\x12\x16\n\x0e\x63ontext_tokens\x18\x01 \x01(\x05\x12\r\n\x05steps\x18\x02 \x01(\x05\x12\x0f\n\x07seconds\x18\x03 \x01(\x05\x12\x0e\n\x06tokens\x18\x04 \x01(\x05\x12\x10\n\x08messages\x18\x05 \x01(\x05\x12\x13\n\x0bmodel_tries\x18\x06 \x01(\x05\x12\x13\n\x0b\x63\x65ll_millis\x18\x07 \x01(\x03*N\n\x04Role\x12\x14\n\x10ROLE_UNSPECIFIED\x10\x00\x12\r\n\tROLE_USER\x10\x01\x12\x12\n\x0eROLE_ASSISTANT\x10\x02\x12\r\n\tROLE_TOOL\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\'wakeful_protos/journal/v1/message.proto\x12\x19wakeful_protos.journal.v1\x1a\'wakeful_protos/journal/v1/context.proto\x1a$wakeful_protos/journal/v1/file.proto\"\xe3\x01\n\x07Message\x12-\n\x04role\x18\x01 \x01(\x0e\x32\x1f.wakeful_protos.journal.v1.Role\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x32\n\x05\x63\x61lls\x18\x03 \x03(\x0b\x32#.wakeful_protos.journal.v1.ToolCall\x12\x0f\n\x07\x63\x61ll_id\x18\x04 \x01(\t\x12\x13\n\x0b\x65xtras_json\x18\x05 \x01(\t\x12\x10\n\x08provider\x18\x06 \x01(\t\x12/\n\x06images\x18\x07 \x03(\x0b\x32\x1f.wakeful_protos.journal.v1.File\"L\n\x08ToolCall\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x11\n\targuments\x18\x03 \x01(\t\x12\x13\n\x0b\x65xtras_json\x18\x04 \x01(\t\"\xbc\x01\n\x05Usage\x12\x14\n\x0cinput_tokens\x18\x01 \x01(\x05\x12\x15\n\routput_tokens\x18\x02 \x01(\x05\x12\x15\n\rcached_tokens\x18\x03 \x01(\x05\x12\x18\n\x10reasoning_tokens\x18\x04 \x01(\x05\x12\x1a\n\x12\x63\x61\x63he_write_tokens\x18\x05 \x01(\x05\x12\x16\n\x0e\x63ost_micro_usd\x18\x06 \x01(\x03\x12\x0e\n\x06priced\x18\x07 \x01(\x08\x12\x11\n\testimated\x18\x08 \x01(\x08\"\xbe\x03\n\x05Setup\x12\x14\n\x0cloop_version\x18\x01 \x01(\x05\x12\x15\n\rsystem_prompt\x18\x02 \x01(\t\x12\x36\n\ttemplates\x18\x03 \x03(\x0b\x32#.wakeful_protos.journal.v1.Template\x12\x12\n\ntools_json\x18\x04 \x01(\t\x12\x17\n\x0fparameters_json\x18\x05 \x01(\t\x12\x10\n\x08provider\x18\x06 \x01(\t\x12\x33\n\x07\x62udgets\x18\x07 \x01(\x0b\x32\".wakeful_protos.journal.v1.Budgets\x12\x13\n\x0bhold_reason\x18\x08 \x01(\t\x12\x13\n\x0bhold_detail\x18\t \x01(\t\x12\x12\n\ncell_taint\x18\n \x03(\t\x12\x0e\n\x06vision\x18\x0b \x01(\x08\x12\x11\n\tsituation\x18\x0c \x01(\t\x12\x10\n\x08\x62\x65havior\x18\r \x01(\t\x12\x12\n\nrelease_id\x18\x0e \x01(\t\x12\x35\n\x08strategy\x18\x32 \x01(\x0e\x32#.wakeful_protos.journal.v1.Strategy\x12\x1e\n\x16summary_request_tokens\x18\x33 \x01(\x05\"&\n\x08Template\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\"\x8d\x01\n\x07\x42udgets\x12\x16\n\x0e\x63ontext_tokens\x18\x01 \x01(\x05\x12\r\n\x05steps\x18\x02 \x01(\x05\x12\x0f\n\x07seconds\x18\x03 \x01(\x05\x12\x0e\n\x06tokens\x18\x04 \x01(\x05\x12\x10\n\x08messages\x18\x05 \x01(\x05\x12\x13\n\x0bmodel_tries\x18\x06 \x01(\x05\x12\x13\n\x0b\x63\x65ll_millis\x18\x07 \x01(\x03*N\n\x04Role\x12\x14\n\x10ROLE_UNSPECIFIED\x10\x00\x12\r\n\tROLE_USER\x10\x01\x12\x12\n\x0eROLE_ASSISTANT\x10\x02\x12\r\n\tROLE_TOOL\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'wakeful_protos.journal.v1.message_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_ROLE']._serialized_start=1153
-  _globals['_ROLE']._serialized_end=1231
-  _globals['_MESSAGE']._serialized_start=109
-  _globals['_MESSAGE']._serialized_end=336
-  _globals['_TOOLCALL']._serialized_start=338
-  _globals['_TOOLCALL']._serialized_end=414
-  _globals['_USAGE']._serialized_start=417
-  _globals['_USAGE']._serialized_end=605
-  _globals['_SETUP']._serialized_start=608
-  _globals['_SETUP']._serialized_end=967
-  _globals['_TEMPLATE']._serialized_start=969
-  _globals['_TEMPLATE']._serialized_end=1007
-  _globals['_BUDGETS']._serialized_start=1010
-  _globals['_BUDGETS']._serialized_end=1151
+  _globals['_ROLE']._serialized_start=1281
+  _globals['_ROLE']._serialized_end=1359
+  _globals['_MESSAGE']._serialized_start=150
+  _globals['_MESSAGE']._serialized_end=377
+  _globals['_TOOLCALL']._serialized_start=379
+  _globals['_TOOLCALL']._serialized_end=455
+  _globals['_USAGE']._serialized_start=458
+  _globals['_USAGE']._serialized_end=646
+  _globals['_SETUP']._serialized_start=649
+  _globals['_SETUP']._serialized_end=1095
+  _globals['_TEMPLATE']._serialized_start=1097
+  _globals['_TEMPLATE']._serialized_end=1135
+  _globals['_BUDGETS']._serialized_start=1138
+  _globals['_BUDGETS']._serialized_end=1279
 # @@protoc_insertion_point(module_scope)

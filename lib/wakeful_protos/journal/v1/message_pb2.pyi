@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from wakeful_protos.journal.v1 import context_pb2 as _context_pb2
 from wakeful_protos.journal.v1 import file_pb2 as _file_pb2
 import builtins as _builtins
 import sys
@@ -195,6 +196,8 @@ class Setup(_message.Message):
     SITUATION_FIELD_NUMBER: _builtins.int
     BEHAVIOR_FIELD_NUMBER: _builtins.int
     RELEASE_ID_FIELD_NUMBER: _builtins.int
+    STRATEGY_FIELD_NUMBER: _builtins.int
+    SUMMARY_REQUEST_TOKENS_FIELD_NUMBER: _builtins.int
     loop_version: _builtins.int
     """Rises when the loop would decide differently on the same journal."""
     system_prompt: _builtins.str
@@ -215,6 +218,9 @@ class Setup(_message.Message):
     behavior: _builtins.str
     """The release's part of the system prompt: its soul, and its skills' names and descriptions."""
     release_id: _builtins.str
+    strategy: _context_pb2.Strategy.ValueType
+    summary_request_tokens: _builtins.int
+    """The most that a request for a summary may hold, if that is less than any other."""
     @_builtins.property
     def templates(self) -> _containers.RepeatedCompositeFieldContainer[Global___Template]:
         """The other texts that the loop writes, by name."""
@@ -242,10 +248,12 @@ class Setup(_message.Message):
         situation: _builtins.str = ...,
         behavior: _builtins.str = ...,
         release_id: _builtins.str = ...,
+        strategy: _context_pb2.Strategy.ValueType = ...,
+        summary_request_tokens: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["budgets", b"budgets"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["behavior", b"behavior", "budgets", b"budgets", "cell_taint", b"cell_taint", "hold_detail", b"hold_detail", "hold_reason", b"hold_reason", "loop_version", b"loop_version", "parameters_json", b"parameters_json", "provider", b"provider", "release_id", b"release_id", "situation", b"situation", "system_prompt", b"system_prompt", "templates", b"templates", "tools_json", b"tools_json", "vision", b"vision"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["behavior", b"behavior", "budgets", b"budgets", "cell_taint", b"cell_taint", "hold_detail", b"hold_detail", "hold_reason", b"hold_reason", "loop_version", b"loop_version", "parameters_json", b"parameters_json", "provider", b"provider", "release_id", b"release_id", "situation", b"situation", "strategy", b"strategy", "summary_request_tokens", b"summary_request_tokens", "system_prompt", b"system_prompt", "templates", b"templates", "tools_json", b"tools_json", "vision", b"vision"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -82,6 +82,7 @@ def _branch(source: State, model: str) -> State:
         workspace_gone=was.ran_cells or was.workspace_gone,
         handed_over=source.turn is not None,
         release_id=was.release_id,
+        summary=was.summary if was.HasField("summary") else None,
     )
     if (turn := source.turn) is not None:
         now = now_micros()

@@ -9,8 +9,8 @@ from wakeful.journal.events import kind_of
 from wakeful.journal.files import load_file
 from wakeful.journal.reading import Reader, StoredSession
 from wakeful_protos.journal.v1.event_pb2 import Event
-from wakeful_turns.context import Prompt
-from wakeful_turns.loop.decide import fingerprint
+from wakeful_turns.loop import summaries
+from wakeful_turns.loop.decide import request_of
 from wakeful_turns.loop.fold import fold
 from wakeful_turns.loop.rules import Rules
 from wakeful_turns.loop.state import State
@@ -38,9 +38,12 @@ async def rebuild_request(database: Database, stored: StoredSession, seq: int) -
     if not event.HasField("model_requested"):
         raise InvalidError(f"Event {seq} is {kind_of(event)}, not model_requested.")
     rules = Rules(await reader.setup(state.standing.setup_id))
-    if fingerprint(state, rules) != event.model_requested.fingerprint:
+    request = request_of(state, rules)
+    prompt, fingerprint = request.prompt, rules.fingerprint(state.context_digest)
+    if request.purpose:
+        fingerprint = summaries.receipt(prompt, state.running_turn()).fingerprint
+    if fingerprint != event.model_requested.fingerprint:
         raise WakefulError(f"The request rebuilt for event {seq} does not match its receipt.")
-    prompt = Prompt(rules.setup, state.context)
     return request_body(await prompt.with_images(partial(load_file, database, stored.id)))
 
 

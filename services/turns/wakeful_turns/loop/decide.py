@@ -1,21 +1,22 @@
 """The next thing to do: a pure function of the state, the rules and the time."""
 
-import hashlib
 from collections import Counter
 from dataclasses import dataclass
 
-from wakeful.journal.events import FAILED, HELD, SETUP_HOLDS, UNKNOWN_HOLD
+from wakeful.journal.events import FAILED, HELD, SETUP_HOLDS, UNKNOWN_HOLD, kind_of
 from wakeful_protos.journal.v1 import event_pb2 as pb
+from wakeful_protos.journal.v1.context_pb2 import PURPOSE_SUMMARY, PURPOSE_UNSPECIFIED, Purpose
 from wakeful_protos.journal.v1.event_pb2 import Event, Turn
 from wakeful_turns.context import Prompt
-from wakeful_turns.loop import cells, gate, notes, outcomes, retries
+from wakeful_turns.loop import cells, compaction, gate, notes, outcomes, retries, summaries
 from wakeful_turns.loop.attention import burst_end
 from wakeful_turns.loop.cells import Cell
-from wakeful_turns.loop.compaction import checkpoint_if_due, compact, without_images
+from wakeful_turns.loop.compaction import checkpoint_if_due, without_images
 from wakeful_turns.loop.gate import Approved
 from wakeful_turns.loop.rules import Rules
 from wakeful_turns.loop.showing import show_inputs
 from wakeful_turns.loop.state import State
+from wakeful_turns.loop.window import narrowed
 
 MOST_CRASHES = 5
 REPEATS_BEFORE_NOTE = 2
@@ -27,6 +28,7 @@ class Request:
     prompt: Prompt
     # The event that holds its receipt.
     seq: int
+    purpose: Purpose.ValueType = PURPOSE_UNSPECIFIED
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +51,7 @@ def is_midway(state: State) -> bool:
 
 
 def decide(state: State, rules: Rules, now: int) -> Decision:
-    turn = state.turn
+    turn, rules = state.turn, narrowed(state, rules)
     if state.standing.handed_over:
         return None
     if unfinished := gate.unfinished(state, rules):
@@ -58,11 +60,20 @@ def decide(state: State, rules: Rules, now: int) -> Decision:
         return _between_turns(state, rules, now)
     if cut_off := _cut_off(state, turn, rules):
         return cells.abandon(state, turn, rules) or cut_off
-    if turn.phase == pb.PHASE_MODEL:
-        return Request(Prompt(rules.setup, state.context), state.seq)
+    if turn.phase in (pb.PHASE_MODEL, pb.PHASE_SUMMARY):
+        return request_of(state, rules)
+    if turn.HasField("summary_answer"):
+        return compaction.with_summary(state, turn, rules)
     if call := state.open_call():
         return cells.advance(state, turn, rules, call, now)
     return _end_of_turn(state, turn, rules, now) or _next_step(state, turn, rules, now)
+
+
+def request_of(state: State, rules: Rules) -> Request:
+    """The request whose receipt is the latest."""
+    if state.running_turn().phase == pb.PHASE_SUMMARY:
+        return Request(summaries.prompt(state, narrowed(state, rules)), state.seq, PURPOSE_SUMMARY)
+    return Request(Prompt(rules.setup, state.context), state.seq)
 
 
 def accept(state: State, rules: Rules, result: Event) -> Event | None:
@@ -71,6 +82,8 @@ def accept(state: State, rules: Rules, result: Event) -> Event | None:
         return result
     if state.turn is None or state.turn.interrupted:
         return None
+    if state.turn.phase == pb.PHASE_SUMMARY:
+        getattr(result, kind_of(result)).purpose = PURPOSE_SUMMARY
     if state.turn.phase == pb.PHASE_MODEL:
         del result.changes[:]
         result.changes.extend(retries.progress(state, state.turn, rules, result))
@@ -142,7 +155,7 @@ def _next_step(state: State, turn: Turn, rules: Rules, now: int) -> Event | Slee
     if turn.HasField("failure"):
         failure = turn.failure
         if failure.reason == retries.TOO_LONG and turn.failures < rules.budgets.model_tries:
-            shorter = compact(state, rules, keep=state.context_tokens // 2)
+            shorter = compaction.make_room(state, turn, rules)
             return shorter or outcomes.end_all(state, turn, FAILED, failure.reason, failure.detail)
         if failure.reason == retries.REJECTED and (plain := without_images(state, rules)):
             return plain
@@ -178,9 +191,11 @@ def _note_on_conduct(turn: Turn, rules: Rules) -> Event | None:
 def _make_room(state: State, turn: Turn, rules: Rules) -> Event | None:
     if state.context_tokens <= rules.room:
         return None
-    # Dropping half at once keeps the prefix stable for long, so that provider caches hit.
-    if compacted := compact(state, rules, keep=rules.room // 2):
-        return compacted
+    if shorter := compaction.make_room(state, turn, rules):
+        return shorter
+    # A narrowed room is only a guess, so the provider may yet take this.
+    if rules.fixed_tokens + state.context_tokens <= rules.budgets.context_tokens:
+        return None
     detail = "The turn's messages do not fit in one request. Raise model.context_tokens."
     return outcomes.end_all(state, turn, FAILED, retries.TOO_LONG, detail)
 
@@ -188,12 +203,8 @@ def _make_room(state: State, turn: Turn, rules: Rules) -> Event | None:
 def _receipt(state: State, turn: Turn, rules: Rules) -> Event:
     receipt = pb.ModelRequested(
         step=turn.steps + 1,
-        fingerprint=fingerprint(state, rules),
+        fingerprint=rules.fingerprint(state.context_digest),
         messages=len(state.context),
         estimated_tokens=rules.fixed_tokens + state.context_tokens,
     )
     return Event(model_requested=receipt)
-
-
-def fingerprint(state: State, rules: Rules) -> str:
-    return hashlib.sha256(rules.fixed_digest + state.context_digest).hexdigest()[:32]

@@ -8,9 +8,10 @@ from wakeful_protos.journal.v1 import event_pb2 as pb
 from wakeful_protos.journal.v1.event_pb2 import Event, OpenInput, StateChange, Turn
 from wakeful_protos.journal.v1.message_pb2 import ROLE_TOOL, ROLE_USER, Message
 from wakeful_turns.context import Entry
-from wakeful_turns.loop import attention, ledger
+from wakeful_turns.loop import attention, ledger, summaries, window
 from wakeful_turns.loop.arguments import arguments_hash
 from wakeful_turns.loop.attachments import files_of
+from wakeful_turns.loop.retries import TOO_LONG
 from wakeful_turns.loop.state import IllegalEventError, State, clone, edit
 
 
@@ -111,6 +112,8 @@ def _session_reset(state: State, event: Event) -> None:
         "overheard",
         "cancelled",
         "crashes",
+        "summary",
+        "window",
     ):
         state.standing.ClearField(name)
 
@@ -135,15 +138,20 @@ def shown_entry(item: OpenInput, shown: pb.Shown) -> Entry:
 
 
 def _model_requested(state: State, event: Event) -> None:
-    state.running_turn().phase = pb.PHASE_MODEL
+    purpose = event.model_requested.purpose
+    state.running_turn().phase = pb.PHASE_SUMMARY if purpose else pb.PHASE_MODEL
 
 
 def _model_responded(state: State, event: Event) -> None:
     turn, response = state.running_turn(), event.model_responded
     usage, message = response.usage, response.message
-    state.add(Entry(message))
+    if not response.purpose:
+        state.add(Entry(message))
     used = usage.input_tokens - usage.cached_tokens + usage.output_tokens
     turn.tokens += used if usage.input_tokens else state.context_tokens
+    if response.purpose:
+        summaries.answered(turn, event)
+        return
     turn.steps += 1
     turn.phase = pb.PHASE_UNSPECIFIED
     turn.response_seq, turn.calls, turn.results = state.seq, len(message.calls), 0
@@ -168,6 +176,12 @@ def _keep_prose(state: State, turn: Turn, prose: str) -> None:
 
 def _model_failed(state: State, event: Event) -> None:
     turn = state.running_turn()
+    # Held work can ask again later, so a spending cap is no reason to go without a summary.
+    if event.model_failed.purpose and event.model_failed.reason != "spend_budget":
+        summaries.answered(turn, event)
+        return
+    if event.model_failed.reason == TOO_LONG:
+        window.narrow(state, event)
     turn.phase = pb.PHASE_UNSPECIFIED
     turn.failure.CopyFrom(event.model_failed)
     turn.failures += 1
@@ -239,6 +253,7 @@ def _noted(state: State, event: Event) -> None:
 
 def _turn_ended(state: State, event: Event) -> None:
     ledger.turn_ended(state)
+    window.expire(state, event)
     state.turn = None
     state.standing.crashes = 0
 
@@ -261,6 +276,7 @@ def _forked(state: State, event: Event) -> None:
 def _setup_changed(state: State, event: Event) -> None:
     state.standing.setup_id = event.setup_changed.setup_id
     state.standing.release_id = event.setup_changed.release_id
+    state.standing.ClearField("window")
 
 
 def _kernel_closed(state: State, event: Event) -> None:

@@ -1,5 +1,6 @@
 """A `Setup`, ready for use: the texts and budgets that decisions depend on."""
 
+import copy
 import hashlib
 
 from wakeful.journal.events import id_of
@@ -20,6 +21,14 @@ class Rules:
         self.fixed_tokens = sum(map(len, fixed)) // BYTES_PER_TOKEN
         # What is left of a request for the conversation.
         self.room = self.budgets.context_tokens - self.fixed_tokens
+
+    def with_room(self, tokens: int) -> "Rules":
+        rules = copy.copy(self)
+        rules.room = tokens
+        return rules
+
+    def fingerprint(self, messages_digest: bytes) -> str:
+        return hashlib.sha256(self.fixed_digest + messages_digest).hexdigest()[:32]
 
     def text(self, template: str, /, **values: object) -> str:
         return self._templates[template].format(**values)

@@ -95,7 +95,10 @@ class State:
         """The oldest call without a result. Only results come between it and the context's end."""
         if self.turn is None or self.turn.results == self.turn.calls:
             return None
-        return self.context[-1 - self.turn.results].message.calls[self.turn.results]
+        try:
+            return self.context[-1 - self.turn.results].message.calls[self.turn.results]
+        except IndexError:
+            raise IllegalEventError(f"event {self.seq} follows a call that is open") from None
 
     def to_checkpoint(self) -> Checkpoint:
         checkpoint = Checkpoint(

@@ -7,6 +7,7 @@ import { basisOf, classOf } from "../effects/call.js";
 import { kindOf } from "../feed.js";
 import { onOverview, settingsOf } from "../shell/overview.js";
 import { duration, number, sentenceCase, stateBadge, when } from "../words.js";
+import { isSummary } from "./compaction.js";
 
 const TOKENS = ["input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens"];
 
@@ -60,8 +61,8 @@ function receipts(events) {
     else if (answer && calls.length)
       Object.assign(calls.at(-1), { usage: answer.usage, end: event });
   }
-  const rows = calls.map(({ step, fingerprint, usage, end }) => [
-    `${step}`,
+  const rows = calls.map(({ step, purpose, fingerprint, usage, end }) => [
+    isSummary({ purpose }) ? "Summary" : `${step}`,
     h("code", { title: fingerprint }, fingerprint.slice(0, 12)),
     end?.model_failed?.reason ?? end?.diagnostics?.response_model,
     end && duration(end),

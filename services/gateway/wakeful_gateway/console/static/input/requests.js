@@ -9,6 +9,7 @@ import { action, ask } from "../shell/feedback.js";
 import { emptyState } from "../shell/layout.js";
 import { refreshOverview } from "../shell/overview.js";
 import { number, sentenceCase } from "../words.js";
+import { isSummary } from "./compaction.js";
 import { block, codeOf } from "./scratchpad.js";
 
 async function fork(session, request) {
@@ -79,7 +80,8 @@ export function requests(element, signal) {
     index = wanted;
     drawPlace();
     const { seq, model_requested: receipt } = receipts[index];
-    const summary = `Step ${receipt.step}, event ${seq}. It matches its receipt, ${receipt.fingerprint.slice(0, 12)}.`;
+    const what = isSummary(receipt) ? "The summary before step" : "Step";
+    const summary = `${what} ${receipt.step}, event ${seq}. It matches its receipt, ${receipt.fingerprint.slice(0, 12)}.`;
     fill(shown, h("p.aside", {}, "Rebuilding the request from the journal…"));
     const drawn = await insist("GetModelRequest", { session, seq }, signal).then(
       ({ body }) => [h("p.aside", {}, summary), contents(body)],

@@ -7,6 +7,7 @@ import { basisOf, exactCall } from "../effects/call.js";
 import { spelledOut } from "../effects/exact.js";
 import { kindOf } from "../feed.js";
 import { duration, sentenceCase, stateBadge, when } from "../words.js";
+import { compactionOf, isSummary } from "./compaction.js";
 
 export function block(label, text, style = "") {
   return text && h(`div.block${style}`, {}, h("small", {}, label), h("pre", {}, text));
@@ -60,7 +61,8 @@ const SHOWN = {
   relayed: ({ text }) => block("Posted from a private session", text, ".prose.spoken"),
   setup_changed: ({ release_id }) =>
     release_id && h("p.aside", {}, "Runs on release ", releaseLink(release_id)),
-  model_requested: ({ step }, event) => h("h2.step", {}, `Step ${step}`, when(event.time)),
+  model_requested: (receipt, event) =>
+    h("h2.step", {}, isSummary(receipt) ? "Summary" : `Step ${receipt.step}`, when(event.time)),
   model_responded: ({ message }) => [
     block("Reasoning", reasoningOf(message), ".prose"),
     block("Plain text, not sent", message.text, ".prose"),
@@ -77,8 +79,8 @@ const SHOWN = {
   effect_finished: effectResult,
   noted: ({ text }) => block("Note to the model", text, ".prose"),
   recovered: () => h("p.aside", {}, "Another worker took up the turn."),
-  compacted: ({ dropped_messages }) =>
-    h("p.aside", {}, `${dropped_messages} messages left the context.`),
+  compacted: compactionOf,
+  trimmed: compactionOf,
   cell_finished: ({ status, text }, event) => {
     const ending = sentenceCase(status.replace("CELL_STATUS_", ""));
     const ok = status === "CELL_STATUS_OK";
@@ -101,6 +103,8 @@ export function scratchpad(element) {
     for (const event of events.slice(drawn)) {
       const kind = kindOf(event);
       if (kind === "attention_decided") continue;
+      // Its compaction shows it.
+      if (kind === "model_responded" && isSummary(event[kind])) continue;
       const own = event.changes.filter(({ input_id }) => input_id === input.id);
       element.append(
         ...[SHOWN[kind]?.(event[kind], event), own.map(change)].flat().filter(Boolean),
