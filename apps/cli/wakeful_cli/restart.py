@@ -1,9 +1,12 @@
 """The `restart` command."""
 
-from wakeful import restarting
-from wakeful.errors import UnavailableError
+from contextlib import suppress
+
+from wakeful import managed, restarting
+from wakeful.errors import InvalidError, UnavailableError
 from wakeful.home import Home
 from wakeful.rpc.sockets import live_addresses
+from wakeful.settings import Settings
 from wakeful_cli import services, terminal
 from wakeful_cli.invocation import command
 from wakeful_protos.gateway.v1.operator_pb2 import RestartResponse
@@ -11,8 +14,10 @@ from wakeful_protos.replica.v1.launcher_pb2 import RESTART_STAGE_WAITING
 
 
 async def run(as_json: bool) -> None:
-    """It reads no settings, so a changed token or a broken file does not stand in its way."""
+    """It needs no settings, so a changed token or a broken file does not stand in its way."""
     home = Home.find()
+    with suppress(InvalidError):
+        managed.refuse_restart(Settings.load(home))
     if not is_running(home):
         raise UnavailableError(
             f"Wakeful is not running for {home.path}. Start it with `{command('up')}`."

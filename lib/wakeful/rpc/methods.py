@@ -5,7 +5,7 @@ the transport, so gRPC and HTTP serve the same object.
 """
 
 import logging
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
 from typing import Any, NoReturn
@@ -16,7 +16,7 @@ from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
 from wakeful.errors import WakefulError
-from wakeful.rpc.channel import OWN_ERROR
+from wakeful.rpc.channel import OWN_ERROR, RETRY_AFTER
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ class Caller:
 
 
 # Takes a call's headers, with lower-case names, and raises if they prove no identity.
-Authenticate = Callable[[Mapping[str, Any]], Caller]
+Authenticate = Callable[[Mapping[str, Any]], Awaitable[Caller]]
 
 
 @dataclass(frozen=True)
@@ -68,13 +68,14 @@ def as_wakeful_error(error: Exception) -> WakefulError:
 def grpc_handler(method: Method, authenticate: Authenticate) -> "grpc.RpcMethodHandler[Any, Any]":
     async def unary(request: Message, context: Context) -> Any:
         try:
-            return await method.call(request, authenticate(_headers(context)))
+            return await method.call(request, await authenticate(_headers(context)))
         except Exception as error:
             await _abort(context, error)
 
     async def stream(request: Message, context: Context) -> AsyncIterator[Message]:
         try:
-            async with aclosing(method.call(request, authenticate(_headers(context)))) as replies:
+            caller = await authenticate(_headers(context))
+            async with aclosing(method.call(request, caller)) as replies:
                 async for reply in replies:
                     yield reply
         except Exception as error:
@@ -95,4 +96,5 @@ def _headers(context: Context) -> dict[str, Any]:
 
 async def _abort(context: Context, error: Exception) -> NoReturn:
     known = as_wakeful_error(error)
-    await context.abort(grpc.StatusCode[known.code], str(known), (OWN_ERROR,))
+    hint = [(RETRY_AFTER, str(known.retry_after))] if known.retry_after else []
+    await context.abort(grpc.StatusCode[known.code], str(known), (OWN_ERROR, *hint))

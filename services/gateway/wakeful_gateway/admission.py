@@ -3,16 +3,12 @@
 import asyncio
 from typing import Any
 
-import grpc
-
 from wakeful.batching import Batcher
 from wakeful.errors import DeadlineError, UnavailableError, WakefulError
-from wakeful.rpc.channel import translate
+from wakeful.rpc.peer import CALL_SECONDS
 from wakeful.rpc.replicas import Replicas
 from wakeful_protos.admission.v1.admission_pb2 import AdmitRequest, Submission, Verdict
-from wakeful_protos.admission.v1.admission_pb2_grpc import AdmissionServiceStub
 
-_CALL_SECONDS = 20
 _FILES_SECONDS = 540
 # Enough tries to ride out the restart of admission or the database.
 _ADMIT_TRIES = 20
@@ -22,7 +18,6 @@ _RETRY_SECONDS = 0.25
 class Admission:
     def __init__(self, replicas: Replicas) -> None:
         self._replicas = replicas
-        self._stub: AdmissionServiceStub | None = None
         self._batch = Batcher(self._admit_all)
 
     async def admit(self, submission: Submission) -> Verdict:
@@ -41,22 +36,22 @@ class Admission:
         else:
             verdict = await self._batch(submission)
         if verdict.refusal:
-            raise WakefulError.from_code(verdict.refusal_code, verdict.refusal)
+            raise WakefulError.from_code(
+                verdict.refusal_code, verdict.refusal, verdict.retry_after_seconds
+            )
         return verdict
 
     async def _admit_all(
-        self, batch: list[Submission], seconds: int = _CALL_SECONDS
+        self, batch: list[Submission], seconds: int = CALL_SECONDS
     ) -> list[Verdict]:
-        return list((await self.call("Admit", AdmitRequest(submissions=batch), seconds)).verdicts)
+        request = AdmitRequest(submissions=batch)
+        return list((await self.call("Admit", request, seconds, repeatable=True)).verdicts)
 
-    async def call(self, method: str, request: Any, seconds: int = _CALL_SECONDS) -> Any:
-        self._stub = self._stub or AdmissionServiceStub(self._replicas.any())
+    async def call(
+        self, method: str, request: Any, seconds: int = CALL_SECONDS, *, repeatable: bool = False
+    ) -> Any:
         try:
-            return await getattr(self._stub, method)(request, timeout=seconds)
-        except grpc.aio.AioRpcError as error:
-            failure = translate(error, self._replicas.down)
-        if isinstance(failure, DeadlineError):
-            failure = UnavailableError(f"Admission did not answer in {seconds} s.")
-        if isinstance(failure, UnavailableError):
-            self._stub = None
-        raise failure
+            return await self._replicas.call(method, request, seconds, repeatable=repeatable)
+        except DeadlineError as error:
+            # The gateway's caller has not given up, so to it this is an outage.
+            raise UnavailableError(str(error)) from None

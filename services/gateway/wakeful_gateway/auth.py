@@ -6,6 +6,7 @@ from typing import Any
 
 from wakeful.errors import UnauthenticatedError
 from wakeful.limits import OPERATOR
+from wakeful.rpc.credentials import bearer
 from wakeful.rpc.methods import Caller
 
 
@@ -15,11 +16,8 @@ class TokenCheck:
             raise UnauthenticatedError("The home's token file is empty. Delete it and start again.")
         self._token = token.encode()
 
-    def __call__(self, headers: Mapping[str, Any]) -> Caller:
-        scheme, _, token = headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer" or not token:
-            raise UnauthenticatedError("A token is needed, as `Authorization: Bearer <token>`.")
-        if not hmac.compare_digest(token.strip().encode(errors="replace"), self._token):
+    async def __call__(self, headers: Mapping[str, Any]) -> Caller:
+        if not hmac.compare_digest(bearer(headers), self._token):
             raise UnauthenticatedError(
                 "The token is wrong. It is gateway.token, or else the file `token` in the home."
             )

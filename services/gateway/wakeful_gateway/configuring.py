@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from wakeful import managed
 from wakeful.errors import WakefulError
 from wakeful.presets import presets
 from wakeful.restarting import begin_restart
@@ -11,7 +12,6 @@ from wakeful.rpc.replicas import Replicas
 from wakeful.settings import ModelSettings, Settings
 from wakeful_protos.gateway.v1 import operator_pb2 as api
 from wakeful_protos.turns.v1.turns_pb2 import TestRouteRequest
-from wakeful_protos.turns.v1.turns_pb2_grpc import TurnsServiceStub
 
 # Longer than the turns service gives the model.
 _TEST_SECONDS = 150
@@ -30,6 +30,7 @@ class ConfiguringServicer:
     async def ConfigureModel(
         self, request: api.ConfigureModelRequest, caller: Caller
     ) -> api.ConfigureModelResponse:
+        managed.refuse_configuring(self.settings)
         saved = await configure_route(self.settings.home, request, self._test_new)
         try:
             await begin_restart(self.settings.home)
@@ -43,6 +44,7 @@ class ConfiguringServicer:
         return api.TestModelResponse(fault=await self._test(TestRouteRequest()))
 
     async def Restart(self, request: api.RestartRequest, caller: Caller) -> api.RestartResponse:
+        managed.refuse_restart(self.settings)
         await begin_restart(self.settings.home)
         return api.RestartResponse()
 
@@ -53,6 +55,4 @@ class ConfiguringServicer:
         )
 
     async def _test(self, request: TestRouteRequest) -> str:
-        with self.turns.calling() as channel:
-            reply = await TurnsServiceStub(channel).TestRoute(request, timeout=_TEST_SECONDS)
-        return reply.fault
+        return str((await self.turns.call("TestRoute", request, _TEST_SECONDS)).fault)

@@ -33,7 +33,10 @@ _STATUSES = {
 
 
 def error_response(error: WakefulError) -> web.Response:
-    return _json(_error_body(error), _STATUSES.get(error.code, 500))
+    response = _json(_error_body(error), _STATUSES.get(error.code, 500))
+    if error.retry_after:
+        response.headers["Retry-After"] = str(error.retry_after)
+    return response
 
 
 class HttpApi:
@@ -52,7 +55,7 @@ class HttpApi:
             if "Authorization" not in http.headers and "Origin" in http.headers:
                 caller = await self._by_cookie(http)
             else:
-                caller = self._by_token(http.headers)
+                caller = await self._by_token(http.headers)
             method = self._method(http.match_info["method"])
             if http.method != "POST":
                 raise InvalidError("Call methods with POST; the body may be empty.")

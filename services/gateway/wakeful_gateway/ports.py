@@ -1,6 +1,5 @@
 """The gateway's two public ports."""
 
-import errno
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -8,28 +7,17 @@ from contextlib import asynccontextmanager
 import grpc
 from aiohttp import web
 
-from wakeful.errors import RefusedError
+from wakeful.rpc import listening
 from wakeful.settings import GatewaySettings
 
-_BACKLOG = 4096
 _SHUTDOWN_SECONDS = 0.5
 
 
 def bind(gateway: GatewaySettings, setting: str) -> socket.socket:
     """Listen on the port that `setting` names, or say why that cannot be done."""
-    port: int = getattr(gateway, setting)
-    family = socket.AF_INET6 if ":" in gateway.host else socket.AF_INET
-    try:
-        return socket.create_server((gateway.host, port), family=family, backlog=_BACKLOG)
-    except OSError as error:
-        if error.errno == errno.EADDRINUSE:
-            problem = f"Port {port} is taken. Free it, or set gateway.{setting} to another."
-        else:
-            problem = (
-                f"Cannot listen on {gateway.address(port)}: {error.strerror}. "
-                f"Check gateway.host and gateway.{setting}."
-            )
-        raise RefusedError(problem) from None
+    return listening.bind(
+        gateway.host, getattr(gateway, setting), "gateway.host", f"gateway.{setting}"
+    )
 
 
 def add_grpc_port(server: grpc.aio.Server, gateway: GatewaySettings) -> int:
@@ -45,7 +33,7 @@ async def serving_http(app: web.Application, listener: socket.socket) -> AsyncIt
     )
     await runner.setup()
     try:
-        await web.SockSite(runner, listener, backlog=_BACKLOG).start()
+        await web.SockSite(runner, listener, backlog=listening.BACKLOG).start()
         yield
     finally:
         await runner.cleanup()

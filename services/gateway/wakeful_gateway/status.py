@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from wakeful.errors import UnavailableError
 from wakeful.journal.reading import Reader
-from wakeful.rpc.describing import describe_replica
 from wakeful.rpc.replicas import Replicas
 from wakeful_protos.gateway.v1.operator_pb2 import GetStatusResponse
 
@@ -20,10 +19,8 @@ class Status:
     async def report(self) -> GetStatusResponse:
         report = GetStatusResponse(http_url=self.http_url, grpc_address=self.grpc_address)
         faults: list[str] = []
-        for service in self._services:
-            # A kept channel may still be reconnecting to a replica that has just restarted.
-            asking = (describe_replica(one, wait_for_ready=True) for one in service.live())
-            answers = await asyncio.gather(*asking)
+        described = await asyncio.gather(*(service.describe() for service in self._services))
+        for service, answers in zip(self._services, described, strict=True):
             replicas = [replica for replica in answers if replica]
             report.replicas.extend(replicas)
             faults += [fault for replica in replicas for fault in replica.faults]
