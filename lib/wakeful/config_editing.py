@@ -9,13 +9,15 @@ from tomlkit.items import InlineTable
 from wakeful.config_file import ConfigFile
 from wakeful.errors import RefusedError
 from wakeful.home import Home, write_private
+from wakeful.managed import refuse_configuring
 from wakeful.settings import Settings
 
 
 class ConfigDraft:
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._document = tomlkit.parse(Settings.load(home).file.text)
+        refuse_configuring(settings := Settings.load(home))
+        self._document = tomlkit.parse(settings.file.text)
 
     def table(self, *path: str) -> Any:
         """The table at `path`, made if need be. Any table that it gave before is stale then."""

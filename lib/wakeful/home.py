@@ -22,15 +22,20 @@ _NOT_IN_AN_ADDRESS = frozenset(",%#?:")
 @dataclass(frozen=True)
 class Home:
     path: Path
+    # Replicas that share a home across machines keep these two outside it.
+    config_folder: Path | None = None
+    run_folder: Path | None = None
 
     @classmethod
     def find(cls) -> "Home":
         chosen = os.environ.get("WAKEFUL_HOME") or platformdirs.user_data_dir("wakeful")
-        return cls(Path(chosen).expanduser().resolve())
+        apart = map(os.environ.get, ("WAKEFUL_CONFIG_DIR", "WAKEFUL_RUN_DIR"))
+        folders = (Path(folder).resolve() if folder else None for folder in apart)
+        return cls(Path(chosen).expanduser().resolve(), *folders)
 
     @property
     def config(self) -> Path:
-        return self.path / "wakeful.toml"
+        return (self.config_folder or self.path) / "wakeful.toml"
 
     @property
     def token(self) -> Path:
@@ -51,7 +56,7 @@ class Home:
     @property
     def run(self) -> Path:
         """The private folder for sockets and locks."""
-        inside = self.path / "run"
+        inside = self.run_folder or self.path / "run"
         if len(bytes(inside)) <= _LONGEST_RUN_FOLDER and _NOT_IN_AN_ADDRESS.isdisjoint(str(inside)):
             return inside
         name = hashlib.sha256(bytes(self.path)).hexdigest()[:16]

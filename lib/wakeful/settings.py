@@ -29,6 +29,7 @@ from wakeful.config_file import ConfigFile
 from wakeful.context_settings import ContextSettings
 from wakeful.errors import InvalidError
 from wakeful.home import Home
+from wakeful.rpc.settings import ClusterSettings, joined
 from wakeful.setting_types import Count, Credential, HttpUrl, Port, PostgresUrl, Seconds, Section
 from wakeful.spend_settings import SpendSettings
 from wakeful.text import Redactor
@@ -105,7 +106,7 @@ class GatewaySettings(Section):
     token: Credential = SecretStr("")
 
     def address(self, port: int) -> str:
-        return f"[{self.host}]:{port}" if ":" in self.host else f"{self.host}:{port}"
+        return joined(self.host, port)
 
     @property
     def grpc_address(self) -> str:
@@ -152,6 +153,7 @@ class Settings(BaseSettings):
     discord: DiscordSettings = DiscordSettings()
     gateway: GatewaySettings = GatewaySettings()
     database: DatabaseSettings = DatabaseSettings()
+    cluster: ClusterSettings = ClusterSettings()
 
     _home: Home = PrivateAttr(default_factory=Home.find)
     _file: ConfigFile = PrivateAttr()
@@ -228,7 +230,8 @@ class Settings(BaseSettings):
         servers = self.mcp.servers.values()
         headers = [*self.web.credentials.values(), *(server.headers for server in servers)]
         found = [self.model.api_key.get_secret_value(), self.token]
-        found.append(self.discord.token.get_secret_value())
+        tokens = self.discord.token, self.cluster.token, self.cluster.spare_token
+        found += [token.get_secret_value() for token in tokens]
         found += [secret for one in headers for secret in header_secrets(one)]
         found += [
             value.get_secret_value()

@@ -16,7 +16,7 @@ CHANNEL = "discord.42"
 
 async def call_admission(stack, work):
     """As a chat channel does."""
-    replicas = Replicas(stack.settings.home, "admission")
+    replicas = Replicas(stack.settings, "admission")
     try:
         return await work(Admission(replicas))
     finally:

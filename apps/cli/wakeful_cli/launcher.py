@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import partial
 
 from wakeful import Client, telemetry
+from wakeful.errors import RefusedError
 from wakeful.settings import Settings
 from wakeful_cli import services, terminal
 from wakeful_cli.browser import sign_in_link
@@ -23,6 +24,8 @@ from wakeful_protos.replica.v1.replica_pb2 import Replica
 
 def up(*, split: bool, as_json: bool) -> None:
     settings = _prepare()
+    if settings.cluster.listen:
+        raise RefusedError("cluster.listen is for one service. Unset it, or use `wakeful serve`.")
     running = in_own_process if split else services.in_this_process
     with (
         suppress(KeyboardInterrupt),

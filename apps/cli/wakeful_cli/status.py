@@ -16,7 +16,7 @@ async def show(client: Client, as_json: bool) -> int:
 
 
 def _print(status: GetStatusResponse) -> None:
-    heading = ("SERVICE", "PID", "VERSION", "STARTED", "CONFIG", "ROUTE")
+    heading = ("SERVICE", "HOST", "PID", "VERSION", "STARTED", "CONFIG", "ROUTE")
     terminal.table([heading, *map(_row, status.replicas)])
     terminal.out(f"\nHTTP    {status.http_url}\ngRPC    {status.grpc_address}")
     terminal.out(f"Inputs  {status.queued} queued, {status.running} running, {status.held} held")
@@ -26,6 +26,6 @@ def _print(status: GetStatusResponse) -> None:
 
 def _row(of: Replica) -> tuple[object, ...]:
     started = terminal.local_time(of.start_time)
-    name, base_url = of.settings["model.name"], of.settings["model.base_url"]
+    name, base_url = of.settings.get("model.name"), of.settings.get("model.base_url")
     route = f"{name} at {base_url}" if name and base_url else "none"
-    return of.service, of.pid, of.version, started, of.config_fingerprint, route
+    return of.service, of.host, of.pid, of.version, started, of.config_fingerprint, route

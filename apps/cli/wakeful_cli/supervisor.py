@@ -87,7 +87,7 @@ class Supervisor:
                 await signalled(restart.wanted, _RETRY_SECONDS)
             log.info("Restarting, once running steps have finished.")
             try:
-                async with steps_finished(self._settings.home), self._changing:
+                async with steps_finished(self._settings), self._changing:
                     self._next = _Restart()
                     restart.steps_finished.set()
                     await self._replace()

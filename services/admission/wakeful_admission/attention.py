@@ -13,7 +13,6 @@ from wakeful.settings import Settings
 from wakeful.tasks import signalled
 from wakeful_protos.journal.v1.attention_pb2 import HEED_IGNORE, Attention, HookFault
 from wakeful_protos.releases.v1.releases_pb2 import AttendRequest
-from wakeful_protos.releases.v1.releases_pb2_grpc import ReleasesServiceStub
 
 log = logging.getLogger("wakeful.admission")
 
@@ -54,8 +53,7 @@ class Attendant:
     async def _ask_hook(self, batch: list[Undecided]) -> list[Attention]:
         request = AttendRequest(events=(hook_event(one.session, one.admitted) for one in batch))
         try:
-            with self._releases.calling() as channel:
-                reply = await ReleasesServiceStub(channel).Attend(request, timeout=_HOOK_SECONDS)
+            reply = await self._releases.call("Attend", request, _HOOK_SECONDS, repeatable=True)
         except WakefulError as error:
             fault = HookFault(kind="unavailable", detail=str(error))
             return [Attention(fault=fault) for _ in batch]

@@ -7,6 +7,7 @@ from functools import partial
 from wakeful import limits
 from wakeful.database import Database, connected
 from wakeful.errors import InvalidError
+from wakeful.rpc.health import Readiness
 from wakeful.rpc.methods import Caller
 from wakeful.rpc.replicas import Replicas
 from wakeful.rpc.server import serving
@@ -94,11 +95,13 @@ async def running(settings: Settings) -> AsyncIterator[None]:
     async with AsyncExitStack() as stack:
         tracer = await stack.enter_async_context(tracing("admission"))
         database = await stack.enter_async_context(connected(settings))
-        releases = Replicas(settings.home, "releases")
+        releases = Replicas(settings, "releases")
         stack.push_async_callback(releases.close)
         attendant = Attendant(database, releases, settings)
         await stack.enter_async_context(in_background(attendant.keep_deciding()))
         door = Door(database, tracer, settings.redact)
         servicer = AdmissionServicer(database, door, attendant, settings.redact)
-        await stack.enter_async_context(serving("admission", settings, _SERVICE, [servicer]))
+        await stack.enter_async_context(
+            serving("admission", settings, _SERVICE, [servicer], ready=Readiness(database))
+        )
         yield

@@ -11,7 +11,6 @@ from wakeful_gateway.admission import Admission
 from wakeful_protos.admission.v1.admission_pb2 import FlagInputRequest
 from wakeful_protos.gateway.v1 import operator_pb2 as api
 from wakeful_protos.releases.v1 import releases_pb2
-from wakeful_protos.releases.v1.releases_pb2_grpc import ReleasesServiceStub
 
 
 @dataclass(frozen=True)
@@ -81,5 +80,4 @@ class BehaviorServicer:
         return api.DiffReleasesResponse(diffs=(await self._call("Diff", ask)).diffs)
 
     async def _call(self, method: str, request: object, seconds: int = CALL_SECONDS) -> Any:
-        with self.releases.calling() as channel:
-            return await getattr(ReleasesServiceStub(channel), method)(request, timeout=seconds)
+        return await self.releases.call(method, request, seconds)

@@ -17,7 +17,6 @@ from wakeful_protos.gateway.v1 import operator_pb2 as api
 from wakeful_protos.journal.v1 import effect_pb2 as fx
 from wakeful_protos.journal.v1.input_pb2 import Input
 from wakeful_protos.turns.v1.turns_pb2 import ChangePermissionsRequest
-from wakeful_protos.turns.v1.turns_pb2_grpc import TurnsServiceStub
 
 
 @dataclass(frozen=True)
@@ -73,6 +72,5 @@ class EffectsServicer:
             await self._change(ChangePermissionsRequest(add=add))
 
     async def _change(self, change: ChangePermissionsRequest) -> list[fx.Permission]:
-        with self.turns.calling() as channel:
-            reply = await TurnsServiceStub(channel).ChangePermissions(change, timeout=CALL_SECONDS)
+        reply = await self.turns.call("ChangePermissions", change, CALL_SECONDS, repeatable=True)
         return list(reply.permissions)

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import AsyncGenerator
+from contextlib import aclosing
 from dataclasses import dataclass
 
 from wakeful.client import CALL_SECONDS, EXPORT_SECONDS
@@ -11,7 +12,6 @@ from wakeful.rpc.methods import Caller
 from wakeful.rpc.replicas import Replicas
 from wakeful_protos.gateway.v1 import operator_pb2 as api
 from wakeful_protos.turns.v1 import turns_pb2
-from wakeful_protos.turns.v1.turns_pb2_grpc import TurnsServiceStub
 
 
 @dataclass(frozen=True)
@@ -25,13 +25,9 @@ class HistoryServicer:
         ask = turns_pb2.ExportRequest(
             session=session_name(request.session), compact=request.compact
         )
-        with self.turns.calling() as channel:
-            parts = TurnsServiceStub(channel).Export(ask, timeout=EXPORT_SECONDS)
-            try:
-                async for part in parts:
-                    yield api.ExportResponse(data=part.data)
-            finally:
-                parts.cancel()
+        async with aclosing(self.turns.stream("Export", ask, EXPORT_SECONDS)) as parts:
+            async for part in parts:
+                yield api.ExportResponse(data=part.data)
 
     async def GetModelRequest(
         self, request: api.GetModelRequestRequest, caller: Caller
@@ -39,8 +35,7 @@ class HistoryServicer:
         ask = turns_pb2.RebuildRequestRequest(
             session=session_name(request.session), seq=request.seq
         )
-        with self.turns.calling() as channel:
-            reply = await TurnsServiceStub(channel).RebuildRequest(ask, timeout=CALL_SECONDS)
+        reply = await self.turns.call("RebuildRequest", ask, CALL_SECONDS, repeatable=True)
         return api.GetModelRequestResponse(body=reply.body)
 
     async def Fork(self, request: api.ForkRequest, caller: Caller) -> api.ForkResponse:
@@ -51,6 +46,5 @@ class HistoryServicer:
         ask = turns_pb2.ForkRequest(
             session=source, at_seq=request.at_seq, new_session=name, model=request.model
         )
-        with self.turns.calling() as channel:
-            await TurnsServiceStub(channel).Fork(ask, timeout=CALL_SECONDS)
+        await self.turns.call("Fork", ask, CALL_SECONDS)
         return api.ForkResponse(session=(await self.reader.session(name)).session)

@@ -5,9 +5,10 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 from aiohttp import web
 
-from wakeful.database import Database, connected
+from wakeful.database import connected
 from wakeful.errors import UnavailableError
 from wakeful.journal import EVENTS_CHANNEL
+from wakeful.rpc.health import Readiness
 from wakeful.rpc.methods import methods_of
 from wakeful.rpc.replicas import Replicas
 from wakeful.rpc.server import new_server, serving
@@ -53,7 +54,7 @@ async def running(settings: Settings) -> AsyncIterator[None]:
             in_background(database.listen(EVENTS_CHANNEL, hints.deliver))
         )
 
-        peers = {name: Replicas(settings.home, name) for name in _SERVICES}
+        peers = {name: Replicas(settings, name) for name in _SERVICES}
         for replicas in peers.values():
             stack.push_async_callback(replicas.close)
         admission = Admission(peers["admission"])
@@ -73,7 +74,7 @@ async def running(settings: Settings) -> AsyncIterator[None]:
         ]
         channels = keepers(Gateway(settings, database, reader, admission, status.report))
 
-        server = new_server(MAX_BODY_BYTES)
+        server, ready = new_server(MAX_BODY_BYTES), Readiness(database)
         status.grpc_address = gateway.address(ports.add_grpc_port(server, gateway))
         status.http_url = f"http://{gateway.address(http_port)}"
         await stack.enter_async_context(
@@ -82,27 +83,27 @@ async def running(settings: Settings) -> AsyncIterator[None]:
                 settings,
                 SERVICE,
                 servicers,
+                ready=ready,
                 server=server,
                 authenticate=check,
                 faults=lambda: [keeper.fault for keeper in channels if keeper.fault],
             )
         )
         door = Door(origins, sign_ins)
-        app = _app(HttpApi(methods_of(SERVICE, servicers), check, door.caller), database)
+        app = _app(HttpApi(methods_of(SERVICE, servicers), check, door.caller), ready)
         app.router.add_post("/sign-in", door.sign_in)
         app.router.add_routes(pages.routes(origins))
         await stack.enter_async_context(ports.serving_http(app, listener))
         await stack.enter_async_context(in_background(*(keeper.run() for keeper in channels)))
+        stack.callback(ready.drain)
         yield
 
 
-def _app(api: HttpApi, database: Database) -> web.Application:
+def _app(api: HttpApi, ready: Readiness) -> web.Application:
     async def health(request: web.Request) -> web.Response:
-        try:
-            await database.fetch("SELECT")
-        except UnavailableError:
-            return error_response(UnavailableError("The database is unavailable."))
-        return web.Response(text="ok\n")
+        if await ready():
+            return web.Response(text="ok\n")
+        return error_response(UnavailableError("The database is unavailable, or this is stopping."))
 
     app = web.Application(client_max_size=MAX_BODY_BYTES)
     app.router.add_get("/healthz", health)

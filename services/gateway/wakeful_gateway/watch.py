@@ -5,17 +5,21 @@ from collections import deque
 from collections.abc import AsyncGenerator, Callable
 from contextlib import suppress
 
-import grpc
-
-from wakeful.errors import InvalidError, NotFoundError, OutOfRangeError, UnavailableError
+from wakeful.errors import (
+    InvalidError,
+    NotFoundError,
+    OutOfRangeError,
+    UnavailableError,
+    WakefulError,
+)
 from wakeful.journal.reading import Reader
+from wakeful.rpc.peer import Peer
 from wakeful.rpc.replicas import Replicas
 from wakeful.tasks import cancel_all, in_background, signalled
 from wakeful_gateway.hints import POLL_SECONDS, Hints
 from wakeful_protos.gateway.v1.operator_pb2 import WatchResponse
 from wakeful_protos.journal.v1.event_pb2 import Event
 from wakeful_protos.turns.v1.turns_pb2 import FollowRequest, Progress
-from wakeful_protos.turns.v1.turns_pb2_grpc import TurnsServiceStub
 
 _FRAGMENT_BACKLOG = 1000
 _FOLLOW_SECONDS = 3600
@@ -83,28 +87,22 @@ class Watches:
 
     async def _follow_all(self, session: str, on_progress: Callable[[Progress], None]) -> None:
         """Any replica may get the session, and replicas come and go."""
-        following: dict[grpc.aio.Channel, asyncio.Task[None]] = {}
+        following: dict[Peer, asyncio.Task[None]] = {}
         try:
             while True:
-                for channel in self._turns.live():
-                    if channel not in following or following[channel].done():
-                        follow = _follow(channel, session, on_progress)
-                        following[channel] = asyncio.create_task(follow)
+                following = {peer: task for peer, task in following.items() if not task.done()}
+                for peer in await self._turns.listed(max_age=POLL_SECONDS):
+                    if peer not in following:
+                        following[peer] = asyncio.create_task(_follow(peer, session, on_progress))
                 await asyncio.sleep(POLL_SECONDS)
         finally:
             await cancel_all(following.values())
 
 
-async def _follow(
-    channel: grpc.aio.Channel, session: str, on_progress: Callable[[Progress], None]
-) -> None:
-    call = TurnsServiceStub(channel).Follow(FollowRequest(session=session), timeout=_FOLLOW_SECONDS)
-    try:
-        with suppress(grpc.aio.AioRpcError):
-            async for reply in call:
-                on_progress(reply.progress)
-    finally:
-        call.cancel()
+async def _follow(peer: Peer, session: str, on_progress: Callable[[Progress], None]) -> None:
+    with suppress(WakefulError):
+        async for reply in peer.stream("Follow", FollowRequest(session=session), _FOLLOW_SECONDS):
+            on_progress(reply.progress)
 
 
 def _joined(fragments: deque[Progress]) -> Progress:

@@ -10,6 +10,7 @@ from wakeful.database import connected
 from wakeful.errors import InvalidError, UnavailableError
 from wakeful.journal import WORK_CHANNEL
 from wakeful.journal.working import Lease
+from wakeful.rpc.health import Readiness
 from wakeful.rpc.methods import Caller
 from wakeful.rpc.server import serving
 from wakeful.settings import Settings
@@ -74,14 +75,16 @@ async def running(settings: Settings) -> AsyncIterator[None]:
         stack.push_async_callback(_resign, shop.lease)
         worker = Worker(shop)
         servicers = [TurnsServicer(worker, shop), HistoryServicer(database, settings.home)]
+        ready = Readiness(database)
         address = await stack.enter_async_context(
-            serving("turns", settings, _SERVICE, servicers, faults=shop.faults)
+            serving("turns", settings, _SERVICE, servicers, ready=ready, faults=shop.faults)
         )
         await shop.lease.begin(f"{socket.gethostname()} {address}")
         hints = database.listen(WORK_CHANNEL, worker.hint)
         chores = worker.keep_lease(), worker.keep_sweeping(), worker.keep_checking()
         await stack.enter_async_context(in_background(hints, *chores))
         stack.push_async_callback(worker.drain)
+        stack.callback(ready.drain)
         yield
 
 

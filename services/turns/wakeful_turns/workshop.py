@@ -122,7 +122,7 @@ async def equipped(
         web = await stack.enter_async_context(web_tools(settings.web, settings.packages))
         mcp = await stack.enter_async_context(mcp_tools(settings.mcp, settings.home))
         android = await stack.enter_async_context(android_tools(settings.android))
-        sessions = await stack.enter_async_context(session_tools(database, settings.home))
+        sessions = await stack.enter_async_context(session_tools(database, settings))
         tools = [*web, *sessions, *mcp.tools, *android]
         public = [tool for tool in tools if not tool.private]
 

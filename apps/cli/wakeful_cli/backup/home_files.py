@@ -50,11 +50,12 @@ def plan(home: Home, archive: ZipFile, manifest: Manifest, report: Report) -> di
         if file.name not in manifest.home_files:
             continue
         text = read_text(archive, file.name)
-        own = file.read_text(encoding="utf-8") if file.exists() else text
-        if own == text:
+        if not file.exists():
             writes[file] = text
+        elif (own := file.read_text(encoding="utf-8")) == text:
+            continue
         elif file == home.config:
-            aside = file.with_suffix(".restored.toml")
+            aside = home.path / "wakeful.restored.toml"
             writes[aside] = text
             report.note(f"This home keeps its own {file.name}. The backup's is {aside}.")
         else:

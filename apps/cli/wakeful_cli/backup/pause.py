@@ -6,8 +6,8 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from wakeful.errors import RefusedError
-from wakeful.home import Home
-from wakeful.rpc.sockets import live_addresses
+from wakeful.rpc.replicas import replicas_of
+from wakeful.settings import Settings
 from wakeful_cli.backup.tables import SQL, Connection
 from wakeful_cli.pausing import steps_finished
 
@@ -17,12 +17,12 @@ class DisturbedError(Exception):
 
 
 @asynccontextmanager
-async def paused(home: Home, database: Connection) -> AsyncIterator[None]:
+async def paused(settings: Settings, database: Connection) -> AsyncIterator[None]:
     # A replica listens before it takes a lease, so each of these that lives is paused below.
     workers = await database.fetch(SQL.workers)
     known = {worker["id"] for worker in workers}
-    _refuse_unreachable(home, workers)
-    async with steps_finished(home) as all_answered:
+    await _refuse_unreachable(settings, workers)
+    async with steps_finished(settings) as all_answered:
         if not all_answered:
             raise DisturbedError
         yield
@@ -37,14 +37,15 @@ async def check_untouched(database: Connection, sessions: Sequence[Any]) -> None
         raise DisturbedError
 
 
-def _refuse_unreachable(home: Home, workers: Sequence[Any]) -> None:
-    reachable = live_addresses(home, "turns")
+async def _refuse_unreachable(settings: Settings, workers: Sequence[Any]) -> None:
+    async with replicas_of(settings, "turns") as turns:
+        reachable = {(one.host, one.socket) for one in await turns.describe() if one}
     for worker in workers:
         host, _, address = worker["place"].partition(" ")
         # One of this home's that does not answer is dead, whatever its lease says.
-        local = host == socket.gethostname() and address.startswith(f"unix:{home.run}/")
-        if worker["living"] and not local and address not in reachable:
+        local = host == socket.gethostname() and address.startswith(f"unix:{settings.home.run}/")
+        if worker["living"] and not local and (host, address) not in reachable:
             raise RefusedError(
                 f"The turns replica at {worker['place']} cannot be paused from here. "
-                "Run the backup where it runs, or stop it."
+                "Run the backup where it runs, list it in cluster.turns, or stop it."
             )

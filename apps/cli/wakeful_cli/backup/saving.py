@@ -34,7 +34,7 @@ async def _fill(archive: ZipFile, settings: Settings, report: Report) -> Manifes
         if not await tables.schema_version(present):
             raise RefusedError("There is nothing to back up: Wakeful never ran on this database.")
         report.begin("Waiting for running steps to finish")
-        async with paused(settings.home, present):
+        async with paused(settings, present):
             await tables.begin_snapshot(snapshot)
             taken = datetime.now(UTC)
             sessions = await snapshot.fetch(SQL.sessions)

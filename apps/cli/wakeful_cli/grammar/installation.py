@@ -35,6 +35,16 @@ def serve(
 
 
 @app.command()
+def migrate(as_json: Json = False) -> None:
+    """Bring an outside database up to this version's schema, before a rollout."""
+    import asyncio
+
+    from wakeful_cli import migrating
+
+    asyncio.run(migrating.migrate(as_json))
+
+
+@app.command()
 def status(as_json: Json = False) -> int | None:
     """Show the running services. Exits 1 on any fault."""
     from wakeful_cli.status import show
@@ -92,7 +102,10 @@ def setup(
     """Choose a model, test it with a real tool call, and start using it."""
     if key_env and key_stdin:
         raise typer.BadParameter("Give --key-env or --key-stdin, not both.")
+    from wakeful.managed import refuse_configuring
+    from wakeful.settings import Settings
     from wakeful_cli.setup import Given, set_up
 
+    refuse_configuring(Settings.load())
     given = Given(preset, base_url, model, key_env, key_stdin, with_packages)
     return set_up(given, yes=yes, as_json=as_json)

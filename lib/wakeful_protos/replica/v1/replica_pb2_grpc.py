@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class ReplicaServiceStub:
-    """Served by every replica of every service, on its private socket.
+    """Served by every replica of every service, on its private socket and on `cluster.listen`.
     """
 
     def __init__(self, channel):
@@ -43,7 +43,7 @@ class ReplicaServiceStub:
 
 
 class ReplicaServiceServicer:
-    """Served by every replica of every service, on its private socket.
+    """Served by every replica of every service, on its private socket and on `cluster.listen`.
     """
 
     def Describe(self, request, context):
@@ -70,7 +70,7 @@ def add_ReplicaServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class ReplicaService:
-    """Served by every replica of every service, on its private socket.
+    """Served by every replica of every service, on its private socket and on `cluster.listen`.
     """
 
     @staticmethod

@@ -27,7 +27,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class ReplicaServiceStub:
-    """Served by every replica of every service, on its private socket."""
+    """Served by every replica of every service, on its private socket and on `cluster.listen`."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -38,14 +38,14 @@ class ReplicaServiceStub:
 
 @_typing.type_check_only
 class ReplicaServiceAsyncStub(ReplicaServiceStub):
-    """Served by every replica of every service, on its private socket."""
+    """Served by every replica of every service, on its private socket and on `cluster.listen`."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Describe: _aio.UnaryUnaryMultiCallable[_replica_pb2.DescribeRequest, _replica_pb2.DescribeResponse]  # type: ignore[assignment]
     """Says what this process is running with."""
 
 class ReplicaServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Served by every replica of every service, on its private socket."""
+    """Served by every replica of every service, on its private socket and on `cluster.listen`."""
 
     @_abc_1.abstractmethod
     def Describe(

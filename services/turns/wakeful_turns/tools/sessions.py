@@ -11,12 +11,11 @@ from pydantic import Field
 from wakeful import limits
 from wakeful.database import Database
 from wakeful.errors import DeadlineError, UnavailableError, WakefulError
-from wakeful.home import Home
 from wakeful.journal.reading import MAX_PAGE, Reader, StoredSession
 from wakeful.rpc.replicas import Replicas
+from wakeful.settings import Settings
 from wakeful.text import first_line
 from wakeful_protos.admission.v1.admission_pb2 import RelayRequest
-from wakeful_protos.admission.v1.admission_pb2_grpc import AdmissionServiceStub
 from wakeful_protos.journal.v1.input_pb2 import Input
 from wakeful_turns.loop.attention import speaker
 from wakeful_turns.tools.declaring import (
@@ -128,12 +127,12 @@ class Sessions:
         return Plan("irreversible", summary, {"session": session.name, "text": arguments.text})
 
     async def send(self, scope: Scope, arguments: dict[str, Any], permit: Permit) -> Done:
-        if not self._admission.live():
-            raise ToolError(self._admission.down)
         try:
-            with self._admission.calling() as channel:
-                request = RelayRequest(**arguments)
-                await AdmissionServiceStub(channel).Relay(request, timeout=_RELAY_SECONDS)
+            admission = await self._admission.pick()
+        except UnavailableError as error:
+            raise ToolError(str(error)) from None
+        try:
+            await admission.call("Relay", RelayRequest(**arguments), _RELAY_SECONDS)
         except (UnavailableError, DeadlineError) as error:
             raise OutcomeUnknownError(str(error)) from None
         except WakefulError as error:
@@ -166,8 +165,8 @@ def _line(time: Timestamp, who: str, text: str) -> str:
 
 
 @asynccontextmanager
-async def session_tools(database: Database, home: Home) -> AsyncIterator[list[Tool]]:
-    admission = Replicas(home, "admission")
+async def session_tools(database: Database, settings: Settings) -> AsyncIterator[list[Tool]]:
+    admission = Replicas(settings, "admission")
     sessions = Sessions(Reader(database), admission)
     try:
         yield [

@@ -27,7 +27,7 @@ function service(replica) {
     { "aria-label": replica.service },
     h("h2", {}, sentenceCase(replica.service), badge),
     facts([
-      ["Started", [when(replica.start_time), `, as process ${replica.pid}`]],
+      ["Started", [when(replica.start_time), `, as process ${replica.pid} on ${replica.host}`]],
       ["Version", replica.version],
       ["Config", h("code", {}, replica.config_fingerprint)],
       ["Route", routeOf(replica.settings) || "None"],
