@@ -1,18 +1,40 @@
-"""Asks the replicas on a home's sockets about themselves, with no need of settings that load."""
+"""Reaches each replica of a service, even when the settings do not load."""
 
 import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING
 
 from wakeful.home import Home
 from wakeful.rpc.peer import Peer
+from wakeful.rpc.replicas import replicas_of
 from wakeful.rpc.sockets import live_addresses
 from wakeful_protos.replica.v1.replica_pb2 import Replica
 
+if TYPE_CHECKING:
+    from wakeful.settings import Settings
 
-async def describe_replicas(home: Home, service: str) -> list[Replica | None]:
-    """None stands for one that listens and does not answer."""
+
+@asynccontextmanager
+async def each_replica(
+    home: Home, service: str, settings: "Settings | None" = None
+) -> AsyncIterator[list[Peer]]:
+    """Without `settings`, only those on the home's sockets."""
+    if settings:
+        async with replicas_of(settings, service) as replicas:
+            yield await replicas.listed()
+        return
     peers = [Peer(service, address) for address in live_addresses(home, service)]
     try:
-        return await asyncio.gather(*(peer.describe() for peer in peers))
+        yield peers
     finally:
         for peer in peers:
             await peer.close()
+
+
+async def describe_replicas(
+    home: Home, service: str, settings: "Settings | None" = None
+) -> list[Replica | None]:
+    """None stands for one that is listed and does not answer."""
+    async with each_replica(home, service, settings) as peers:
+        return await asyncio.gather(*(peer.describe() for peer in peers))

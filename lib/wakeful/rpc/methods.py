@@ -27,6 +27,8 @@ Context = grpc.aio.ServicerContext[Any, Any]
 class Caller:
     name: str
     traceparent: str = ""
+    # Set if it holds an API token.
+    token_digest: bytes = b""
 
 
 # Takes a call's headers, with lower-case names, and raises if they prove no identity.
@@ -46,13 +48,13 @@ def methods_of(service: ServiceDescriptor, servicers: Sequence[object]) -> dict[
         method.name: Method(
             GetMessageClass(method.input_type),
             method.server_streaming,
-            _only(servicers, method.name),
+            method_named(servicers, method.name),
         )
         for method in service.methods
     }
 
 
-def _only(servicers: Sequence[object], name: str) -> Any:
+def method_named(servicers: Sequence[object], name: str) -> Any:
     (method,) = (getattr(servicer, name) for servicer in servicers if hasattr(servicer, name))
     return method
 
