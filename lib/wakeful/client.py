@@ -12,7 +12,13 @@ from typing import TYPE_CHECKING, Any, Self
 import grpc
 
 from wakeful import limits
-from wakeful.errors import DeadlineError, UnauthenticatedError, UnavailableError, WakefulError
+from wakeful.errors import (
+    DeadlineError,
+    InvalidError,
+    UnauthenticatedError,
+    UnavailableError,
+    WakefulError,
+)
 from wakeful.home import Home
 from wakeful.rpc.channel import open_channel, translate
 from wakeful.rpc.sockets import live_addresses
@@ -68,11 +74,27 @@ class Client:
         )
 
     @classmethod
+    def at(cls, url: str, token: str) -> Self:
+        """A client for the gRPC port at `https://host:port`, or with `http://` without TLS."""
+        scheme, _, address = url.rstrip("/").partition("://")
+        if scheme not in ("http", "https") or not address or {*address} & {*"/@?#"}:
+            raise InvalidError("WAKEFUL_URL should be https://host:port, or http://host:port.")
+        if not token:
+            raise UnauthenticatedError(f"Set {TOKEN_VARIABLE} to the token for {url}.")
+        credentials = grpc.ssl_channel_credentials() if scheme == "https" else None
+        client = cls(address, token, credentials=credentials)
+        client._unreachable = f"No gateway answers gRPC at {url}. It must name the gRPC port."
+        return client
+
+    @classmethod
     def local(cls, settings: "Settings | None" = None) -> Self:
         """A client for the home's installation.
 
-        Without `settings`, a running gateway is reached whatever `wakeful.toml` now says.
+        Without `settings`, a running gateway is reached whatever `wakeful.toml` now says, or else
+        the one that `WAKEFUL_URL` names.
         """
+        if not settings and (url := os.environ.get("WAKEFUL_URL")):
+            return cls.at(url, os.environ.get(TOKEN_VARIABLE, ""))
         home = settings.home if settings else Home.find()
         not_running = f"Wakeful is not running for {home.path}. Start it with `wakeful up`."
         address = next(iter(live_addresses(home, "gateway")), "")

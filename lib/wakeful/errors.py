@@ -51,6 +51,10 @@ class UnauthenticatedError(WakefulError):
     code = "UNAUTHENTICATED"
 
 
+class ForbiddenError(WakefulError):
+    code = "PERMISSION_DENIED"
+
+
 class UnavailableError(WakefulError):
     """A service or the database did not answer. The request may or may not have taken effect."""
 

@@ -21,15 +21,17 @@ from wakeful_cli.grammar import (
     permissions,
     service,
     sessions,
+    tokens,
 )
 from wakeful_cli.grammar.flags import BareFlags
+from wakeful_cli.remote import refuse_if_remote
 
 _PANELS = {
     "Talk": [inputs, sessions],
     "Decide what the agent may do": [effects, permissions],
     "Give it tools": [mcp, packages],
     "Shape its behavior": [behavior],
-    "Run Wakeful": [installation, service],
+    "Run Wakeful": [installation, service, tokens],
     "Keep and replay": [backups, history],
 }
 
@@ -78,5 +80,6 @@ def root(
     if version:
         terminal.out(f"wakeful {importlib.metadata.version('wakeful')}")
         raise typer.Exit
+    refuse_if_remote(context.invoked_subcommand)
     if context.invoked_subcommand is None:
         typer.echo(context.get_help())

@@ -5,9 +5,7 @@ from collections.abc import Sequence
 
 from wakeful import Client
 from wakeful.errors import InvalidError
-from wakeful.home import Home
 from wakeful.protojson import to_dict
-from wakeful.rpc.describing import describe_replicas
 from wakeful.text import visible, well_formed
 from wakeful_cli import terminal
 from wakeful_protos.gateway.v1.operator_pb2 import ChangePermissionsRequest
@@ -34,7 +32,7 @@ async def change(
 ) -> None:
     """Then prints all that are in force."""
     reply = await client.call("ChangePermissions", ChangePermissionsRequest(add=add, remove=remove))
-    configured = await _from_settings()
+    configured = await _from_settings(client)
     if as_json:
         from_settings = list(map(to_dict, configured))
         terminal.out(json.dumps({**to_dict(reply), "from_settings": from_settings}))
@@ -49,14 +47,14 @@ async def change(
         terminal.out("There are no standing permissions.")
 
 
-async def _from_settings() -> list[Permission]:
+async def _from_settings(client: Client) -> list[Permission]:
     """Those that the running workers loaded, whatever the file or this shell says now."""
-    replicas = filter(None, await describe_replicas(Home.find(), "turns"))
+    replicas = (one for one in (await client.status()).replicas if one.service == "turns")
     found = {
         (kind, name)
         for replica in replicas
         for kind, key in _SETTINGS.items()
-        for name in json.loads(replica.settings[key])
+        for name in json.loads(replica.settings.get(key, "[]"))
     }
     return [Permission(**{kind: name}) for kind, name in sorted(found)]
 

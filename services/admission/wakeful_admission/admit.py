@@ -106,14 +106,14 @@ class Door:
             size += len(attachment.preview.encode())
         return NewInput(
             session=session,
-            private=trusted and limits.may_be_private(session),
+            private=trusted and not submission.shared_only and limits.may_be_private(session),
             id=admitted.input_id,
             request_id=submission.request_id,
             content_hash=content.digest()[:16],
             size=size,
             event=admission_event(admitted),
             title=visible(first_line(submission.title, _LONGEST_NAME)),
-            shared_only=submission.HasField("origin") and not trusted,
+            shared_only=submission.shared_only or (submission.HasField("origin") and not trusted),
         )
 
     async def _attach(

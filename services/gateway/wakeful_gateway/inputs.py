@@ -39,6 +39,7 @@ class Inputs:
             source=request.source,
             files=request.files,
             sender=caller.name,
+            shared_only=caller.name != limits.OPERATOR,
             traceparent=traceparent_of(span),
         )
         try:

@@ -37,6 +37,9 @@ from wakeful_gateway.inputs import Inputs
 from wakeful_gateway.notices import NoticesServicer
 from wakeful_gateway.servicer import SERVICE, OperatorServicer
 from wakeful_gateway.status import Status
+from wakeful_gateway.tokens.guard import guarded
+from wakeful_gateway.tokens.servicer import TokensServicer
+from wakeful_gateway.tokens.store import Tokens
 from wakeful_gateway.watch import Watches
 
 _SERVICES = ("gateway", "admission", "releases", "turns", "maintenance")
@@ -44,11 +47,13 @@ _SERVICES = ("gateway", "admission", "releases", "turns", "maintenance")
 
 @asynccontextmanager
 async def running(settings: Settings) -> AsyncIterator[None]:
-    gateway, check = settings.gateway, TokenCheck(settings.token)
+    gateway = settings.gateway
     async with AsyncExitStack() as stack:
         listener = stack.enter_context(ports.bind(gateway, "http_port"))
         tracer = await stack.enter_async_context(tracing("gateway"))
         database = await stack.enter_async_context(connected(settings))
+        tokens = Tokens(database)
+        check = TokenCheck(settings, tokens)
         reader, hints = DeliveryReader(database), Hints()
         await stack.enter_async_context(
             in_background(database.listen(EVENTS_CHANNEL, hints.deliver))
@@ -70,8 +75,10 @@ async def running(settings: Settings) -> AsyncIterator[None]:
             BehaviorServicer(admission, reader, peers["releases"]),
             HistoryServicer(reader, peers["turns"]),
             NoticesServicer(database),
+            TokensServicer(tokens),
             ConsoleServicer(origins, sign_ins, Inbox(database), InputEvents(database, reader)),
         ]
+        servicers = [guarded(servicers, tokens, database)]
         channels = keepers(Gateway(settings, database, reader, admission, status.report))
 
         server, ready = new_server(MAX_BODY_BYTES), Readiness(database)

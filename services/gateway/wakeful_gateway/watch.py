@@ -60,6 +60,9 @@ class Watches:
         self._hints = hints
         self._turns = turns
 
+    def reading_with(self, reader: Reader) -> "Watches":
+        return Watches(reader, self._hints, self._turns)
+
     async def watch(self, session: str, after_seq: int) -> AsyncGenerator[WatchResponse]:
         cursor = Cursor(self._reader, session, after_seq)
         fragments: deque[Progress] = deque(maxlen=_FRAGMENT_BACKLOG)

@@ -20,7 +20,9 @@ async def services(patient: Patient) -> AsyncIterator[Finding]:
         )
         return
     for name, answers in patient.answers.items():
-        if not answers:
+        if patient.managed and (not answers or None in answers):
+            yield fault(f"A {name} replica is missing or does not answer. Look at its log.")
+        elif not answers:
             yield fault(f"{name} is not running. Start it with `{command('serve', name)}`.")
         elif None in answers:
             yield fault(f"A {name} process does not answer. Kill it, and start it again.")
@@ -41,9 +43,10 @@ async def version(patient: Patient) -> AsyncIterator[Finding]:
 
 
 async def config(patient: Patient) -> AsyncIterator[Finding]:
+    here = None if patient.managed else patient.settings
     sufferers: dict[Finding, list[Replica]] = defaultdict(list)
     for replica in patient.replicas:
-        for finding in dict.fromkeys(_differences(replica, patient.settings)):
+        for finding in dict.fromkeys(_differences(replica, here)):
             sufferers[finding].append(replica)
     for finding, replicas in sufferers.items():
         yield Finding(finding.verdict, f"{finding.detail} This concerns {_names(replicas)}.")

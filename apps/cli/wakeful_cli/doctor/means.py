@@ -4,22 +4,19 @@ import os
 import shutil
 import sys
 from collections.abc import AsyncIterator
+from contextlib import suppress
 
-import grpc
-
+from wakeful.errors import WakefulError
 from wakeful.home import Home
-from wakeful.rpc.channel import open_channel
-from wakeful.rpc.sockets import live_addresses
+from wakeful.rpc.describing import each_replica
+from wakeful.rpc.peer import Peer
 from wakeful.sandbox import Limits, Mount, Sandbox, SandboxUnavailable, reach
 from wakeful.sandbox.linux import privileges
 from wakeful.settings import SandboxSettings
 from wakeful_cli.doctor.findings import Finding, fault, note, ok
 from wakeful_cli.doctor.patient import Patient
 from wakeful_cli.invocation import command
-from wakeful_protos.replica.v1.replica_pb2 import DescribeRequest
-from wakeful_protos.replica.v1.replica_pb2_grpc import ReplicaServiceStub
 from wakeful_protos.turns.v1.turns_pb2 import TestRouteRequest
-from wakeful_protos.turns.v1.turns_pb2_grpc import TurnsServiceStub
 from wakeful_turns.route_check import CHECK_SECONDS, route_fault
 from wakeful_turns.setup import NO_MODEL
 
@@ -31,8 +28,9 @@ _MCP_FAULT = "The MCP server "
 
 async def model(patient: Patient) -> AsyncIterator[Finding]:
     if patient.turns:
-        for address in live_addresses(patient.home, "turns"):
-            yield await _running_route(address)
+        async with each_replica(patient.home, "turns", patient.settings) as peers:
+            for peer in peers:
+                yield await _running_route(peer)
     elif patient.settings:
         route = patient.settings.model
         yield _judge("The route on disk", route.name, route.base_url, await route_fault(route))
@@ -66,12 +64,17 @@ async def mounts(patient: Patient) -> AsyncIterator[Finding]:
         yield note("Not checked, since the config does not load.")
     elif not patient.settings.files.mounts:
         yield ok("There are none.")
+    elif patient.managed:
+        yield note("The turns replicas check these, and report under `sandbox`.")
     else:
         for listed in patient.settings.files.mounts:
             yield _judge_mount(Mount(listed.path, listed.writable), patient.home)
 
 
 async def disk(patient: Patient) -> AsyncIterator[Finding]:
+    if patient.managed:
+        yield note("Not checked. Run `df $WAKEFUL_HOME` where a turns replica runs.")
+        return
     workspaces = patient.home.workspaces
     folder = next(path for path in (workspaces, *workspaces.parents) if path.exists())
     free_mb = shutil.disk_usage(folder).free // 2**20
@@ -94,19 +97,13 @@ def _own_faults(patient: Patient) -> list[str]:
     ]
 
 
-async def _running_route(address: str) -> Finding:
-    async with open_channel(address) as channel:
-        try:
-            about = await ReplicaServiceStub(channel).Describe(
-                DescribeRequest(), timeout=_ANSWER_SECONDS
-            )
-            test = await TurnsServiceStub(channel).TestRoute(
-                TestRouteRequest(), timeout=CHECK_SECONDS + _ANSWER_SECONDS
-            )
-        except grpc.aio.AioRpcError:
-            return fault("A turns process did not answer the test of its route. Restart Wakeful.")
-    loaded = about.replica.settings
-    return _judge("The running route", loaded["model.name"], loaded["model.base_url"], test.fault)
+async def _running_route(peer: Peer) -> Finding:
+    with suppress(WakefulError):
+        if replica := await peer.describe():
+            test = await peer.call("TestRoute", TestRouteRequest(), CHECK_SECONDS + _ANSWER_SECONDS)
+            name, base_url = replica.settings["model.name"], replica.settings["model.base_url"]
+            return _judge("The running route", name, base_url, test.fault)
+    return fault("A turns process did not answer the test of its route. Restart Wakeful.")
 
 
 def _judge(which: str, name: str, base_url: str, problem: str) -> Finding:

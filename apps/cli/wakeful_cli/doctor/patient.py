@@ -22,11 +22,17 @@ class Patient:
     @classmethod
     async def find(cls) -> "Patient":
         home = Home.find()
-        answers = {name: await describe_replicas(home, name) for name in services.NAMES}
         try:
-            return cls(home, Settings.load(home), "", answers)
+            settings, config_error = Settings.load(home), ""
         except InvalidError as error:
-            return cls(home, None, str(error), answers)
+            settings, config_error = None, str(error)
+        answers = {name: await describe_replicas(home, name, settings) for name in services.NAMES}
+        return cls(home, settings, config_error, answers)
+
+    @property
+    def managed(self) -> bool:
+        """Each service then has an environment and a home of its own."""
+        return bool(self.settings and self.settings.cluster.manager)
 
     @property
     def running(self) -> bool:

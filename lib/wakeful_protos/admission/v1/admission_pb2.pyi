@@ -81,6 +81,7 @@ class Submission(_message.Message):
     FILES_FIELD_NUMBER: _builtins.int
     ORIGIN_FIELD_NUMBER: _builtins.int
     TITLE_FIELD_NUMBER: _builtins.int
+    SHARED_ONLY_FIELD_NUMBER: _builtins.int
     session: _builtins.str
     request_id: _builtins.str
     text: _builtins.str
@@ -91,6 +92,8 @@ class Submission(_message.Message):
     """The caller's W3C trace context. A batch has many, so it cannot travel as metadata."""
     title: _builtins.str
     """The session's title, such as `#general`."""
+    shared_only: _builtins.bool
+    """A private session refuses it, and one that it begins is shared, whatever its source."""
     @_builtins.property
     def files(self) -> _containers.RepeatedCompositeFieldContainer[_file_pb2.Upload]: ...
     @_builtins.property
@@ -109,10 +112,11 @@ class Submission(_message.Message):
         files: _abc.Iterable[_file_pb2.Upload] | None = ...,
         origin: _attention_pb2.Origin | None = ...,
         title: _builtins.str = ...,
+        shared_only: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["origin", b"origin"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["files", b"files", "origin", b"origin", "request_id", b"request_id", "sender", b"sender", "session", b"session", "source", b"source", "text", b"text", "title", b"title", "traceparent", b"traceparent"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["files", b"files", "origin", b"origin", "request_id", b"request_id", "sender", b"sender", "session", b"session", "shared_only", b"shared_only", "source", b"source", "text", b"text", "title", b"title", "traceparent", b"traceparent"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

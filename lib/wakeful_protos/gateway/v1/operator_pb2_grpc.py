@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from wakeful_protos.gateway.v1 import operator_pb2 as wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2
+from wakeful_protos.gateway.v1 import token_pb2 as wakeful__protos_dot_gateway_dot_v1_dot_token__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
 GRPC_VERSION = grpc.__version__
@@ -158,6 +159,21 @@ class OperatorServiceStub:
                 '/wakeful_protos.gateway.v1.OperatorService/CreateSignInLink',
                 request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.CreateSignInLinkRequest.SerializeToString,
                 response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.CreateSignInLinkResponse.FromString,
+                _registered_method=True)
+        self.CreateToken = channel.unary_unary(
+                '/wakeful_protos.gateway.v1.OperatorService/CreateToken',
+                request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_token__pb2.CreateTokenRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_token__pb2.CreateTokenResponse.FromString,
+                _registered_method=True)
+        self.ListTokens = channel.unary_unary(
+                '/wakeful_protos.gateway.v1.OperatorService/ListTokens',
+                request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_token__pb2.ListTokensRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_token__pb2.ListTokensResponse.FromString,
+                _registered_method=True)
+        self.RevokeToken = channel.unary_unary(
+                '/wakeful_protos.gateway.v1.OperatorService/RevokeToken',
+                request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_token__pb2.RevokeTokenRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_token__pb2.RevokeTokenResponse.FromString,
                 _registered_method=True)
         self.SignOut = channel.unary_unary(
                 '/wakeful_protos.gateway.v1.OperatorService/SignOut',
@@ -428,6 +444,27 @@ class OperatorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def CreateToken(self, request, context):
+        """Makes an API token for another service.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListTokens(self, request, context):
+        """Lists the API tokens, without their secrets.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RevokeToken(self, request, context):
+        """Ends an API token: on this gateway at once, and on any other within 2 seconds.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def SignOut(self, request, context):
         """Ends a browser's sign-in.
         """
@@ -673,6 +710,21 @@ def add_OperatorServiceServicer_to_server(servicer, server):
                     servicer.CreateSignInLink,
                     request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.CreateSignInLinkRequest.FromString,
                     response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.CreateSignInLinkResponse.SerializeToString,
+            ),
+            'CreateToken': grpc.unary_unary_rpc_method_handler(
+                    servicer.CreateToken,
+                    request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_token__pb2.CreateTokenRequest.FromString,
+                    response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_token__pb2.CreateTokenResponse.SerializeToString,
+            ),
+            'ListTokens': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListTokens,
+                    request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_token__pb2.ListTokensRequest.FromString,
+                    response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_token__pb2.ListTokensResponse.SerializeToString,
+            ),
+            'RevokeToken': grpc.unary_unary_rpc_method_handler(
+                    servicer.RevokeToken,
+                    request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_token__pb2.RevokeTokenRequest.FromString,
+                    response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_token__pb2.RevokeTokenResponse.SerializeToString,
             ),
             'SignOut': grpc.unary_unary_rpc_method_handler(
                     servicer.SignOut,
@@ -1413,6 +1465,87 @@ class OperatorService:
             '/wakeful_protos.gateway.v1.OperatorService/CreateSignInLink',
             wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.CreateSignInLinkRequest.SerializeToString,
             wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.CreateSignInLinkResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CreateToken(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.gateway.v1.OperatorService/CreateToken',
+            wakeful__protos_dot_gateway_dot_v1_dot_token__pb2.CreateTokenRequest.SerializeToString,
+            wakeful__protos_dot_gateway_dot_v1_dot_token__pb2.CreateTokenResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListTokens(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.gateway.v1.OperatorService/ListTokens',
+            wakeful__protos_dot_gateway_dot_v1_dot_token__pb2.ListTokensRequest.SerializeToString,
+            wakeful__protos_dot_gateway_dot_v1_dot_token__pb2.ListTokensResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RevokeToken(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.gateway.v1.OperatorService/RevokeToken',
+            wakeful__protos_dot_gateway_dot_v1_dot_token__pb2.RevokeTokenRequest.SerializeToString,
+            wakeful__protos_dot_gateway_dot_v1_dot_token__pb2.RevokeTokenResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -6,6 +6,7 @@ isort:skip_file
 from collections import abc as _abc
 from grpc import aio as _aio
 from wakeful_protos.gateway.v1 import operator_pb2 as _operator_pb2
+from wakeful_protos.gateway.v1 import token_pb2 as _token_pb2
 import abc as _abc_1
 import grpc as _grpc
 import sys
@@ -98,6 +99,12 @@ class OperatorServiceStub:
     """Reports on every running service."""
     CreateSignInLink: _grpc.UnaryUnaryMultiCallable[_operator_pb2.CreateSignInLinkRequest, _operator_pb2.CreateSignInLinkResponse]
     """Makes a link that signs one browser in to the console, once, within 15 minutes."""
+    CreateToken: _grpc.UnaryUnaryMultiCallable[_token_pb2.CreateTokenRequest, _token_pb2.CreateTokenResponse]
+    """Makes an API token for another service."""
+    ListTokens: _grpc.UnaryUnaryMultiCallable[_token_pb2.ListTokensRequest, _token_pb2.ListTokensResponse]
+    """Lists the API tokens, without their secrets."""
+    RevokeToken: _grpc.UnaryUnaryMultiCallable[_token_pb2.RevokeTokenRequest, _token_pb2.RevokeTokenResponse]
+    """Ends an API token: on this gateway at once, and on any other within 2 seconds."""
     SignOut: _grpc.UnaryUnaryMultiCallable[_operator_pb2.SignOutRequest, _operator_pb2.SignOutResponse]
     """Ends a browser's sign-in."""
     RenderMarkdown: _grpc.UnaryUnaryMultiCallable[_operator_pb2.RenderMarkdownRequest, _operator_pb2.RenderMarkdownResponse]
@@ -211,6 +218,12 @@ class OperatorServiceAsyncStub(OperatorServiceStub):
     """Reports on every running service."""
     CreateSignInLink: _aio.UnaryUnaryMultiCallable[_operator_pb2.CreateSignInLinkRequest, _operator_pb2.CreateSignInLinkResponse]  # type: ignore[assignment]
     """Makes a link that signs one browser in to the console, once, within 15 minutes."""
+    CreateToken: _aio.UnaryUnaryMultiCallable[_token_pb2.CreateTokenRequest, _token_pb2.CreateTokenResponse]  # type: ignore[assignment]
+    """Makes an API token for another service."""
+    ListTokens: _aio.UnaryUnaryMultiCallable[_token_pb2.ListTokensRequest, _token_pb2.ListTokensResponse]  # type: ignore[assignment]
+    """Lists the API tokens, without their secrets."""
+    RevokeToken: _aio.UnaryUnaryMultiCallable[_token_pb2.RevokeTokenRequest, _token_pb2.RevokeTokenResponse]  # type: ignore[assignment]
+    """Ends an API token: on this gateway at once, and on any other within 2 seconds."""
     SignOut: _aio.UnaryUnaryMultiCallable[_operator_pb2.SignOutRequest, _operator_pb2.SignOutResponse]  # type: ignore[assignment]
     """Ends a browser's sign-in."""
     RenderMarkdown: _aio.UnaryUnaryMultiCallable[_operator_pb2.RenderMarkdownRequest, _operator_pb2.RenderMarkdownResponse]  # type: ignore[assignment]
@@ -465,6 +478,30 @@ class OperatorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_operator_pb2.CreateSignInLinkResponse, _abc.Awaitable[_operator_pb2.CreateSignInLinkResponse]]:
         """Makes a link that signs one browser in to the console, once, within 15 minutes."""
+
+    @_abc_1.abstractmethod
+    def CreateToken(
+        self,
+        request: _token_pb2.CreateTokenRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_token_pb2.CreateTokenResponse, _abc.Awaitable[_token_pb2.CreateTokenResponse]]:
+        """Makes an API token for another service."""
+
+    @_abc_1.abstractmethod
+    def ListTokens(
+        self,
+        request: _token_pb2.ListTokensRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_token_pb2.ListTokensResponse, _abc.Awaitable[_token_pb2.ListTokensResponse]]:
+        """Lists the API tokens, without their secrets."""
+
+    @_abc_1.abstractmethod
+    def RevokeToken(
+        self,
+        request: _token_pb2.RevokeTokenRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_token_pb2.RevokeTokenResponse, _abc.Awaitable[_token_pb2.RevokeTokenResponse]]:
+        """Ends an API token: on this gateway at once, and on any other within 2 seconds."""
 
     @_abc_1.abstractmethod
     def SignOut(

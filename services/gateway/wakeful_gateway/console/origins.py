@@ -5,15 +5,11 @@ from ipaddress import ip_address
 from aiohttp import web
 from yarl import URL
 
-from wakeful.errors import WakefulError
+from wakeful.errors import ForbiddenError
 from wakeful.settings import GatewaySettings
 
 _LOOPBACK_OF_WILDCARD = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}
 _FIX = "Behind a proxy, set gateway.public_url to the address that the browser uses."
-
-
-class ForbiddenError(WakefulError):
-    code = "PERMISSION_DENIED"
 
 
 class Origins:

@@ -6,7 +6,8 @@ from pathlib import Path
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from wakeful_gateway.console.origins import ForbiddenError, Origins
+from wakeful.errors import ForbiddenError
+from wakeful_gateway.console.origins import Origins
 
 _STATIC = Path(__file__).with_name("static")
 _TYPES = {
