@@ -19,5 +19,8 @@ class Price(Section):
 
 
 class SpendSettings(Section):
+    daily_usd: Dollars = 10
+    daily_tokens: Annotated[int, Field(ge=0, le=10**15), NUMBER] = 50_000_000
+    turn_usd: Dollars = 3
     # By the model's name.
     prices: dict[str, Price] = Field(default_factory=dict)

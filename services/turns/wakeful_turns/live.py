@@ -9,13 +9,15 @@ from urllib.parse import urlsplit
 from opentelemetry.trace import SpanKind
 from opentelemetry.util.types import AttributeValue
 
-from wakeful.journal.events import kind_of, now_micros
+from wakeful.journal.events import now_micros
+from wakeful.journal.working import Claim
 from wakeful.settings import ModelSettings
 from wakeful.telemetry import SESSION, mark_failed
 from wakeful_protos.journal.v1.event_pb2 import Event
 from wakeful_turns.loop.decide import Request
+from wakeful_turns.loop.state import State
 from wakeful_turns.spans import OPERATION, TurnSpans
-from wakeful_turns.spend.prices import tariff_for
+from wakeful_turns.spend.meter import Meter
 from wakeful_turns.workshop import Workshop
 
 _PROVIDER_NAMES = {
@@ -42,13 +44,16 @@ class LiveModel:
         self,
         shop: Workshop,
         route: ModelSettings,
-        session: str,
+        claim: Claim,
         spans: TurnSpans,
         load_file: Callable[[str], Awaitable[bytes]],
+        state: Callable[[], State],
     ) -> None:
+        session = claim.name or ""
+        self._state = state
         self._load_file = load_file
         self._model = shop.model
-        self._tariff = tariff_for(shop.settings.spend, route.base_url, route.name)
+        self._meter = Meter(shop.budget, shop.settings.spend, route, claim.session_id, session)
         self._spans = spans
         self._publish = partial(shop.followers.publish, session)
         self._span_name = f"chat {route.name}"
@@ -63,14 +68,15 @@ class LiveModel:
     async def answer(self, request: Request) -> Event:
         with self._spans.child(self._span_name, self._attributes, kind=SpanKind.CLIENT) as span:
             prompt = await request.prompt.with_images(self._load_file)
-            event = await self._model.complete(prompt, partial(self._publish, request.seq))
-            usage = getattr(event, kind_of(event)).usage
-            if self._tariff:
-                usage.priced, usage.cost_micro_usd = True, self._tariff(usage)
+            publish = partial(self._publish, request.seq)
+            event = await self._meter.complete(
+                self._model.complete, prompt, publish, self._state(), ""
+            )
             if event.HasField("model_failed"):
                 event.model_failed.jitter = random.randrange(1000)
                 mark_failed(span, event.model_failed.reason)
                 return event
+            usage = event.model_responded.usage
             span.set_attributes(
                 {
                     "gen_ai.response.model": event.diagnostics.response_model,

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 import orjson
 
-from wakeful.settings import ModelSettings
+from wakeful.route_settings import Route
 from wakeful_protos.journal.v1.file_pb2 import File
 from wakeful_protos.journal.v1.message_pb2 import (
     ROLE_ASSISTANT,
@@ -29,12 +29,12 @@ _OPENAI_MODEL = re.compile(r"(gpt-|o)\d")
 _GPT_VERSION = re.compile(r"gpt-(\d)(?:\.(\d+))?(?!\d)")
 
 
-def provider_of(route: ModelSettings) -> str:
+def provider_of(route: Route) -> str:
     """The server's host, with its port if the route gives one."""
     return urlsplit(route.base_url).netloc.lower()
 
 
-def request_parameters(route: ModelSettings) -> dict[str, Any]:
+def request_parameters(route: Route) -> dict[str, Any]:
     """A request's fields other than its messages and tools."""
     parameters: dict[str, Any] = {"model": route.name, "stream": True}
     if route.parameters.get("stream", True):
@@ -47,7 +47,14 @@ def request_parameters(route: ModelSettings) -> dict[str, Any]:
     return {key: value for key, value in parameters.items() if value is not None}
 
 
-def _output_cap_key(route: ModelSettings) -> str:
+def output_cap(route: Route) -> int:
+    """The most tokens that an answer may have, or 0 if the request sets no limit."""
+    parameters = request_parameters(route)
+    caps = (parameters.get(key) for key in ("max_tokens", "max_completion_tokens"))
+    return next((cap for cap in caps if isinstance(cap, int) and cap > 0), 0)
+
+
+def _output_cap_key(route: Route) -> str:
     hosted_by_openai = _is_under(provider_of(route), "openai.com", "openai.azure.com")
     if hosted_by_openai or _OPENAI_MODEL.match(route.name):
         return "max_completion_tokens"

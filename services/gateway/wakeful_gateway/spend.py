@@ -1,0 +1,17 @@
+"""The method for spend, whose ledger is the turns service's."""
+
+from dataclasses import dataclass
+
+from wakeful.rpc.methods import Caller
+from wakeful.rpc.replicas import Replicas
+from wakeful_protos.gateway.v1 import operator_pb2 as api
+from wakeful_protos.turns.v1.turns_pb2 import ReportSpendRequest
+
+
+@dataclass(frozen=True)
+class SpendServicer:
+    turns: Replicas
+
+    async def GetSpend(self, request: api.GetSpendRequest, caller: Caller) -> api.GetSpendResponse:
+        reply = await self.turns.call("ReportSpend", ReportSpendRequest(days=request.days))
+        return api.GetSpendResponse(spend=reply.report)

@@ -1,0 +1,110 @@
+"""Stands around each of a session's requests: reserves for it, then prices and records it."""
+
+from collections.abc import Awaitable, Callable
+
+from wakeful.journal.events import SPEND_HOLD, kind_of
+from wakeful.limits import is_repair_session
+from wakeful.route_settings import Route
+from wakeful.spend_settings import SpendSettings
+from wakeful.text import dollars
+from wakeful_protos.journal.v1.event_pb2 import Event, ModelFailed
+from wakeful_protos.journal.v1.message_pb2 import Usage
+from wakeful_protos.turns.v1.turns_pb2 import ProgressKind
+from wakeful_turns.context import BYTES_PER_TOKEN, Prompt
+from wakeful_turns.loop.state import State
+from wakeful_turns.model import output_cap
+from wakeful_turns.model.scrubbing import OnFragment
+from wakeful_turns.spend.amounts import Amount
+from wakeful_turns.spend.batch import Ending, Line
+from wakeful_turns.spend.budget import Budget
+from wakeful_turns.spend.prices import tariff_for
+from wakeful_turns.spend.share import CapReachedError, Ticket
+
+# Reserved for an answer that has no cap, until the model writes a longer one.
+ASSUMED_OUTPUT_TOKENS = 2000
+
+Send = Callable[[Prompt, OnFragment], Awaitable[Event]]
+
+
+class Meter:
+    def __init__(
+        self, budget: Budget, settings: SpendSettings, route: Route, session_id: int, session: str
+    ) -> None:
+        self._budget = budget
+        self._route = route
+        self._session_id = session_id
+        self._repairs = is_repair_session(session)
+        self._turn_cap = round(settings.turn_usd * 10**6)
+        self._tariff = tariff_for(settings, route.base_url, route.name)
+        self._output_tokens = output_cap(route) or ASSUMED_OUTPUT_TOKENS
+
+    async def complete(
+        self, send: Send, prompt: Prompt, on_fragment: OnFragment, state: State, purpose: str
+    ) -> Event:
+        """If a cap has no room, nothing is sent, and the event is a failure that says so."""
+        share, input_tokens = self._budget.share(), _estimated_tokens(prompt)
+        ticket = self._ticket(state, purpose, input_tokens)
+        try:
+            self._check_turn(state, share.wanted(ticket))
+            await self._budget.reserve(share, ticket)
+        except CapReachedError as cap:
+            return Event(model_failed=ModelFailed(reason=SPEND_HOLD, detail=str(cap)))
+
+        written = 0
+
+        def count(kind: ProgressKind.ValueType, text: str) -> None:
+            nonlocal written
+            written += len(text)
+            on_fragment(kind, text)
+
+        ending: Ending = "cancelled"
+        usage, began = Usage(), True
+        try:
+            event = await send(prompt, count)
+            usage = getattr(event, kind_of(event)).usage
+            ending = "failed" if event.HasField("model_failed") else "answered"
+            began = ending == "answered" or written > 0 or self._stalled(event)
+            return event
+        finally:
+            if began and not usage.input_tokens:
+                usage.input_tokens, usage.estimated = input_tokens, True
+            if began and not usage.output_tokens:
+                usage.output_tokens, usage.estimated = written // BYTES_PER_TOKEN, True
+            self._budget.settle(share, ticket, ending, self._priced(usage))
+
+    def _ticket(self, state: State, purpose: str, input_tokens: int) -> Ticket:
+        outsiders = all(item.admitted.taint for item in state.running.values())
+        whose = "repair" if self._repairs else "outsider" if outsiders else "operator"
+        worst = Usage(
+            input_tokens=input_tokens,
+            cache_write_tokens=input_tokens,
+            output_tokens=self._output_tokens,
+        )
+        bound = Amount(self._priced(worst).cost_micro_usd, input_tokens + self._output_tokens)
+        line = Line(self._session_id, self._route.name, purpose or whose)
+        # A summary that is refused holds nothing: the context is cut without it.
+        return Ticket(line, whose != "operator", bound, [] if purpose else list(state.running))
+
+    def _check_turn(self, state: State, wanted: Amount) -> None:
+        cost = state.turn.cost_micro_usd if state.turn else 0
+        if wanted.micro_usd and cost + wanted.micro_usd > self._turn_cap:
+            remedy = "Continue gives it a new turn." if cost else "Raise the cap, then continue."
+            raise CapReachedError(
+                f"The cap is {dollars(self._turn_cap)} a turn (spend.turn_usd). This turn has used "
+                f"{dollars(cost)}, and the next request may use {dollars(wanted.micro_usd)}. "
+                + remedy
+            )
+
+    def _stalled(self, event: Event) -> bool:
+        """A model that thinks in silence is paid for all the same."""
+        return event.diagnostics.duration_ms >= self._route.stall_seconds * 1000
+
+    def _priced(self, usage: Usage) -> Usage:
+        if self._tariff:
+            usage.priced, usage.cost_micro_usd = True, self._tariff(usage)
+        return usage
+
+
+def _estimated_tokens(prompt: Prompt) -> int:
+    fixed = len(prompt.setup.system_prompt) + len(prompt.setup.tools_json)
+    return fixed // BYTES_PER_TOKEN + sum(entry.tokens for entry in prompt.entries)
