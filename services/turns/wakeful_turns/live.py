@@ -68,9 +68,10 @@ class LiveModel:
     async def answer(self, request: Request) -> Event:
         with self._spans.child(self._span_name, self._attributes, kind=SpanKind.CLIENT) as span:
             prompt = await request.prompt.with_images(self._load_file)
+            purpose = "summary" if request.purpose else ""
             publish = partial(self._publish, request.seq)
             event = await self._meter.complete(
-                self._model.complete, prompt, publish, self._state(), ""
+                self._model.complete, prompt, publish, self._state(), purpose
             )
             if event.HasField("model_failed"):
                 event.model_failed.jitter = random.randrange(1000)

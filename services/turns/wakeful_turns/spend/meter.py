@@ -82,8 +82,7 @@ class Meter:
         )
         bound = Amount(self._priced(worst).cost_micro_usd, input_tokens + self._output_tokens)
         line = Line(self._session_id, self._route.name, purpose or whose)
-        # A summary that is refused holds nothing: the context is cut without it.
-        return Ticket(line, whose != "operator", bound, [] if purpose else list(state.running))
+        return Ticket(line, whose != "operator", bound, list(state.running))
 
     def _check_turn(self, state: State, wanted: Amount) -> None:
         cost = state.turn.cost_micro_usd if state.turn else 0

@@ -185,5 +185,5 @@ class Share:
     async def _hold(self, transaction: Queryable, ticket: Ticket, cap: int, why: str) -> None:
         hold = self.day, self._terms, cap
         [(known,)] = await transaction.fetch(SQL.hold, ticket.input_ids, *hold)
-        if ticket.input_ids and not known:
+        if not known:
             await raise_notice(transaction, f"Work is being held. {why}", subject=f"spend {hold}")

@@ -1,0 +1,1 @@
+from tests.crashes.conftest import client, provider, wakeful  # noqa: F401
