@@ -55,6 +55,8 @@ def installation(
                 "WAKEFUL_HOME": str(home.path),
                 "WAKEFUL_MODEL__BASE_URL": f"{model_url}/{turn}",
                 "WAKEFUL_MODEL__NAME": "scripted",
+                # The cap is checked as ever, and is high enough for any run.
+                "WAKEFUL_SPEND__DAILY_TOKENS": str(10**12),
                 "WAKEFUL_GATEWAY__HTTP_PORT": "0",
                 "WAKEFUL_GATEWAY__GRPC_PORT": "0",
                 **(settings or {}),

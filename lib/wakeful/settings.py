@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated
 from urllib.parse import unquote, urlsplit
 
 from pydantic import (
@@ -29,6 +29,7 @@ from wakeful.config_file import ConfigFile
 from wakeful.context_settings import ContextSettings
 from wakeful.errors import InvalidError
 from wakeful.home import Home
+from wakeful.route_settings import Route
 from wakeful.rpc.settings import ClusterSettings, joined
 from wakeful.setting_types import Count, Credential, HttpUrl, Port, PostgresUrl, Seconds, Section
 from wakeful.spend_settings import SpendSettings
@@ -49,20 +50,8 @@ _NAMES_A_SECRET = re.compile("KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH", re.IGNOREC
 Snowflake = Annotated[int, Field(gt=0, lt=2**63)]
 
 
-class ModelSettings(Section):
-    base_url: HttpUrl = ""
-    name: str = ""
-    api_key: Credential = SecretStr("")
-    context_tokens: Annotated[Count, Field(ge=2000)] = 32_000
-    max_output_tokens: Count | None = None
-    vision: bool = True
-    stall_seconds: Seconds = 300
+class ModelSettings(Route):
     tries: Annotated[Count, Field(le=100)] = 5
-    parameters: dict[str, Any] = Field(default_factory=dict)
-
-    @property
-    def configured(self) -> bool:
-        return bool(self.base_url and self.name)
 
     def rerouted(self, base_url: str, name: str, api_key: str) -> "ModelSettings":
         """These settings with another route. Raises `InvalidError`."""

@@ -41,6 +41,11 @@ def visible(text: str) -> str:
     return "".join(c if is_visible(c) else c.encode("unicode_escape").decode() for c in text)
 
 
+def dollars(micro_usd: int) -> str:
+    """To the cent, unless it is less than one."""
+    return f"${micro_usd / 10**6:,.{4 if 0 < micro_usd < 10**4 else 2}f}"
+
+
 class Redactor:
     """Removes the installation's secrets from text."""
 

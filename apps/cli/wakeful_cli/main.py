@@ -21,6 +21,7 @@ from wakeful_cli.grammar import (
     permissions,
     service,
     sessions,
+    spend,
     tokens,
 )
 from wakeful_cli.grammar.flags import BareFlags
@@ -31,7 +32,7 @@ _PANELS = {
     "Decide what the agent may do": [effects, permissions],
     "Give it tools": [mcp, packages],
     "Shape its behavior": [behavior],
-    "Run Wakeful": [installation, service, tokens],
+    "Run Wakeful": [installation, service, tokens, spend],
     "Keep and replay": [backups, history],
 }
 

@@ -23,8 +23,9 @@ STATE_NAMES = {
 }
 STATES = {name: value for value, name in STATE_NAMES.items()}
 
+SPEND_HOLD = "spend_budget"
 # A held input with one of these reasons waits for `continue`.
-BUDGET_HOLDS = ("step_budget", "time_budget", "spend_budget")
+BUDGET_HOLDS = ("step_budget", "time_budget", SPEND_HOLD)
 # And with one of these, for a worker that has what was missing.
 SETUP_HOLDS = ("no_model", "no_sandbox")
 STOPPED_HOLD = "session_stopped"

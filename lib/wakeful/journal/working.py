@@ -56,7 +56,7 @@ class Lease:
     def __init__(self, database: Database, seconds: float) -> None:
         self.seconds = seconds
         self.reader = Reader(database)
-        self._id = uuid.uuid4()
+        self.id = uuid.uuid4()
         self._place = ""
         self._database = database
         self.append = Batcher(self._append_batch)
@@ -68,19 +68,19 @@ class Lease:
         await self.renew()
 
     async def renew(self) -> None:
-        await self._database.fetch(_SQL.renew, self._id, self.seconds, self._place)
+        await self._database.fetch(_SQL.renew, self.id, self.seconds, self._place)
 
     async def resign(self) -> None:
         """Let other workers claim this one's sessions at once."""
-        await self._database.fetch(_SQL.resign, self._id)
+        await self._database.fetch(_SQL.resign, self.id)
 
     async def sweep(self, freeable: Sequence[str]) -> list[Claim]:
         """This worker's sessions that have work, counting inputs held for a `freeable` reason."""
-        rows = await self._database.fetch(_SQL.sweep, self._id, freeable, CLAIMS_PER_SWEEP)
+        rows = await self._database.fetch(_SQL.sweep, self.id, freeable, CLAIMS_PER_SWEEP)
         return [Claim(*row) for row in rows]
 
     async def release(self, session_ids: Sequence[int]) -> None:
-        await self._database.fetch(_SQL.release, self._id, session_ids)
+        await self._database.fetch(_SQL.release, self.id, session_ids)
 
     async def forget(self, session_id: int) -> None:
         """Remove the last trace of a deleted session."""

@@ -36,6 +36,7 @@ from wakeful_gateway.http_api import MAX_BODY_BYTES, HttpApi, error_response
 from wakeful_gateway.inputs import Inputs
 from wakeful_gateway.notices import NoticesServicer
 from wakeful_gateway.servicer import SERVICE, OperatorServicer
+from wakeful_gateway.spend import SpendServicer
 from wakeful_gateway.status import Status
 from wakeful_gateway.tokens.guard import guarded
 from wakeful_gateway.tokens.servicer import TokensServicer
@@ -71,6 +72,7 @@ async def running(settings: Settings) -> AsyncIterator[None]:
         servicers = [
             OperatorServicer(admission, inputs, reader, status, watches),
             ConfiguringServicer(settings, peers["turns"]),
+            SpendServicer(peers["turns"]),
             EffectsServicer(admission, database, reader, peers["turns"]),
             BehaviorServicer(admission, reader, peers["releases"]),
             HistoryServicer(reader, peers["turns"]),

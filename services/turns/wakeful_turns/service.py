@@ -20,6 +20,7 @@ from wakeful.text import first_line
 from wakeful_protos.turns.v1 import turns_pb2 as api
 from wakeful_turns.history.servicer import HistoryServicer
 from wakeful_turns.route_check import route_fault
+from wakeful_turns.spend.servicer import SpendServicer
 from wakeful_turns.worker import Worker
 from wakeful_turns.workshop import Workshop, equipped
 
@@ -76,6 +77,7 @@ async def running(settings: Settings) -> AsyncIterator[None]:
         worker = Worker(shop)
         servicers = [TurnsServicer(worker, shop), HistoryServicer(database, settings.home)]
         ready = Readiness(database)
+        servicers.append(SpendServicer(database, shop.budget, settings.spend))
         address = await stack.enter_async_context(
             serving("turns", settings, _SERVICE, servicers, ready=ready, faults=shop.faults)
         )
@@ -83,6 +85,7 @@ async def running(settings: Settings) -> AsyncIterator[None]:
         hints = database.listen(WORK_CHANNEL, worker.hint)
         chores = worker.keep_lease(), worker.keep_sweeping(), worker.keep_checking()
         await stack.enter_async_context(in_background(hints, *chores))
+        await stack.enter_async_context(shop.budget.kept())
         stack.push_async_callback(worker.drain)
         stack.callback(ready.drain)
         yield

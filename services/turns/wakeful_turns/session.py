@@ -115,7 +115,7 @@ class ClaimedSession:
             LiveEffects(tools, shop.permissions, rules, settings.redact, claim.private, {}),
             spans,
         )
-        model = LiveModel(shop, route, self._name, spans, conversation.load_file)
+        model = LiveModel(shop, route, claim, spans, conversation.load_file, lambda: self.state)
         host = LiveHost(
             rules=current.rules,
             kernel_alive=lambda state: kernel.serves(current.behavior(state).skills),

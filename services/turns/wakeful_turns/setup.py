@@ -90,6 +90,7 @@ def build_setup(
         steps=turns.max_steps,
         seconds=turns.max_seconds,
         tokens=turns.max_tokens,
+        micro_usd=round(settings.spend.turn_usd * 10**6),
         messages=turns.max_messages,
         model_tries=route.tries,
         cell_millis=round(turns.cell_seconds * 1000),

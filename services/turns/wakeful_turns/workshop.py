@@ -22,6 +22,7 @@ from wakeful_turns.model import ChatModel
 from wakeful_turns.permissions import Permissions
 from wakeful_turns.progress import Followers
 from wakeful_turns.setup import build_setup
+from wakeful_turns.spend.budget import Budget
 from wakeful_turns.tools.android import android_tools
 from wakeful_turns.tools.declaring import Tool
 from wakeful_turns.tools.mcp import mcp_tools
@@ -56,6 +57,7 @@ class Workshop:
         self.kits = kits
         self.lease = Lease(database, settings.turns.lease_seconds)
         self.model = ChatModel(settings.model, settings.redact)
+        self.budget = Budget(settings, database, self.lease.id)
         self.permissions = Permissions(database, settings)
         self.behaviors = Behaviors(settings.home)
         self.followers = Followers()

@@ -15,6 +15,7 @@ from wakeful_protos.journal.v1 import file_pb2 as _file_pb2
 from wakeful_protos.journal.v1 import input_pb2 as _input_pb2
 from wakeful_protos.releases.v1 import release_pb2 as _release_pb2
 from wakeful_protos.replica.v1 import replica_pb2 as _replica_pb2
+from wakeful_protos.turns.v1 import spend_pb2 as _spend_pb2
 from wakeful_protos.turns.v1 import turns_pb2 as _turns_pb2
 import builtins as _builtins
 import sys
@@ -1393,6 +1394,46 @@ class TestModelResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___TestModelResponse: _TypeAlias = TestModelResponse  # noqa: Y015
+
+@_typing.final
+class GetSpendRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DAYS_FIELD_NUMBER: _builtins.int
+    days: _builtins.int
+    """How many days, up to today: 30 by default, and at most 366."""
+    def __init__(
+        self,
+        *,
+        days: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["days", b"days"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetSpendRequest: _TypeAlias = GetSpendRequest  # noqa: Y015
+
+@_typing.final
+class GetSpendResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SPEND_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def spend(self) -> _spend_pb2.SpendReport: ...
+    def __init__(
+        self,
+        *,
+        spend: _spend_pb2.SpendReport | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["spend", b"spend"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["spend", b"spend"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetSpendResponse: _TypeAlias = GetSpendResponse  # noqa: Y015
 
 @_typing.final
 class RestartRequest(_message.Message):

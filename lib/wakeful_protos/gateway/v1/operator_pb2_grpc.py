@@ -200,6 +200,11 @@ class OperatorServiceStub:
                 request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.TestModelRequest.SerializeToString,
                 response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.TestModelResponse.FromString,
                 _registered_method=True)
+        self.GetSpend = channel.unary_unary(
+                '/wakeful_protos.gateway.v1.OperatorService/GetSpend',
+                request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.GetSpendRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.GetSpendResponse.FromString,
+                _registered_method=True)
         self.Restart = channel.unary_unary(
                 '/wakeful_protos.gateway.v1.OperatorService/Restart',
                 request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.RestartRequest.SerializeToString,
@@ -501,6 +506,13 @@ class OperatorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetSpend(self, request, context):
+        """Reports what requests to models have used, and the caps.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Restart(self, request, context):
         """Lets running steps finish, then starts the services again with the config on disk. Replies
         once the restart has begun. A broken config is refused, and nothing stops.
@@ -750,6 +762,11 @@ def add_OperatorServiceServicer_to_server(servicer, server):
                     servicer.TestModel,
                     request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.TestModelRequest.FromString,
                     response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.TestModelResponse.SerializeToString,
+            ),
+            'GetSpend': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetSpend,
+                    request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.GetSpendRequest.FromString,
+                    response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.GetSpendResponse.SerializeToString,
             ),
             'Restart': grpc.unary_unary_rpc_method_handler(
                     servicer.Restart,
@@ -1681,6 +1698,33 @@ class OperatorService:
             '/wakeful_protos.gateway.v1.OperatorService/TestModel',
             wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.TestModelRequest.SerializeToString,
             wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.TestModelResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetSpend(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.gateway.v1.OperatorService/GetSpend',
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.GetSpendRequest.SerializeToString,
+            wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.GetSpendResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -117,6 +117,8 @@ class OperatorServiceStub:
     """
     TestModel: _grpc.UnaryUnaryMultiCallable[_operator_pb2.TestModelRequest, _operator_pb2.TestModelResponse]
     """Tests the route that the running turns service uses, with a real tool call."""
+    GetSpend: _grpc.UnaryUnaryMultiCallable[_operator_pb2.GetSpendRequest, _operator_pb2.GetSpendResponse]
+    """Reports what requests to models have used, and the caps."""
     Restart: _grpc.UnaryUnaryMultiCallable[_operator_pb2.RestartRequest, _operator_pb2.RestartResponse]
     """Lets running steps finish, then starts the services again with the config on disk. Replies
     once the restart has begun. A broken config is refused, and nothing stops.
@@ -236,6 +238,8 @@ class OperatorServiceAsyncStub(OperatorServiceStub):
     """
     TestModel: _aio.UnaryUnaryMultiCallable[_operator_pb2.TestModelRequest, _operator_pb2.TestModelResponse]  # type: ignore[assignment]
     """Tests the route that the running turns service uses, with a real tool call."""
+    GetSpend: _aio.UnaryUnaryMultiCallable[_operator_pb2.GetSpendRequest, _operator_pb2.GetSpendResponse]  # type: ignore[assignment]
+    """Reports what requests to models have used, and the caps."""
     Restart: _aio.UnaryUnaryMultiCallable[_operator_pb2.RestartRequest, _operator_pb2.RestartResponse]  # type: ignore[assignment]
     """Lets running steps finish, then starts the services again with the config on disk. Replies
     once the restart has begun. A broken config is refused, and nothing stops.
@@ -544,6 +548,14 @@ class OperatorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_operator_pb2.TestModelResponse, _abc.Awaitable[_operator_pb2.TestModelResponse]]:
         """Tests the route that the running turns service uses, with a real tool call."""
+
+    @_abc_1.abstractmethod
+    def GetSpend(
+        self,
+        request: _operator_pb2.GetSpendRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_pb2.GetSpendResponse, _abc.Awaitable[_operator_pb2.GetSpendResponse]]:
+        """Reports what requests to models have used, and the caps."""
 
     @_abc_1.abstractmethod
     def Restart(

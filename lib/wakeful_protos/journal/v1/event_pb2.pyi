@@ -634,7 +634,7 @@ Global___InputCancelled: _TypeAlias = InputCancelled  # noqa: Y015
 
 @_typing.final
 class InputContinued(_message.Message):
-    """The operator gave the input in `changes` new budgets."""
+    """The input in `changes` has new budgets: from the operator, a new day or a higher cap."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -1637,6 +1637,7 @@ class Turn(_message.Message):
     TOKENS_FIELD_NUMBER: _builtins.int
     MESSAGES_FIELD_NUMBER: _builtins.int
     INPUT_TOKENS_FIELD_NUMBER: _builtins.int
+    COST_MICRO_USD_FIELD_NUMBER: _builtins.int
     RESPONSE_SEQ_FIELD_NUMBER: _builtins.int
     CALLS_FIELD_NUMBER: _builtins.int
     RESULTS_FIELD_NUMBER: _builtins.int
@@ -1669,6 +1670,7 @@ class Turn(_message.Message):
     tokens: _builtins.int
     messages: _builtins.int
     input_tokens: _builtins.int
+    cost_micro_usd: _builtins.int
     response_seq: _builtins.int
     """The latest response's event, how many calls it made, and how many have results."""
     calls: _builtins.int
@@ -1736,6 +1738,7 @@ class Turn(_message.Message):
         tokens: _builtins.int = ...,
         messages: _builtins.int = ...,
         input_tokens: _builtins.int = ...,
+        cost_micro_usd: _builtins.int = ...,
         response_seq: _builtins.int = ...,
         calls: _builtins.int = ...,
         results: _builtins.int = ...,
@@ -1760,7 +1763,7 @@ class Turn(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "holding", b"holding", "summary_answer", b"summary_answer"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["active_micros", b"active_micros", "calls", b"calls", "cell_deeds", b"cell_deeds", "cell_effects", b"cell_effects", "cell_speech", b"cell_speech", "cut_short", b"cut_short", "ending", b"ending", "failed_cells", b"failed_cells", "failure", b"failure", "failure_micros", b"failure_micros", "failures", b"failures", "hold_cause", b"hold_cause", "hold_reason", b"hold_reason", "holding", b"holding", "input_tokens", b"input_tokens", "inputs", b"inputs", "interrupted", b"interrupted", "last_step", b"last_step", "made", b"made", "messages", b"messages", "no_kernel", b"no_kernel", "noted", b"noted", "phase", b"phase", "prose", b"prose", "response_seq", b"response_seq", "results", b"results", "start_micros", b"start_micros", "steps", b"steps", "summary_answer", b"summary_answer", "tokens", b"tokens"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["active_micros", b"active_micros", "calls", b"calls", "cell_deeds", b"cell_deeds", "cell_effects", b"cell_effects", "cell_speech", b"cell_speech", "cost_micro_usd", b"cost_micro_usd", "cut_short", b"cut_short", "ending", b"ending", "failed_cells", b"failed_cells", "failure", b"failure", "failure_micros", b"failure_micros", "failures", b"failures", "hold_cause", b"hold_cause", "hold_reason", b"hold_reason", "holding", b"holding", "input_tokens", b"input_tokens", "inputs", b"inputs", "interrupted", b"interrupted", "last_step", b"last_step", "made", b"made", "messages", b"messages", "no_kernel", b"no_kernel", "noted", b"noted", "phase", b"phase", "prose", b"prose", "response_seq", b"response_seq", "results", b"results", "start_micros", b"start_micros", "steps", b"steps", "summary_answer", b"summary_answer", "tokens", b"tokens"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

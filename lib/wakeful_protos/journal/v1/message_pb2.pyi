@@ -296,6 +296,7 @@ class Budgets(_message.Message):
     MESSAGES_FIELD_NUMBER: _builtins.int
     MODEL_TRIES_FIELD_NUMBER: _builtins.int
     CELL_MILLIS_FIELD_NUMBER: _builtins.int
+    MICRO_USD_FIELD_NUMBER: _builtins.int
     context_tokens: _builtins.int
     steps: _builtins.int
     seconds: _builtins.int
@@ -306,6 +307,7 @@ class Budgets(_message.Message):
     model_tries: _builtins.int
     """Requests for one step, the first included."""
     cell_millis: _builtins.int
+    micro_usd: _builtins.int
     def __init__(
         self,
         *,
@@ -316,10 +318,11 @@ class Budgets(_message.Message):
         messages: _builtins.int = ...,
         model_tries: _builtins.int = ...,
         cell_millis: _builtins.int = ...,
+        micro_usd: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cell_millis", b"cell_millis", "context_tokens", b"context_tokens", "messages", b"messages", "model_tries", b"model_tries", "seconds", b"seconds", "steps", b"steps", "tokens", b"tokens"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cell_millis", b"cell_millis", "context_tokens", b"context_tokens", "messages", b"messages", "micro_usd", b"micro_usd", "model_tries", b"model_tries", "seconds", b"seconds", "steps", b"steps", "tokens", b"tokens"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

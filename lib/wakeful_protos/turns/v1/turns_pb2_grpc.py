@@ -50,6 +50,11 @@ class TurnsServiceStub:
                 request_serializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.TestRouteRequest.SerializeToString,
                 response_deserializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.TestRouteResponse.FromString,
                 _registered_method=True)
+        self.ReportSpend = channel.unary_unary(
+                '/wakeful_protos.turns.v1.TurnsService/ReportSpend',
+                request_serializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.ReportSpendRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.ReportSpendResponse.FromString,
+                _registered_method=True)
         self.Export = channel.unary_stream(
                 '/wakeful_protos.turns.v1.TurnsService/Export',
                 request_serializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.ExportRequest.SerializeToString,
@@ -93,6 +98,13 @@ class TurnsServiceServicer:
 
     def TestRoute(self, request, context):
         """Asks a model for a real tool call.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReportSpend(self, request, context):
+        """Sums the ledger of requests to models.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -143,6 +155,11 @@ def add_TurnsServiceServicer_to_server(servicer, server):
                     servicer.TestRoute,
                     request_deserializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.TestRouteRequest.FromString,
                     response_serializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.TestRouteResponse.SerializeToString,
+            ),
+            'ReportSpend': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReportSpend,
+                    request_deserializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.ReportSpendRequest.FromString,
+                    response_serializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.ReportSpendResponse.SerializeToString,
             ),
             'Export': grpc.unary_stream_rpc_method_handler(
                     servicer.Export,
@@ -247,6 +264,33 @@ class TurnsService:
             '/wakeful_protos.turns.v1.TurnsService/TestRoute',
             wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.TestRouteRequest.SerializeToString,
             wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.TestRouteResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReportSpend(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.turns.v1.TurnsService/ReportSpend',
+            wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.ReportSpendRequest.SerializeToString,
+            wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.ReportSpendResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -41,6 +41,8 @@ class TurnsServiceStub:
     """
     TestRoute: _grpc.UnaryUnaryMultiCallable[_turns_pb2.TestRouteRequest, _turns_pb2.TestRouteResponse]
     """Asks a model for a real tool call."""
+    ReportSpend: _grpc.UnaryUnaryMultiCallable[_turns_pb2.ReportSpendRequest, _turns_pb2.ReportSpendResponse]
+    """Sums the ledger of requests to models."""
     Export: _grpc.UnaryStreamMultiCallable[_turns_pb2.ExportRequest, _turns_pb2.ExportResponse]
     """Streams a session as a signed trace."""
     RebuildRequest: _grpc.UnaryUnaryMultiCallable[_turns_pb2.RebuildRequestRequest, _turns_pb2.RebuildRequestResponse]
@@ -63,6 +65,8 @@ class TurnsServiceAsyncStub(TurnsServiceStub):
     """
     TestRoute: _aio.UnaryUnaryMultiCallable[_turns_pb2.TestRouteRequest, _turns_pb2.TestRouteResponse]  # type: ignore[assignment]
     """Asks a model for a real tool call."""
+    ReportSpend: _aio.UnaryUnaryMultiCallable[_turns_pb2.ReportSpendRequest, _turns_pb2.ReportSpendResponse]  # type: ignore[assignment]
+    """Sums the ledger of requests to models."""
     Export: _aio.UnaryStreamMultiCallable[_turns_pb2.ExportRequest, _turns_pb2.ExportResponse]  # type: ignore[assignment]
     """Streams a session as a signed trace."""
     RebuildRequest: _aio.UnaryUnaryMultiCallable[_turns_pb2.RebuildRequestRequest, _turns_pb2.RebuildRequestResponse]  # type: ignore[assignment]
@@ -100,6 +104,14 @@ class TurnsServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_turns_pb2.TestRouteResponse, _abc.Awaitable[_turns_pb2.TestRouteResponse]]:
         """Asks a model for a real tool call."""
+
+    @_abc_1.abstractmethod
+    def ReportSpend(
+        self,
+        request: _turns_pb2.ReportSpendRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_turns_pb2.ReportSpendResponse, _abc.Awaitable[_turns_pb2.ReportSpendResponse]]:
+        """Sums the ledger of requests to models."""
 
     @_abc_1.abstractmethod
     def Export(

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from wakeful.journal.events import FAILED, HELD, SETUP_HOLDS, UNKNOWN_HOLD, kind_of
+from wakeful.journal.events import FAILED, HELD, SETUP_HOLDS, SPEND_HOLD, UNKNOWN_HOLD, kind_of
 from wakeful_protos.journal.v1 import event_pb2 as pb
 from wakeful_protos.journal.v1.context_pb2 import PURPOSE_SUMMARY, PURPOSE_UNSPECIFIED, Purpose
 from wakeful_protos.journal.v1.event_pb2 import Event, Turn
@@ -157,6 +157,8 @@ def _next_step(state: State, turn: Turn, rules: Rules, now: int) -> Event | Slee
         if failure.reason == retries.TOO_LONG and turn.failures < rules.budgets.model_tries:
             shorter = compaction.make_room(state, turn, rules)
             return shorter or outcomes.end_all(state, turn, FAILED, failure.reason, failure.detail)
+        if failure.reason == SPEND_HOLD:
+            return outcomes.end_all(state, turn, HELD, SPEND_HOLD, failure.detail)
         if failure.reason == retries.REJECTED and (plain := without_images(state, rules)):
             return plain
         delay = retries.delay_micros(failure, turn.failures, rules)

@@ -2,7 +2,15 @@
 
 from collections.abc import Callable
 
-from wakeful.journal.events import FROM_OUTSIDE, HELD, QUEUED, RUNNING, kind_of, micros_of
+from wakeful.journal.events import (
+    FROM_OUTSIDE,
+    HELD,
+    QUEUED,
+    RUNNING,
+    SPEND_HOLD,
+    kind_of,
+    micros_of,
+)
 from wakeful.text import first_line
 from wakeful_protos.journal.v1 import event_pb2 as pb
 from wakeful_protos.journal.v1.event_pb2 import Event, OpenInput, StateChange, Turn
@@ -22,6 +30,8 @@ def fold(state: State, event: Event) -> None:
     if kind not in _FOLDS:
         raise IllegalEventError(f"event {state.seq} is of a kind that this Wakeful does not know")
     _FOLDS[kind](state, event)
+    if kind in ("model_responded", "model_failed"):
+        state.running_turn().cost_micro_usd += getattr(event, kind).usage.cost_micro_usd
     if event.taint:
         state.standing.taint.extend(ledger.new_taint(state, event.taint))
     if state.turn is not None and kind not in FROM_OUTSIDE:
@@ -177,7 +187,7 @@ def _keep_prose(state: State, turn: Turn, prose: str) -> None:
 def _model_failed(state: State, event: Event) -> None:
     turn = state.running_turn()
     # Held work can ask again later, so a spending cap is no reason to go without a summary.
-    if event.model_failed.purpose and event.model_failed.reason != "spend_budget":
+    if event.model_failed.purpose and event.model_failed.reason != SPEND_HOLD:
         summaries.answered(turn, event)
         return
     if event.model_failed.reason == TOO_LONG:

@@ -10,8 +10,10 @@ from wakeful.journal.events import (
     NO_REPLY,
     QUEUED,
     REPLIED,
+    SPEND_HOLD,
     STOPPED_HOLD,
 )
+from wakeful.text import dollars
 from wakeful_protos.journal.v1 import effect_pb2
 from wakeful_protos.journal.v1 import event_pb2 as pb
 from wakeful_protos.journal.v1.event_pb2 import Event, OpenInput, StateChange, Turn
@@ -122,7 +124,11 @@ def spent_budget(turn: Turn, rules: Rules, now: int) -> tuple[str, str] | None:
     """The reason and detail for a budget that leaves only the step to report in."""
     budgets = rules.budgets
     if turn.tokens >= budgets.tokens:
-        return "spend_budget", f"The turn used its {budgets.tokens:,} tokens (turns.max_tokens)."
+        return SPEND_HOLD, f"The turn used its {budgets.tokens:,} tokens (turns.max_tokens)."
+    # No request may pass this cap, so the last quarter is kept for the report.
+    if turn.cost_micro_usd * 4 > budgets.micro_usd * 3 > 0:
+        used = f"{dollars(turn.cost_micro_usd)} of its {dollars(budgets.micro_usd)}"
+        return SPEND_HOLD, f"The turn used {used} (spend.turn_usd)."
     if now - turn.start_micros >= budgets.seconds * 10**6:
         return "time_budget", f"The turn used its {budgets.seconds:,} s (turns.max_seconds)."
     if turn.steps >= budgets.steps - 1:
