@@ -23,11 +23,12 @@ generate: $(VENV)/.dev
 	PATH="$(CURDIR)/$(BIN):$$PATH" sh scripts/generate.sh lib
 
 bench: $(VENV)/.dev
+	@$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[peers]'
 	$(BIN)/python -m benchmarks.throughput $(ARGS)
 
 # Pins what pyproject.toml names. ARGS=--upgrade also moves the pins that are there.
 constraints: $(VENV)/.dev
-	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
+	$(BIN)/uv pip compile pyproject.toml --extra dev --extra peers --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet --output-file constraints.txt $(ARGS)
 
 $(BIN)/pip:

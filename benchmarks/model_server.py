@@ -3,11 +3,12 @@
 It answers an input with a cell that speaks, and a cell's result with prose.
 """
 
-import asyncio
 import json
 
 import uvloop
 from aiohttp import web
+
+from benchmarks.serving import serve
 
 
 def stream(delta: dict[str, object], finish_reason: str) -> bytes:
@@ -33,15 +34,7 @@ async def complete(request: web.Request) -> web.Response:
     return web.Response(body=answer, content_type="text/event-stream")
 
 
-async def main() -> None:
+if __name__ == "__main__":
     app = web.Application()
     app.router.add_post("/{turn}/chat/completions", complete)
-    runner = web.AppRunner(app, access_log=None)
-    await runner.setup()
-    await web.TCPSite(runner, "127.0.0.1", 0, backlog=4096).start()
-    print(f"http://127.0.0.1:{runner.addresses[0][1]}", flush=True)
-    await asyncio.Event().wait()
-
-
-if __name__ == "__main__":
-    uvloop.run(main())
+    uvloop.run(serve(app))

@@ -1,20 +1,26 @@
-"""Turns a second and latency through the gateway's HTTP API, with a scripted model."""
+"""The same durable turn on Wakeful and its peers: turns a second, latency and stored bytes."""
 
 import argparse
 import asyncio
 import itertools
 import statistics
+import sys
 import time
 import uuid
+from typing import NamedTuple
 
 import aiohttp
 import orjson
 import uvloop
 
-from benchmarks.installation import Running, installation
+from benchmarks.installation import Running
+from benchmarks.storage import row_bytes
+from benchmarks.systems import SYSTEMS, Door, postgres
 
 MESSAGE = "A message of two hundred characters. ".ljust(200, "x")
 TURNS_PER_SESSION = 10
+# Until the last spans are exported, and background work has stored its rows.
+_SETTLE_SECONDS = 6
 
 
 async def turn(http: aiohttp.ClientSession, session: str) -> float:
@@ -28,7 +34,9 @@ async def turn(http: aiohttp.ClientSession, session: str) -> float:
     return time.perf_counter() - started
 
 
-async def measure(running: Running, clients: int, seconds: float) -> tuple[float, list[float]]:
+async def measure(
+    running: Running | Door, clients: int, seconds: float
+) -> tuple[float, list[float]]:
     latencies: list[float] = []
 
     async def converse(http: aiohttp.ClientSession) -> None:
@@ -44,22 +52,67 @@ async def measure(running: Running, clients: int, seconds: float) -> tuple[float
         return len(latencies) / (time.perf_counter() - started), latencies
 
 
+class Figures(NamedTuple):
+    rate: float
+    busy_p99_ms: float
+    alone_p50_ms: float
+    bytes_a_turn: float
+    spans_a_turn: float
+
+
+async def figures(door: Door, database_url: str, seconds: float) -> Figures:
+    empty = await row_bytes(database_url)
+    _, warming = await measure(door, clients=32, seconds=2)
+    rate, busy = await measure(door, clients=32, seconds=seconds)
+    _, alone = await measure(door, clients=1, seconds=seconds / 2)
+    turns, spans = len(warming) + len(busy) + len(alone), 0
+    if door.collector:
+        await asyncio.sleep(_SETTLE_SECONDS)
+        async with aiohttp.request("GET", f"{door.collector}/spans") as response:
+            spans = await response.json()
+    return Figures(
+        rate,
+        statistics.quantiles(busy, n=100)[98] * 1000,
+        statistics.median(alone) * 1000,
+        (await row_bytes(database_url) - empty) / turns,
+        spans / turns,
+    )
+
+
+def report(medians: dict[str, Figures]) -> None:
+    peers = [one for name, one in medians.items() if not name.startswith("Wakeful")]
+    peers = peers or list(medians.values())
+    best_rate, best_p50 = max(one.rate for one in peers), min(one.alone_p50_ms for one in peers)
+    print(
+        "| System | Turns/s | of the best peer's | p99 ms | p50 ms, alone | of the best peer's |"
+        " Bytes a turn | Spans a turn |"
+    )
+    print("|---" * 8 + "|")
+    for name, (rate, p99, p50, size, spans) in medians.items():
+        print(
+            f"| {name} | {rate:.0f} | {rate / best_rate:.2f} | {p99:.0f} | {p50:.1f} "
+            f"| {p50 / best_p50:.2f} | {size:,.0f} | {spans:.1f} |"
+        )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=8, help="for each row")
-    seconds = parser.parse_args().seconds
-    print(f"{'Turn':<11}{'Processes':<11}{'Sessions':>8}{'Turns/s':>9}{'p50 ms':>8}{'p99 ms':>8}")
-    for kind, split in (("plain", False), ("two-calls", False), ("two-calls", True)):
-        with installation(kind, split=split) as running:
-            uvloop.run(measure(running, clients=8, seconds=1))  # Warms connections and plans.
-            for clients in (1, 32):
-                rate, latencies = uvloop.run(measure(running, clients, seconds))
-                cuts = statistics.quantiles(latencies, n=100)
-                print(
-                    f"{kind:<11}{'split' if split else 'one':<11}{clients:>8}{rate:>9.0f}"
-                    f"{cuts[49] * 1000:>8.1f}{cuts[98] * 1000:>8.1f}",
-                    flush=True,
-                )
+    parser.add_argument("--seconds", type=float, default=8, help="at 32 sessions, in each round")
+    parser.add_argument("--rounds", type=int, default=3, help="the systems take turns")
+    parser.add_argument("--system", action="append", choices=SYSTEMS, help="all by default")
+    asked = parser.parse_args()
+    rounds: dict[str, list[Figures]] = {name: [] for name in asked.system or SYSTEMS}
+    with postgres() as new_database:
+        for _, name in itertools.product(range(asked.rounds), rounds):
+            with SYSTEMS[name](url := new_database()) as door:
+                rounds[name].append(uvloop.run(figures(door, url, asked.seconds)))
+            print(f"{name}: {rounds[name][-1].rate:.0f} turns/s", file=sys.stderr)
+    report(
+        {
+            name: Figures(*map(statistics.median, zip(*each, strict=True)))
+            for name, each in rounds.items()
+        }
+    )
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+"""The same durable turn on other systems, each behind the same `POST /api/Submit`."""

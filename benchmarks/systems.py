@@ -1,0 +1,77 @@
+"""Wakeful and its peers, each started on an empty database of one Postgres."""
+
+import asyncio
+import tempfile
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import asyncpg
+
+from benchmarks.installation import installation
+from benchmarks.serving import served
+from wakeful.home import Home
+from wakeful_cli.postgres import embedded_postgres
+
+
+@dataclass(frozen=True)
+class Door:
+    url: str
+    headers: dict[str, str] = field(default_factory=dict)
+    # The collector that it exports spans to.
+    collector: str = ""
+
+
+@contextmanager
+def wakeful(database_url: str, *, split: bool) -> Iterator[Door]:
+    with served("collector") as collector:
+        settings = {
+            "WAKEFUL_DATABASE__URL": database_url,
+            "OTEL_EXPORTER_OTLP_ENDPOINT": collector,
+            "OTEL_EXPORTER_OTLP_PROTOCOL": "http/protobuf",
+        }
+        with installation("two-calls", split=split, settings=settings) as running:
+            yield Door(running.url, running.headers, collector)
+
+
+@contextmanager
+def peer(module: str, options: list[str], database_url: str) -> Iterator[Door]:
+    with (
+        served("model_server") as model,
+        served(f"peers.{module}", database_url, f"{model}/two-calls", *options) as url,
+    ):
+        yield Door(url)
+
+
+SYSTEMS: dict[str, Callable[[str], AbstractContextManager[Door]]] = {
+    "Wakeful": partial(wakeful, split=False),
+    "Wakeful, split": partial(wakeful, split=True),
+    "DBOS, direct": partial(peer, "on_dbos", ["direct"]),
+    "DBOS, queued": partial(peer, "on_dbos", ["queued"]),
+    "LangGraph": partial(peer, "on_langgraph", []),
+}
+
+
+@contextmanager
+def postgres() -> Iterator[Callable[[], str]]:
+    """Gives a function that makes a database and returns its URL."""
+
+    async def create(name: str) -> None:
+        connection = await asyncpg.connect(home.embedded_database_url)
+        await connection.execute(f"CREATE DATABASE {name}")
+        await connection.execute("CHECKPOINT")  # So that no system pays for the one before.
+        await connection.close()
+
+    def new_database() -> str:
+        asyncio.run(create(name := f"run_{uuid.uuid4().hex}"))
+        return urlsplit(home.embedded_database_url)._replace(path=f"/{name}").geturl()
+
+    with tempfile.TemporaryDirectory() as folder:
+        home = Home(Path(folder, "home"))
+        home.create()
+        with embedded_postgres(home):
+            yield new_database
