@@ -1,0 +1,148 @@
+"""Two replicas of every service and a Postgres, with a proxy before each door."""
+
+import asyncio
+import json
+import random
+import socket
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass
+
+import asyncpg
+import psutil
+
+from tests.chaos.proxy import Proxy
+from tests.chaos.world import World
+from tests.fakes.provider import FakeProvider
+from tests.fakes.web import serving
+from tests.processes import Installation, eventually, model
+from wakeful.home import Home
+from wakeful_cli.postgres import embedded_postgres
+from wakeful_cli.services import NAMES
+
+TOKEN = "the-token-of-a-chaos-run"
+_STARTS = 100
+
+
+class Replica:
+    def __init__(self, wakeful, service, settings):
+        self.service = service
+        self.settings = settings
+        self.process = None
+        # Held by the fault that is working on it.
+        self.busy = asyncio.Lock()
+        # The children of its earlier processes, which must not outlive them.
+        self.orphans = []
+        self._wakeful = wakeful
+
+    async def start(self):
+        """Again and again, as a supervisor would: it cannot start while Postgres is down."""
+        for _ in range(_STARTS):
+            self.process = self._wakeful.start(
+                "serve", self.service, "--json", settings=self.settings
+            )
+            while self.process.running and not self.process.out:
+                await asyncio.sleep(0.1)
+            if self.process.out:
+                return
+            await asyncio.sleep(0.5)
+        raise RuntimeError(f"{self.service} does not start: {self.process.err}")
+
+    async def kill(self):
+        self.orphans += self.process.descendants()
+        await self.process.kill()
+
+    async def stop(self):
+        self.orphans += self.process.descendants()
+        return (await self.process.stop()).code
+
+
+@dataclass
+class Cluster:
+    wakeful: Installation
+    database: Home
+    replicas: list[Replica]
+    proxies: dict[str, Proxy]
+    world: World
+    lease_seconds: float
+
+    def of(self, service):
+        return [replica for replica in self.replicas if replica.service == service]
+
+    async def sql(self, query, *arguments):
+        """Past the proxy. It waits for a Postgres that is starting."""
+        async with asyncio.timeout(300):
+            while True:
+                with suppress(
+                    OSError, asyncpg.OperatorInterventionError, asyncpg.PostgresConnectionError
+                ):
+                    connection = await asyncpg.connect(self.database.embedded_database_url)
+                    try:
+                        return await connection.fetch(query, *arguments)
+                    finally:
+                        connection.terminate()
+                await asyncio.sleep(0.2)
+
+    async def postgres(self):
+        await self.sql("SELECT")
+        pid_file = self.database.path / "postgres/postmaster.pid"
+        await eventually(pid_file.exists)
+        return psutil.Process(int(pid_file.read_text().split()[0]))
+
+    async def remove_fencing(self):
+        """In this run's database, any worker's append is accepted, whoever owns the session."""
+        ((source,),) = await self.sql("SELECT pg_get_functiondef('append_as_workers'::regproc)")
+        fence = "s.epoch = a.epoch AND s.last_seq = a.after_seq"
+        assert fence in source
+        await self.sql(source.replace(fence, "true"))
+
+
+def _free_ports(count):
+    """Below the range that outgoing connections use, so that one is still free after a restart."""
+    for port in random.sample(range(20_000, 32_000), 1000):
+        with suppress(OSError):
+            socket.create_server(("127.0.0.1", port)).close()
+            yield port
+            if not (count := count - 1):
+                return
+
+
+@asynccontextmanager
+async def running(folder, disk, seed, lease_seconds):
+    """The logs go in `folder`. The home and the database are on `disk`."""
+    async with AsyncExitStack() as stack:
+        enter = stack.enter_async_context
+        database = Home(disk / "database")
+        database.create()
+        stack.enter_context(embedded_postgres(database))
+        world = World(await enter(serving()), seed)
+
+        def script(request):
+            provider.requests.clear()  # A long run would fill the memory.
+            return world.answer(request)
+
+        provider = await enter(FakeProvider(script))
+        ports = list(_free_ports(4))
+        http, grpc = ports[:2], ports[2:]
+        targets = {"postgres": [str(database.run / ".s.PGSQL.5432")], "http": http, "grpc": grpc}
+        proxies = {name: await enter(Proxy(found)) for name, found in targets.items()}
+        url = f"postgresql://wakeful@127.0.0.1:{proxies['postgres'].port}/postgres?sslmode=disable"
+        settings = model(provider) | {
+            "database.url": url,
+            "gateway.token": TOKEN,
+            "effects.grants": '["*"]',
+            "web.allow_hosts": json.dumps([world.site.host]),
+            "turns.lease_seconds": lease_seconds,
+            # So that a run also sees contexts fill up and kernels expire.
+            "model.context_tokens": 8000,
+            "turns.idle_seconds": 30,
+        }
+        wakeful = await enter(Installation(folder, settings))
+        wakeful.home = Home(disk / "home")
+        wakeful.home.create()
+        replicas = [Replica(wakeful, service, {}) for service in NAMES for _ in range(2)]
+        cluster = Cluster(wakeful, database, replicas, proxies, world, lease_seconds)
+        for gateway, http_port, grpc_port in zip(cluster.of("gateway"), http, grpc, strict=True):
+            gateway.settings = {"gateway.http_port": http_port, "gateway.grpc_port": grpc_port}
+        await asyncio.gather(*(replica.start() for replica in replicas))
+        yield cluster
+        assert provider.rejected == []
