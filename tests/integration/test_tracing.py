@@ -1,11 +1,14 @@
-"""One trace for each input."""
+"""One trace for each input, and the metrics beside it."""
+
+import asyncio
+import socket
 
 import pytest
 
 from tests.fakes.collector import attributes, collecting
-from tests.fakes.provider import cells, reply, sequence
+from tests.fakes.provider import cells, error, reply, sequence
 from tests.processes import eventually
-from tests.stack import Gate
+from tests.stack import Gate, said
 
 
 @pytest.mark.parametrize("protocol", ["grpc", "http/protobuf"])
@@ -31,7 +34,72 @@ async def test_an_input_is_one_connected_trace_without_its_text(stack, monkeypat
     assert {span.trace_id.hex() for _, span in collector.spans} == {found.trace_id}
     (chat,) = (span for _, span in collector.spans if span.name == "chat scripted")
     assert attributes(chat)["gen_ai.usage.output_tokens"] == 10
+    for _, span in collector.spans:
+        assert attributes(span)["wakeful.input.id"] == found.id
+        assert attributes(span)["gen_ai.conversation.id"] == "main"
     assert "private" not in str(collector.exports)
+
+    (outcomes,) = collector.points("wakeful.input.outcomes")
+    assert (outcomes.as_int, attributes(outcomes)["wakeful.input.state"]) == (1, "replied")
+    tokens = collector.points("gen_ai.client.token.usage")
+    assert {attributes(one)["gen_ai.token.type"]: one.sum for one in tokens} == {
+        "input": attributes(chat)["gen_ai.usage.input_tokens"],
+        "output": 10,
+    }
+    assert attributes(tokens[0])["gen_ai.request.model"] == "scripted"
+    timed = "wakeful.input.wait wakeful.input.duration wakeful.cell.duration"
+    for name in (*timed.split(), "gen_ai.client.operation.duration"):
+        assert [point.count for point in collector.points(name)] == [1]
+    assert found.id not in str(collector.measured) and '"main"' not in str(collector.measured)
+
+
+async def test_the_queues_age_shows_while_no_worker_runs(stack, monkeypatch):
+    async with collecting("grpc", monkeypatch) as collector:
+        client = await stack.start(services=["admission", "gateway"])
+        await client.submit("hello")
+        async with stack.sql() as sql:
+            await sql.execute("UPDATE attempts SET changed_at = now() - interval '1 hour'")
+        await eventually(
+            lambda: any(p.as_double > 3600 for p in collector.points("wakeful.queue.age"))
+        )
+        await stack.stop()
+    assert [point.as_int for point in collector.points("wakeful.queue.inputs")] == [1]
+
+
+async def test_a_retry_is_in_the_first_attempts_trace_and_links_to_it(stack, monkeypatch):
+    async with collecting("grpc", monkeypatch) as collector:
+        client = await stack.start(sequence(error(401, "Who?"), reply("ok")))
+        found = await stack.ask("hello")
+        await stack.settled(await client.retry(found.id))
+        (retry,) = await eventually(lambda: [span for _, span in collector.spans if span.links])
+        await stack.stop()
+    (admit,) = (span for _, span in collector.spans if span.name == "admit")
+    assert (retry.trace_id.hex(), retry.links[0].span_id) == (found.trace_id, admit.span_id)
+    assert attributes(retry)["wakeful.input.attempt"] == 2
+    reasons = {
+        attributes(p)["wakeful.input.reason"] for p in collector.points("wakeful.input.outcomes")
+    }
+    assert reasons == {"provider_auth", ""}
+
+
+async def test_a_collector_that_never_answers_holds_up_no_input_and_no_exit(stack, monkeypatch):
+    """Its exporters wait for ten minutes, so anything that waited for them would time out."""
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        variables = {
+            "OTEL_EXPORTER_OTLP_ENDPOINT": f"http://127.0.0.1:{mute.getsockname()[1]}",
+            "OTEL_EXPORTER_OTLP_PROTOCOL": "http/protobuf",
+            "OTEL_EXPORTER_OTLP_TIMEOUT": "600",
+            "OTEL_METRIC_EXPORT_INTERVAL": "10",
+            "OTEL_BSP_SCHEDULE_DELAY": "10",
+            "OTEL_BSP_MAX_QUEUE_SIZE": "4",
+            "OTEL_BSP_MAX_EXPORT_BATCH_SIZE": "2",
+        }
+        for name, value in variables.items():
+            monkeypatch.setenv(name, value)
+        await stack.start(sequence(reply("ok")))
+        async with asyncio.timeout(25):
+            assert [said(await stack.ask("hello")) for _ in range(10)] == [["ok"]] * 10
+            await stack.stop()
 
 
 async def test_an_input_that_joins_a_turn_links_to_its_trace(stack, monkeypatch):

@@ -5,12 +5,14 @@ import logging
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from uuid import UUID
 
 from wakeful.errors import UnavailableError
 from wakeful.journal.events import SETUP_HOLDS
 from wakeful.journal.working import CLAIMS_PER_SWEEP, Claim, LeaseLostError, patiently
 from wakeful.sandbox import tree
 from wakeful.tasks import signalled
+from wakeful_turns.metrics import TurnMetrics
 from wakeful_turns.session import ClaimedSession
 from wakeful_turns.workshop import Workshop
 
@@ -18,11 +20,14 @@ log = logging.getLogger("wakeful.turns")
 
 _SWEEP_SECONDS = 1
 _CLOSE_SECONDS = 5
+# Moving a session costs its variables, which is not worth it for a worker with so few.
+FEW_SESSIONS = 8
 
 
 class Worker:
-    def __init__(self, shop: Workshop) -> None:
+    def __init__(self, shop: Workshop, metrics: TurnMetrics) -> None:
         self._shop = shop
+        self._metrics = metrics
         self._lease = shop.lease
         self._sessions: dict[int, tuple[ClaimedSession, asyncio.Task[None]]] = {}
         # When each idle session became so, oldest first.
@@ -31,6 +36,9 @@ class Worker:
         self._faulted: set[int] = set()
         self._removing: set[int] = set()
         self._tasks: set[asyncio.Task[None]] = set()
+        self._leaving = False
+        # Whether another worker has come that some of these sessions may prefer.
+        self._unbalanced = False
         self._sweep_soon = asyncio.Event()
         self._all_idle = asyncio.Event()
         self._all_idle.set()
@@ -42,10 +50,13 @@ class Worker:
             self._sweep_soon.set()
 
     async def keep_lease(self) -> None:
+        known: list[UUID] = []
         while True:
             await asyncio.sleep(self._lease.seconds / 4)
             try:
-                await patiently(self._lease.renew)
+                peers = await patiently(self._lease.renew)
+                self._unbalanced |= peers != known
+                known = peers
             except Exception:
                 log.exception("The lease could not be renewed")
 
@@ -54,13 +65,16 @@ class Worker:
         while True:
             await asyncio.sleep(_SWEEP_SECONDS)
             for session_id in self._sessions.keys() - self._idle.keys():
-                self._sessions[session_id][0].hint()
+                session, _ = self._sessions[session_id]
+                session.hint()
+                if self._shop.pauses:
+                    session.stop_sleeping()
 
     async def keep_sweeping(self) -> None:
         """Claims and releases happen only here, so they never overtake each other."""
         while True:
             try:
-                await self._release_idle()
+                await self._release(await self._unwanted())
                 if not self._shop.pauses:
                     await self._sweep()
             except UnavailableError as error:
@@ -83,7 +97,9 @@ class Worker:
                 session.wake()
 
     async def drain(self) -> None:
-        """Let running steps finish, up to a limit, and give every session up."""
+        """Let running steps finish, up to a limit, and give up each session as its step ends."""
+        self._leaving = True
+        self._sweep_soon.set()
         self._shop.pauses += 1
         if not self._all_idle.is_set():
             log.info("Waiting for running steps to finish.")
@@ -116,7 +132,9 @@ class Worker:
         else:
             faulted = claim.session_id in self._faulted
             self._faulted.discard(claim.session_id)
-            session = ClaimedSession(self._shop, claim, after_fault=faulted, on_idle=self._set_idle)
+            session = ClaimedSession(
+                self._shop, self._metrics, claim, after_fault=faulted, on_idle=self._set_idle
+            )
             task = asyncio.create_task(self._serve(session))
             self._sessions[claim.session_id] = session, task
             self._all_idle.clear()
@@ -151,25 +169,42 @@ class Worker:
         finally:
             self._removing.discard(claim.session_id)
 
-    async def _release_idle(self) -> None:
+    async def _unwanted(self) -> list[int]:
+        """The idle sessions to give up."""
+        if self._leaving:
+            await self._lease.leave()
+            return list(self._idle)
+        strays = []
+        if self._unbalanced and len(self._sessions) > FEW_SESSIONS:
+            strays = await self._lease.strays(list(self._sessions))
+        # A busy one moves once it is idle.
+        self._unbalanced = bool(strays)
+        return [*self._stale(), *(one for one in strays if one in self._idle)]
+
+    def _stale(self) -> list[int]:
         turns = self._shop.settings.turns
         too_old = time.monotonic() - turns.idle_seconds
         surplus = len(self._idle) - turns.max_idle_kernels
-        leaving: list[int] = []
+        stale: list[int] = []
         for session_id, since in self._idle.items():
-            if since > too_old and len(leaving) >= surplus:
+            if since > too_old and len(stale) >= surplus:
                 break
-            leaving.append(session_id)
-        for session_id in leaving:
+            stale.append(session_id)
+        return stale
+
+    async def _release(self, session_ids: list[int]) -> None:
+        for session_id in session_ids:
             self._drop(session_id)
-        if leaving:
-            await self._lease.release(leaving)
+        if session_ids:
+            await self._lease.release(session_ids)
 
     def _set_idle(self, session: ClaimedSession, idle: bool) -> None:
         if self._is_current(session):
             self._idle.pop(session.claim.session_id, None)
             if idle:
                 self._idle[session.claim.session_id] = time.monotonic()
+                if self._leaving:
+                    self._sweep_soon.set()
             self._update_all_idle()
 
     def _is_current(self, session: ClaimedSession) -> bool:
