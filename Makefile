@@ -1,7 +1,7 @@
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint generate bench constraints
+.PHONY: run test lint generate bench chaos constraints
 
 run: $(VENV)/.run
 	@exec $(BIN)/wakeful up
@@ -25,6 +25,9 @@ generate: $(VENV)/.dev
 bench: $(VENV)/.dev
 	@$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[peers]'
 	$(BIN)/python -m benchmarks.throughput $(ARGS)
+
+chaos: $(VENV)/.dev
+	$(BIN)/python -m tests.chaos $(ARGS)
 
 # Pins what pyproject.toml names. ARGS=--upgrade also moves the pins that are there.
 constraints: $(VENV)/.dev

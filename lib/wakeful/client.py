@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import random
 import time
 import uuid
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
@@ -51,7 +52,8 @@ class Client:
     """Every method raises a `WakefulError` whose message names the cause.
 
     Once the gateway has answered, `submit`, `get_input` and `watch` ride out an outage of up to
-    `patience` seconds, since repeating them is safe.
+    `patience` seconds, since repeating them is safe. `submit` waits out an overload for as long,
+    and comes back when the refusal says.
     """
 
     def __init__(
@@ -361,9 +363,10 @@ class _Outage:
         now = time.monotonic()
         if self._since is None or now - self._tried > self._HEALTHY_SECONDS:
             self._since = now
-        passing = reached and isinstance(error, UnavailableError)
+        passing = error.retry_after or (reached and isinstance(error, UnavailableError))
         expired = renew and isinstance(error, DeadlineError)
-        if not expired and not (passing and now - self._since < self._patience):
+        if not expired and not (passing and now + error.retry_after - self._since < self._patience):
             raise error from None
-        await asyncio.sleep(_RETRY_SECONDS)
+        # Spread out, so that those who were refused together do not return together.
+        await asyncio.sleep(error.retry_after * random.uniform(1, 1.5) or _RETRY_SECONDS)
         self._tried = time.monotonic()

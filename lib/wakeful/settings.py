@@ -71,6 +71,7 @@ class TurnsSettings(Section):
     cell_seconds: Seconds = 120
     idle_seconds: Seconds = 900
     max_active: Count = 2000
+    max_queued: Count = 50_000
     max_idle_kernels: Count = 200
     lease_seconds: Annotated[Seconds, Field(ge=0.5)] = 10
     drain_seconds: Seconds = 20

@@ -9,6 +9,7 @@ from tests.stack import Gate, context_of, last_message, outcome, said
 from wakeful import limits
 from wakeful.errors import ConflictError, NotFoundError, OverloadedError, RefusedError
 from wakeful.sandbox import Sandbox, SandboxUnavailable
+from wakeful_protos.gateway.v1.operator_pb2 import SubmitRequest
 
 ENDLESS = "await local.send('On it.')\nimport time\ntime.sleep(600)"
 
@@ -185,7 +186,7 @@ async def test_a_full_session_refuses_more_until_some_have_ended(stack, monkeypa
     client = await stack.start(services=["admission", "gateway"])
     first, _ = [await client.submit(text, request_id=text) for text in ("one", "two")]
     with pytest.raises(OverloadedError, match="limit of 2"):
-        await client.submit("three")
+        await client.call("Submit", SubmitRequest(text="three"))
     assert (await client.submit("one", request_id="one")).id == first.id
     await client.cancel(first.id)
     assert outcome(await client.submit("three")) == "queued"

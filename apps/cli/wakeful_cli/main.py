@@ -23,6 +23,7 @@ from wakeful_cli.grammar import (
     sessions,
     spend,
     tokens,
+    tracing,
 )
 from wakeful_cli.grammar.flags import BareFlags
 from wakeful_cli.remote import refuse_if_remote
@@ -33,7 +34,7 @@ _PANELS = {
     "Give it tools": [mcp, packages],
     "Shape its behavior": [behavior],
     "Run Wakeful": [installation, service, tokens, spend],
-    "Keep and replay": [backups, history],
+    "Keep and replay": [backups, history, tracing],
 }
 
 app = typer.Typer(

@@ -47,11 +47,13 @@ class Admitted(NamedTuple):
     input_id: str
 
 
-async def admit(database: Queryable, inputs: Sequence[NewInput]) -> list[Admitted]:
+async def admit(
+    database: Queryable, inputs: Sequence[NewInput], most_open: int = limits.MAX_OPEN_INPUTS
+) -> list[Admitted]:
     """One statement and one commit for the whole batch."""
     now = now_micros()
     rows = [(*new[:6], new.title, new.shared_only, as_row(stamp(new.event, now))) for new in inputs]
-    bounds = limits.MAX_OPEN_INPUTS, limits.MAX_OPEN_BYTES
+    bounds = most_open, limits.MAX_OPEN_BYTES
     return [Admitted(*row) for row in await database.fetch(_SQL.admit, rows, *bounds)]
 
 

@@ -67,8 +67,14 @@ class Lease:
         await self._database.fetch(_SQL.bury_dead, place)
         await self.renew()
 
-    async def renew(self) -> None:
-        await self._database.fetch(_SQL.renew, self.id, self.seconds, self._place)
+    async def renew(self) -> list[uuid.UUID]:
+        """Returns the other workers that take sessions."""
+        ((peers,),) = await self._database.fetch(_SQL.renew, self.id, self.seconds, self._place)
+        return list(peers)
+
+    async def leave(self) -> None:
+        """No session prefers this worker any more."""
+        await self._database.fetch(_SQL.leave, self.id)
 
     async def resign(self) -> None:
         """Let other workers claim this one's sessions at once."""
@@ -78,6 +84,10 @@ class Lease:
         """This worker's sessions that have work, counting inputs held for a `freeable` reason."""
         rows = await self._database.fetch(_SQL.sweep, self.id, freeable, CLAIMS_PER_SWEEP)
         return [Claim(*row) for row in rows]
+
+    async def strays(self, session_ids: Sequence[int]) -> list[int]:
+        """Those that prefer another worker."""
+        return [row[0] for row in await self._database.fetch(_SQL.strays, self.id, session_ids)]
 
     async def release(self, session_ids: Sequence[int]) -> None:
         await self._database.fetch(_SQL.release, self.id, session_ids)

@@ -6,8 +6,17 @@ CREATE TABLE workers (
     id uuid PRIMARY KEY,
     lease_until timestamptz NOT NULL,
     -- Its host and socket. Whoever runs there next knows that this one is dead.
-    place text NOT NULL
+    place text NOT NULL,
+    -- It is handing its sessions over, and wants no more.
+    leaving boolean NOT NULL DEFAULT false
 );
+
+CREATE VIEW staying_workers AS SELECT id FROM workers WHERE lease_until > now() AND NOT leaving;
+
+-- Spreads sessions evenly, and moves the fewest when a worker comes or goes.
+CREATE FUNCTION preferred_worker(session_id bigint) RETURNS uuid LANGUAGE sql STABLE
+RETURN (
+    SELECT id FROM staying_workers ORDER BY sha256(uuid_send(id) || int8send(session_id)) LIMIT 1);
 
 CREATE TABLE sessions (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
@@ -98,6 +107,7 @@ RETURN state IN ('queued', 'running', 'held');
 
 CREATE TABLE attempts (
     session_id bigint NOT NULL,
+    changed_at timestamptz NOT NULL DEFAULT now(),
     number integer NOT NULL,
     state input_state NOT NULL DEFAULT 'queued',
     changed_seq integer NOT NULL,
@@ -185,7 +195,7 @@ BEGIN
                 UPDATE attempts
                 SET state = c.state, reason = c.reason, detail = c.detail,
                     retryable = c.retryable, unsent = c.unsent, effect = c.effect,
-                    changed_seq = s.last_seq, undecided = false,
+                    changed_seq = s.last_seq, changed_at = now(), undecided = false,
                     attention_seq = CASE e.kind WHEN 'attention_decided' THEN s.last_seq
                         ELSE attention_seq END,
                     started_seq = coalesce(
@@ -258,7 +268,7 @@ BEGIN
     INSERT INTO sessions (name, workspace, private)
     SELECT DISTINCT ON (i.session) i.session, new_workspace(i.session), i.private
     FROM unnest(new_inputs) WITH ORDINALITY i
-    WHERE NOT EXISTS (SELECT FROM sessions WHERE name = i.session)
+    WHERE max_open_inputs > 0 AND NOT EXISTS (SELECT FROM sessions WHERE name = i.session)
     ORDER BY i.session, i.ordinality
     ON CONFLICT (name) DO NOTHING;
 
@@ -267,7 +277,7 @@ BEGIN
 
     FOREACH n IN ARRAY new_inputs LOOP
         SELECT * INTO s FROM sessions WHERE name = n.session FOR UPDATE;
-        IF NOT FOUND THEN
+        IF NOT FOUND AND max_open_inputs > 0 THEN
             RAISE serialization_failure USING MESSAGE = 'the session is being deleted';
         END IF;
         SELECT * INTO earlier FROM inputs WHERE session_id = s.id AND request_id = n.request_id;
@@ -277,7 +287,8 @@ BEGIN
         ELSIF FOUND THEN
             verdict := CASE earlier.content_hash WHEN n.content_hash THEN 'repeated'
                 ELSE 'conflict' END;
-        ELSIF s.open_inputs >= max_open_inputs OR s.open_bytes + n.size > max_open_bytes THEN
+        ELSIF s.id IS NULL OR s.open_inputs >= max_open_inputs
+            OR s.open_bytes + n.size > max_open_bytes THEN
             verdict := 'full';
         ELSE
             verdict := 'admitted';

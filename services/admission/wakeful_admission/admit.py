@@ -8,12 +8,13 @@ from opentelemetry.trace import Span, SpanKind, Tracer
 from wakeful import limits, links
 from wakeful.attachments import prepare
 from wakeful.database import Database
-from wakeful.errors import ConflictError, OverloadedError, RefusedError, WakefulError
+from wakeful.errors import ConflictError, RefusedError, WakefulError
 from wakeful.journal import admitting
 from wakeful.journal.admitting import Admitted, NewInput, admission_event, new_input_id
 from wakeful.journal.files import store_files
 from wakeful.telemetry import INPUT_ID, SESSION, continuing, mark_failed, traceparent_of
 from wakeful.text import Redactor, first_line, visible
+from wakeful_admission.backlog import Backlog
 from wakeful_admission.own_inputs import own_input
 from wakeful_protos.admission.v1.admission_pb2 import AdmitOwnRequest, Submission, Verdict
 from wakeful_protos.journal.v1.event_pb2 import InputAdmitted
@@ -27,8 +28,11 @@ _LONGEST_NAME = 100
 
 
 class Door:
-    def __init__(self, database: Database, tracer: Tracer, redact: Redactor) -> None:
+    def __init__(
+        self, database: Database, backlog: Backlog, tracer: Tracer, redact: Redactor
+    ) -> None:
         self._database = database
+        self._backlog = backlog
         self._tracer = tracer
         self._redact = redact
 
@@ -43,7 +47,7 @@ class Door:
             checked = [await self._prepare(submission, span, files) for submission, span in pairs]
             stored = iter(await self._store([n for n in checked if isinstance(n, NewInput)], files))
             return [
-                _verdict(_judge(new, next(stored)) if isinstance(new, NewInput) else new, span)
+                _verdict(next(stored) if isinstance(new, NewInput) else new, span)
                 for new, span in zip(checked, spans, strict=True)
             ]
         finally:
@@ -52,16 +56,27 @@ class Door:
 
     async def admit_own(self, request: AdmitOwnRequest) -> str:
         new = own_input(request, self._redact)
-        outcome = _judge(new, *await admitting.admit(self._database, [new]))
+        (outcome,) = await self._store([new], {})
         if isinstance(outcome, WakefulError):
             raise outcome
         return outcome.input_id
 
-    async def _store(self, inputs: list[NewInput], files: Files) -> list[Admitted]:
+    async def _store(self, inputs: list[NewInput], files: Files) -> list[Admitted | WakefulError]:
+        allowance = await self._backlog.allowance()
+        stored = await self._commit(inputs, files, allowance)
+        self._backlog.grow(sum(one.verdict == "admitted" for one in stored))
+        return [
+            self._backlog.refusal(new.session, allowance)
+            if one.verdict == "full"
+            else _judge(new, one)
+            for new, one in zip(inputs, stored, strict=True)
+        ]
+
+    async def _commit(self, inputs: list[NewInput], files: Files, allowance: int) -> list[Admitted]:
         if not files:
-            return await admitting.admit(self._database, inputs) if inputs else []
+            return await admitting.admit(self._database, inputs, allowance) if inputs else []
         async with self._database.transaction() as transaction:
-            stored = await admitting.admit(transaction, inputs)
+            stored = await admitting.admit(transaction, inputs, allowance)
             for new, admitted in zip(inputs, stored, strict=True):
                 if new.id in files and admitted.verdict == "admitted":
                     await store_files(transaction, new.session, files[new.id])
@@ -133,17 +148,14 @@ def _judge(new: NewInput, admitted: Admitted) -> Admitted | WakefulError:
         )
     if admitted.verdict == "private":
         return RefusedError(f"Session {new.session} is private, and this is not the operator's.")
-    if admitted.verdict == "full":
-        return OverloadedError(
-            f"Session {new.session} has reached its limit of {limits.MAX_OPEN_INPUTS:,} open "
-            f"inputs or {limits.MAX_OPEN_BYTES >> 20} MiB. Send this again once some have ended."
-        )
     return admitted
 
 
 def _verdict(outcome: Admitted | WakefulError, span: Span) -> Verdict:
     if isinstance(outcome, WakefulError):
         mark_failed(span, outcome.code)
-        return Verdict(refusal_code=outcome.code, refusal=str(outcome))
+        return Verdict(
+            refusal_code=outcome.code, refusal=str(outcome), retry_after_seconds=outcome.retry_after
+        )
     span.set_attribute(INPUT_ID, outcome.input_id)
     return Verdict(input_id=outcome.input_id, repeated=outcome.verdict == "repeated")

@@ -13,11 +13,12 @@ from wakeful.rpc.replicas import Replicas
 from wakeful.rpc.server import serving
 from wakeful.settings import Settings
 from wakeful.tasks import in_background
-from wakeful.telemetry import tracing
+from wakeful.telemetry import metering, tracing
 from wakeful.text import Redactor
 from wakeful_admission import decisions
 from wakeful_admission.admit import Door
 from wakeful_admission.attention import Attendant
+from wakeful_admission.backlog import Backlog
 from wakeful_protos.admission.v1 import admission_pb2 as api
 from wakeful_protos.journal.v1.attention_pb2 import Flag
 from wakeful_protos.journal.v1.event_pb2 import EffectDecided, InputFlagged
@@ -94,12 +95,15 @@ class AdmissionServicer:
 async def running(settings: Settings) -> AsyncIterator[None]:
     async with AsyncExitStack() as stack:
         tracer = await stack.enter_async_context(tracing("admission"))
+        meter = await stack.enter_async_context(metering("admission"))
         database = await stack.enter_async_context(connected(settings))
         releases = Replicas(settings, "releases")
         stack.push_async_callback(releases.close)
         attendant = Attendant(database, releases, settings)
         await stack.enter_async_context(in_background(attendant.keep_deciding()))
-        door = Door(database, tracer, settings.redact)
+        backlog = Backlog(database, settings.turns.max_queued, meter)
+        await stack.enter_async_context(in_background(backlog.keep_counting()))
+        door = Door(database, backlog, tracer, settings.redact)
         servicer = AdmissionServicer(database, door, attendant, settings.redact)
         await stack.enter_async_context(
             serving("admission", settings, _SERVICE, [servicer], ready=Readiness(database))

@@ -15,10 +15,11 @@ from wakeful.rpc.methods import Caller
 from wakeful.rpc.server import serving
 from wakeful.settings import Settings
 from wakeful.tasks import in_background
-from wakeful.telemetry import tracing
+from wakeful.telemetry import metering, tracing
 from wakeful.text import first_line
 from wakeful_protos.turns.v1 import turns_pb2 as api
 from wakeful_turns.history.servicer import HistoryServicer
+from wakeful_turns.metrics import TurnMetrics
 from wakeful_turns.route_check import route_fault
 from wakeful_turns.spend.servicer import SpendServicer
 from wakeful_turns.worker import Worker
@@ -71,10 +72,11 @@ class TurnsServicer:
 async def running(settings: Settings) -> AsyncIterator[None]:
     async with AsyncExitStack() as stack:
         tracer = await stack.enter_async_context(tracing("turns"))
+        meter = await stack.enter_async_context(metering("turns"))
         database = await stack.enter_async_context(connected(settings))
         shop = await stack.enter_async_context(equipped(settings, database, tracer))
         stack.push_async_callback(_resign, shop.lease)
-        worker = Worker(shop)
+        worker = Worker(shop, TurnMetrics(meter))
         servicers = [TurnsServicer(worker, shop), HistoryServicer(database, settings.home)]
         ready = Readiness(database)
         servicers.append(SpendServicer(database, shop.budget, settings.spend))

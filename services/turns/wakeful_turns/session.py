@@ -18,6 +18,7 @@ from wakeful_turns.loop.drivers import Drivers
 from wakeful_turns.loop.fold import fold
 from wakeful_turns.loop.run import Loop
 from wakeful_turns.loop.state import State
+from wakeful_turns.metrics import TurnMetrics
 from wakeful_turns.spans import TurnSpans
 from wakeful_turns.workshop import Workshop
 
@@ -26,6 +27,7 @@ class ClaimedSession:
     def __init__(
         self,
         shop: Workshop,
+        metrics: TurnMetrics,
         claim: Claim,
         *,
         after_fault: bool,
@@ -38,7 +40,9 @@ class ClaimedSession:
         self._on_idle = on_idle
         self._news = asyncio.Event()
         self._work = asyncio.Event()
-        self._spans = TurnSpans(shop.tracer, self._name, provider_name(shop.settings.model))
+        self._spans = TurnSpans(
+            shop.tracer, metrics, self._name, provider_name(shop.settings.model)
+        )
         self._loop: Loop | None = None
 
     @property
@@ -52,6 +56,10 @@ class ClaimedSession:
     def wake(self) -> None:
         """A pause has ended."""
         self._work.set()
+
+    def stop_sleeping(self) -> None:
+        if self._loop:
+            self._loop.stop_sleeping()
 
     async def serve(self) -> None:
         """Until cancelled, or until it raises, as it does when the lease is lost."""
@@ -69,7 +77,6 @@ class ClaimedSession:
                 tasks.create_task(self._follow_journal(loop))
                 await self._run_turns(loop, kernel)
         finally:
-            self._spans.close()
             await kernel.close()
 
     async def _follow_journal(self, loop: Loop) -> None:
@@ -83,11 +90,17 @@ class ClaimedSession:
             self._work.clear()
             self._on_idle(self, False)
             async with self._shop.slots:
-                await loop.run()
+                await loop.run(self._gives_way)
             self._spans.close()
             await kernel.honour_reset(loop.state.standing.reset_seq)
-            self._on_idle(self, True)
+            self._on_idle(self, not self._work.is_set())
             await self._work.wait()
+
+    def _gives_way(self) -> bool:
+        """While slots are short, a session goes to the back of the line after each turn."""
+        if short := self._shop.slots.locked():
+            self._work.set()
+        return short
 
     async def _drivers(self, journal: ClaimedJournal, state: State) -> tuple[Drivers, LiveKernel]:
         shop, claim, spans = self._shop, self.claim, self._spans

@@ -3,10 +3,14 @@ DELETE FROM workers WHERE place = $1 OR lease_until < now() - interval '1 day';
 
 -- name: renew
 INSERT INTO workers VALUES ($1, now() + make_interval(secs => $2), $3)
-ON CONFLICT (id) DO UPDATE SET lease_until = excluded.lease_until;
+ON CONFLICT (id) DO UPDATE SET lease_until = excluded.lease_until
+RETURNING ARRAY(SELECT id FROM staying_workers WHERE id <> $1 ORDER BY id);
+
+-- name: leave
+UPDATE workers SET leaving = true WHERE id = $1;
 
 -- name: resign
-DELETE FROM workers WHERE id = $1;
+DELETE FROM workers WHERE id = $1 RETURNING pg_notify('wakeful_work', '0');
 
 -- name: sweep
 -- Claims what has work and no live owner, and returns every session of this worker that has work.
@@ -26,6 +30,8 @@ WITH wanting AS (
     WHERE s.id = ANY ((SELECT ids FROM wanting)::bigint[])
         AND $1 = ANY ((SELECT ids FROM living)::uuid[])
         AND (s.worker_id IS NULL OR s.worker_id <> ALL ((SELECT ids FROM living)::uuid[]))
+        -- The preferred worker may be frozen, so it has only a second's head start.
+        AND (s.updated_at < now() - interval '1 second' OR preferred_worker(s.id) = $1)
     ORDER BY s.id LIMIT $3
     FOR UPDATE SKIP LOCKED
 ), claimed AS (
@@ -38,11 +44,15 @@ UNION ALL
 SELECT id, name, private, workspace, archived, epoch, last_seq FROM sessions
 WHERE id = ANY ((SELECT ids FROM wanting)::bigint[]) AND worker_id = $1;
 
+-- name: strays
+SELECT id FROM unnest($2::bigint[]) id WHERE preferred_worker(id) <> $1;
+
 -- name: release
 UPDATE sessions SET worker_id = NULL
 WHERE id IN (
     SELECT id FROM sessions WHERE id = ANY ($2::bigint[]) AND worker_id = $1
-    ORDER BY id FOR UPDATE);
+    ORDER BY id FOR UPDATE)
+RETURNING CASE WHEN open_inputs > 0 THEN pg_notify('wakeful_work', id::text) END;
 
 -- name: forget
 DELETE FROM sessions WHERE id = $1 AND name IS NULL;

@@ -28,12 +28,19 @@ class Loop:
         # Guards `state`: a cell's speech and admission's events arrive while an action runs.
         self._lock = asyncio.Lock()
         self._acting: asyncio.Timeout | None = None
+        self._action: Action | None = None
 
-    async def run(self) -> None:
-        """Until there is nothing left to do."""
+    async def run(self, gives_way: Callable[[], bool] = lambda: False) -> None:
+        """Until there is nothing left to do, or a turn ends and the caller `gives_way`."""
         result = None
-        while action := await self._advance(result):
+        while action := await self._advance(result, gives_way):
+            self._action = action
             result = await self._perform(action)
+
+    def stop_sleeping(self) -> None:
+        """Decide again now, as a worker that is leaving must."""
+        if isinstance(self._action, Sleep):
+            self._break_off()
 
     async def catch_up(self) -> bool:
         """Fold what admission has written, and say whether there was anything."""
@@ -42,7 +49,7 @@ class Loop:
             self._fold_news(events)
         return bool(events)
 
-    async def _advance(self, result: Event | None) -> Action | None:
+    async def _advance(self, result: Event | None, gives_way: Callable[[], bool]) -> Action | None:
         """Commit an action's result together with all that follows from it."""
         async with self._lock:
             while True:
@@ -52,6 +59,8 @@ class Loop:
                     continue
                 if not isinstance(step, Event):
                     return step
+                if step.HasField("turn_ended") and gives_way():
+                    return None
                 result = None
 
     def _plan(self, draft: State, result: Event | None) -> tuple[list[Event], Decision]:
@@ -86,8 +95,11 @@ class Loop:
         turn = self.state.turn
         if turn is None or turn.interrupted:
             self._drivers.kernel.turn_ended()
-            if self._acting and not self._acting.expired():
-                self._acting.reschedule(0)
+            self._break_off()
+
+    def _break_off(self) -> None:
+        if self._acting and not self._acting.expired():
+            self._acting.reschedule(0)
 
     async def _perform(self, action: Action) -> Event | None:
         """None if there is no result, as when the operator ends the turn meanwhile."""
