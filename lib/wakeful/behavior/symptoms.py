@@ -34,6 +34,12 @@ def symptom_of(kind: str, error_type: str, traceback: str, release: Release) -> 
     return Symptom(kind=kind, error_type=error_type if known else "Exception", frames=frames)
 
 
+def described(symptom: Symptom) -> str:
+    """Such as `raised KeyError at hooks/attention.py:7 in attention`."""
+    place = f"at {symptom.frames[-1]}" if symptom.frames else ""
+    return " ".join(filter(None, [symptom.kind, symptom.error_type, place]))
+
+
 def _as_imported(path: str) -> str:
     name, slash, rest = path.removeprefix(FOLDER).partition("/")
     return f"{FOLDER}{name.replace('-', '_')}{slash}{rest}" if path.startswith(FOLDER) else path

@@ -1,6 +1,6 @@
 -- The gate for the agent's own changes.
 
--- One for each verdict on a candidate. Only one that passed can be activated.
+-- The candidates that the gate has passed, for the agent or the operator to activate.
 CREATE TABLE judgements (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     -- An encoded Judgement. It holds no one's message, so it outlives its session.

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from wakeful.sandbox import CellEnded, CellResult
 from wakeful_protos.journal.v1.attention_pb2 import Attention
@@ -26,12 +26,20 @@ _PROBLEMS = {
 }
 
 
+class Call(NamedTuple):
+    """An event that a check gave the hook, and the decision that it got."""
+
+    event: HookEvent
+    decision: Attention
+    check: str
+
+
 class CheckRun:
     """A check has passed only if it was reported to, and nothing else was reported of it."""
 
     def __init__(self, expected: list[str]) -> None:
-        # Each event that a check gave the hook, with the decision that it got, in order.
-        self.calls: list[tuple[HookEvent, Attention]] = []
+        self.calls: list[Call] = []
+        self._running = ""
         self._expected = expected
         self._names: dict[str, None] = {}
         self._started: set[str] = set()
@@ -57,6 +65,7 @@ class CheckRun:
             case {"check": str(name), "phase": phase, "outcome": str(outcome), "detail": str(why)}:
                 self._names[name] = None
                 self._started.add(name)
+                self._running = name
                 if outcome != "passed":
                     problem = _PROBLEMS.get(outcome, why[-_LONGEST_DETAIL:] or "It failed.")
                     self._problems.setdefault(name, problem)
@@ -64,9 +73,14 @@ class CheckRun:
                     self._passed.add(name)
             case {"event": dict(fields), "outcome": outcome}:
                 if event := _event(fields):
-                    self.calls.append((event, decision_of(outcome)))
+                    self.calls.append(Call(event, decision_of(outcome), self._running))
             case {"exit": int(code)}:
                 self._exit = code
+
+    def failed(self, name: str) -> bool:
+        """Whether it failed, never ended or could not be imported. One that never began has not."""
+        unfinished = name in self._started and name not in self._passed
+        return unfinished or name in self._problems or name.partition("::")[0] in self._problems
 
     def results(self, cell: CellResult) -> list[CheckResult]:
         if cell.status == "ended":

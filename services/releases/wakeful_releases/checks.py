@@ -1,6 +1,7 @@
 """Tries a candidate: its own checks in one process, and its hook alone in others."""
 
 import asyncio
+import math
 from collections.abc import Sequence
 
 from wakeful.text import first_line
@@ -24,7 +25,7 @@ import pytest
 from wakeful_runtime import checking
 checking.run(pytest.main, host, {root!r}, {files!r})
 """
-_PROBES = [
+PROBES = [
     HookEvent(
         source=f"discord.{kind}",
         text="Good morning.",
@@ -44,49 +45,50 @@ class Checker:
 
     async def check(self, release: Release) -> Receipt:
         with needing_sandbox("The checks"):
-            async with self._slots:
-                results = await self._results(release)
+            receipt, _ = await self.examine(release)
+        return receipt
+
+    async def examine(self, release: Release) -> tuple[Receipt, CheckRun]:
+        """Raises `SandboxUnavailable`."""
+        results, run = await self._obstacles(release), CheckRun([])
+        if not results:
+            results, run = await self.run(release)
+            results += [CheckResult(name=PROBE, passed=True), await self._replay(release, run)]
         passed = all(result.passed for result in results)
         receipt = Receipt(release_id=release.id, passed=passed, results=results)
         receipt.time.GetCurrentTime()
-        return receipt
+        return receipt, run
 
-    async def _results(self, release: Release) -> list[CheckResult]:
-        if fixes := await asyncio.to_thread(misnamed, release):
-            return [failed(path, fix) for path, fix in fixes.items()]
-        expected = await asyncio.to_thread(expected_checks, release)
-        if not expected:
-            return [failed(WHOLE_RUN, "There are none. Add a test function to checks/test_*.py.")]
-        probed = await self._probe(release)
-        if not probed.passed:
-            return [probed]
-        run = CheckRun(expected)
-        results = await self._run(release, run)
-        return [*results, probed, await self._replay(release, run.calls)]
-
-    async def _run(self, release: Release, run: CheckRun) -> list[CheckResult]:
+    async def run(
+        self, release: Release, seconds: float = math.inf
+    ) -> tuple[list[CheckResult], CheckRun]:
+        """The checks alone. Raises `SandboxUnavailable`."""
+        run = CheckRun(await asyncio.to_thread(expected_checks, release))
         files = [file.path for file in check_files(release)]
-        async with self._kernels.open(release) as opened:
+        async with self._slots, self._kernels.open(release) as opened:
             code = _CELL.format(root=str(opened.folder), files=files)
-            cell = await opened.kernel.run(code, seconds=CHECK_SECONDS, on_call=run.on_call)
+            seconds = min(seconds, CHECK_SECONDS)
+            cell = await opened.kernel.run(code, seconds=seconds, on_call=run.on_call)
         results = run.results(cell)
         for result in results:
             result.detail = opened.relative(result.detail)
-        return results
+        return results, run
 
-    async def _probe(self, release: Release) -> CheckResult:
-        decisions = await try_hook(self._kernels, release, _PROBES)
-        for event, decision in zip(_PROBES, decisions, strict=True):
+    async def _obstacles(self, release: Release) -> list[CheckResult]:
+        """Why there is no point in running the checks."""
+        if fixes := await asyncio.to_thread(misnamed, release):
+            return [failed(path, fix) for path, fix in fixes.items()]
+        if not check_files(release):
+            return [failed(WHOLE_RUN, "There are none. Add a test function to checks/test_*.py.")]
+        for event, decision in zip(PROBES, await self._decide(release, PROBES), strict=True):
             if decision.HasField("fault"):
                 why = decision.fault.detail
-                return failed(PROBE, f"It gave no decision on {_shown(event)}.\n{why}")
-        return CheckResult(name=PROBE, passed=True)
+                return [failed(PROBE, f"It gave no decision on {_shown(event)}.\n{why}")]
+        return []
 
-    async def _replay(
-        self, release: Release, calls: Sequence[tuple[HookEvent, Attention]]
-    ) -> CheckResult:
-        decisions = await try_hook(self._kernels, release, [event for event, _ in calls])
-        for (event, under_checks), alone in zip(calls, decisions, strict=True):
+    async def _replay(self, release: Release, run: CheckRun) -> CheckResult:
+        decisions = await self._decide(release, [call.event for call in run.calls])
+        for (event, under_checks, _), alone in zip(run.calls, decisions, strict=True):
             if alone.heed != under_checks.heed:
                 return failed(
                     REPLAY,
@@ -94,6 +96,10 @@ class Checker:
                     f"`{name_of(alone)}` alone.\n{alone.fault.detail}",
                 )
         return CheckResult(name=REPLAY, passed=True)
+
+    async def _decide(self, release: Release, events: Sequence[HookEvent]) -> list[Attention]:
+        async with self._slots:
+            return await try_hook(self._kernels, release, events)
 
 
 def _shown(event: HookEvent) -> str:

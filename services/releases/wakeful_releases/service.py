@@ -15,9 +15,10 @@ from wakeful_protos.releases.v1 import releases_pb2 as api
 from wakeful_releases import history, publishing
 from wakeful_releases.attending import Attendant
 from wakeful_releases.checks import Checker
+from wakeful_releases.gate import Gate
 from wakeful_releases.kernels import Kernels
 from wakeful_releases.recorded import Recorded
-from wakeful_releases.servicers import TrialsServicer
+from wakeful_releases.servicers import GateServicer, TrialsServicer
 from wakeful_releases.store import Change, Store
 
 _SERVICE = api.DESCRIPTOR.services_by_name["ReleasesService"]
@@ -80,7 +81,11 @@ async def running(settings: Settings) -> AsyncIterator[None]:
         stack.push_async_callback(kernels.close)
         attendant = Attendant(store, kernels, tracer)
         stack.push_async_callback(attendant.close)
-        servicer = ReleasesServicer(store, Checker(kernels), attendant, settings.redact)
-        trials = TrialsServicer(store, Recorded(database), kernels)
-        async with serving("releases", settings, _SERVICE, [servicer, trials]):
+        checker, recorded = Checker(kernels), Recorded(database)
+        servicers = [
+            ReleasesServicer(store, checker, attendant, settings.redact),
+            GateServicer(Gate(store, recorded, kernels, checker), settings.redact),
+            TrialsServicer(store, recorded, kernels),
+        ]
+        async with serving("releases", settings, _SERVICE, servicers):
             yield

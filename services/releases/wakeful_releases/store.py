@@ -1,6 +1,7 @@
 """Releases, receipts and activations in Postgres."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ from wakeful.batching import Batcher
 from wakeful.database import Database, load_queries
 from wakeful.errors import InvalidError, NotFoundError
 from wakeful.text import first_line
+from wakeful_protos.releases.v1.gate_pb2 import Judgement
 from wakeful_protos.releases.v1.release_pb2 import Activation, Receipt, Release
 
 _SQL = load_queries(files("wakeful_releases") / "queries.sql")
@@ -36,6 +38,10 @@ class Change:
     base_epoch: int
     author: str
     summary: str
+    # The rest is for a change of the agent's.
+    session: str = ""
+    proof: Sequence[str] = ()
+    approved: bool = False
 
 
 class Store:
@@ -82,6 +88,20 @@ class Store:
         )
         return int(row["id"])
 
+    async def add_judgement(self, judgement: Judgement) -> int:
+        (row,) = await self._database.fetch(_SQL.add_judgement, judgement.SerializeToString())
+        return int(row["id"])
+
+    async def judgement(self, number: int, release_id: str) -> Judgement:
+        for (body,) in await self._database.fetch(_SQL.judgement, number):
+            if (found := Judgement.FromString(body)).release_id == release_id:
+                return found
+        raise NotFoundError("The gate has not passed that candidate.")
+
+    async def rolled_back(self, most: int) -> list[str]:
+        """The latest first."""
+        return [row[0] for row in await self._database.fetch(_SQL.rolled_back, most)]
+
     async def activate(
         self, release_id: str, change: Change, receipt_id: int | None, *, rollback: bool = False
     ) -> Activation | None:
@@ -94,6 +114,9 @@ class Store:
             change.author,
             change.summary.encode(),
             rollback,
+            change.session,
+            list(change.proof),
+            change.approved,
         )
         return await self.activation(won[0]["epoch"]) if won else None
 

@@ -1,0 +1,90 @@
+"""What a candidate changes, and which of that the agent may not change alone."""
+
+import ast
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Self
+
+from wakeful.behavior import contents, release_of
+from wakeful.behavior.release import CONTRACT, digest_of
+from wakeful.behavior.skills import FOLDER as SKILLS
+from wakeful_protos.releases.v1.release_pb2 import Release, ReleaseFile
+
+HOOKS, CHECKS = "hooks/", "checks/"
+
+
+@dataclass(frozen=True)
+class Changes:
+    before: Mapping[str, bytes]
+    after: Mapping[str, bytes]
+    paths: list[str]
+
+    @classmethod
+    def between(cls, active: Release, candidate: Release) -> Self:
+        before, after = contents(active), contents(candidate)
+        every = sorted(before.keys() | after.keys())
+        return cls(before, after, [path for path in every if before.get(path) != after.get(path)])
+
+    @property
+    def hook(self) -> bool:
+        return any(path.startswith(HOOKS) for path in self.paths)
+
+    @property
+    def code(self) -> bool:
+        """Whether a check could tell the two releases apart by what they do."""
+        return self.hook or any(p.startswith(SKILLS) and p.endswith(".py") for p in self.paths)
+
+    @property
+    def contract(self) -> bool:
+        return CONTRACT in self.paths
+
+    @property
+    def old_checks(self) -> bool:
+        return any(path.startswith(CHECKS) and path in self.before for path in self.paths)
+
+    def reservations(self, *, private: bool) -> Iterator[str]:
+        skills = sorted({_skill_of(path) for path in self.paths if path.startswith(SKILLS)})
+        for path in self.paths:
+            if not path.startswith((HOOKS, SKILLS)) and not self._is_new_check(path):
+                yield f"It {self._verb(path)} {path}."
+        for skill in skills:
+            instructions = f"{SKILLS}{skill}/SKILL.md"
+            if instructions not in self.before or instructions not in self.after:
+                yield f"It {self._verb(instructions)} the skill {skill}."
+            elif private:
+                yield (
+                    f"It changes the skill {skill} from a private conversation, and shared "
+                    "sessions can read skills."
+                )
+        # Or one proven fix could carry any other change along.
+        if len(skills) + self.hook > 1:
+            yield "It changes more than one hook or skill, and a check may prove only one of them."
+
+    def _is_new_check(self, path: str) -> bool:
+        # An `__init__.py` would be run with the checks that are there already.
+        is_package = path.endswith("/__init__.py")
+        return path.startswith(CHECKS) and path not in self.before and not is_package
+
+    def _verb(self, path: str) -> str:
+        if path not in self.before:
+            return "adds"
+        return "changes" if path in self.after else "removes"
+
+
+def with_checks_of(checks: Release, rest: Release) -> Release:
+    files = [file for file in checks.files if file.path.startswith(CHECKS)]
+    return release_of([*files, *(file for file in rest.files if not file.path.startswith(CHECKS))])
+
+
+def code_digest(release: Release) -> str:
+    """The same for releases whose hooks and skills differ only in comments and layout."""
+    files = (file for file in release.files if file.path.startswith((HOOKS, SKILLS)))
+    return digest_of({file.path: _essence(file) for file in files})
+
+
+def _essence(file: ReleaseFile) -> bytes:
+    return ast.dump(ast.parse(file.data)).encode() if file.path.endswith(".py") else file.data
+
+
+def _skill_of(path: str) -> str:
+    return path.removeprefix(SKILLS).partition("/")[0]

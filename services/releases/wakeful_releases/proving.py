@@ -1,0 +1,59 @@
+"""The gate's runs of the checks: no old one may break, and a new one must fail first."""
+
+import time
+from dataclasses import dataclass, field
+
+from wakeful_protos.releases.v1.release_pb2 import CheckResult, Receipt, Release
+from wakeful_protos.releases.v1.releases_pb2 import HookEvent
+from wakeful_releases.changes import Changes, with_checks_of
+from wakeful_releases.checks import Checker
+from wakeful_releases.expected import expected_checks
+
+# A check of a hang never ends on the active release, so it gets little longer than it needs.
+_LEAST_SECONDS = 4
+_SLOWER = 2
+
+
+@dataclass
+class Proving:
+    receipt: Receipt
+    # The checks that keep the candidate from going live.
+    broken: list[CheckResult]
+    # The new checks that fail on the active release, and the events that those gave the hook.
+    proof: list[str] = field(default_factory=list)
+    witnesses: list[HookEvent] = field(default_factory=list)
+    # Every event that any check gave the hook.
+    events: list[HookEvent] = field(default_factory=list)
+
+
+async def prove(checker: Checker, active: Release, candidate: Release, changes: Changes) -> Proving:
+    started = time.monotonic()
+    receipt, after = await checker.examine(candidate)
+    seconds = max(_LEAST_SECONDS, _SLOWER * (time.monotonic() - started))
+    failures = [result for result in receipt.results if not result.passed]
+    if not changes.code and not failures:
+        return Proving(receipt, [])
+
+    if not failures and not changes.old_checks:
+        # Without the new files, which could patch what the old checks look at.
+        alone, _ = await checker.run(with_checks_of(active, candidate))
+        failures = [result for result in alone if not result.passed]
+    # Only the active release's own code has a say in what its checks expect.
+    _, own = await checker.run(active)
+    if broken := [result for result in failures if not own.failed(result.name)]:
+        return Proving(receipt, broken)
+
+    _, before = await checker.run(with_checks_of(candidate, active), seconds)
+    old = set() if changes.old_checks else set(expected_checks(active))
+    proof = [
+        result.name
+        for result in receipt.results
+        if result.passed and result.name.partition("[")[0] not in old and before.failed(result.name)
+    ]
+    return Proving(
+        receipt,
+        [],
+        proof,
+        [call.event for call in after.calls if call.check in proof],
+        [call.event for call in (*own.calls, *after.calls)],
+    )
