@@ -10,7 +10,6 @@ from wakeful.rpc.replicas import Replicas
 from wakeful_protos.journal.v1.attention_pb2 import Heed
 from wakeful_protos.releases.v1 import releases_pb2 as api
 from wakeful_protos.releases.v1.release_pb2 import ReleaseFile
-from wakeful_protos.releases.v1.releases_pb2_grpc import ReleasesServiceStub
 from wakeful_releases.service import running
 
 DEFAULT = behavior.read_folder(Path(wakeful_releases.__file__).with_name("default"))
@@ -66,7 +65,7 @@ class Releases:
     @classmethod
     @asynccontextmanager
     async def running(cls, settings):
-        replicas = Replicas(settings.home, "releases")
+        replicas = Replicas(settings, "releases")
         try:
             async with running(settings):
                 yield cls(replicas)
@@ -75,8 +74,7 @@ class Releases:
 
     async def call(self, method, **fields):
         request = getattr(api, f"{method}Request")(**fields)
-        with self.replicas.calling() as channel:
-            return await getattr(ReleasesServiceStub(channel), method)(request, timeout=150)
+        return await self.replicas.call(method, request, 150)
 
     async def publish(self, changes, base_epoch=None, summary=""):
         if base_epoch is None:

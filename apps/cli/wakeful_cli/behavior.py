@@ -80,17 +80,18 @@ def _merged(folder: Path, base: Release, ours: Release, theirs: Release) -> Rele
     return release
 
 
-async def publish(client: Client, folder: Path, why: str, *, as_json: bool) -> int:
-    base = await _base_to_publish(client, folder)
+async def publish(client: Client, folder: Path, why: str, *, replace: bool, as_json: bool) -> int:
+    if not folder.is_dir():
+        raise RefusedError(f"{folder} is not a folder. Make one: {_command('checkout', folder)}")
+    base = await _get(client) if replace else await _base_to_publish(client, folder)
     candidate = read_folder(folder)
     request = api.PublishReleaseRequest(
         files=candidate.files, base_epoch=base.epoch, summary=well_formed(why)
     )
     reply = await client.call("PublishRelease", request, seconds=LONG_CALL_SECONDS)
-    if reply.HasField("activation"):
-        checkouts.record(folder, Base(candidate.id, reply.activation.epoch))
-    elif not reply.refusal and (active := await _get(client)).release.id == candidate.id:
-        checkouts.record(folder, Base(candidate.id, active.epoch))
+    is_live = not reply.refusal and (active := await _get(client)).release.id == candidate.id
+    if checkouts.base_of(folder) and (is_live or reply.HasField("activation")):
+        checkouts.record(folder, Base(candidate.id, reply.activation.epoch or active.epoch))
     if as_json:
         terminal.json(reply)
     elif reply.refusal:
@@ -103,10 +104,9 @@ async def publish(client: Client, folder: Path, why: str, *, as_json: bool) -> i
 
 
 async def _base_to_publish(client: Client, folder: Path) -> Base:
-    if not folder.is_dir():
-        raise RefusedError(f"{folder} is not a folder. Make one: {_command('checkout', folder)}")
     fix = (
-        f"Run `{command('behavior', 'checkout', 'NEW')}`, copy your edits to NEW and publish that."
+        f"Run `{command('behavior', 'checkout', 'NEW')}`, copy your edits to NEW and publish that, "
+        "or add --replace."
     )
     base = checkouts.base_of(folder)
     if base is None:

@@ -26,15 +26,25 @@ class Changes(NamedTuple):
 
 def base_of(folder: Path) -> Base | None:
     """None if the folder has no record, or a damaged one."""
-    with suppress(FileNotFoundError, NotADirectoryError, ValueError):
-        match json.loads((folder / RECORD).read_bytes()):
+    with suppress(FileNotFoundError, NotADirectoryError):
+        return decoded((folder / RECORD).read_bytes())
+    return None
+
+
+def decoded(data: bytes) -> Base | None:
+    with suppress(ValueError, RecursionError):
+        match json.loads(data):
             case {"release_id": str(release_id), "epoch": int(epoch)} if 0 < epoch < 2**31:
                 return Base(release_id, epoch)
     return None
 
 
+def encoded(base: Base) -> str:
+    return json.dumps(base._asdict()) + "\n"
+
+
 def record(folder: Path, base: Base) -> None:
-    write_private(folder / RECORD, json.dumps(base._asdict()) + "\n")
+    write_private(folder / RECORD, encoded(base))
 
 
 def update(folder: Path, held: Release, wanted: Release) -> Changes:

@@ -29,6 +29,6 @@ ORDER BY a.place, s.updated_at DESC LIMIT $1;
 -- name: before_cell
 -- The newest first, starting with the cell's own result.
 SELECT e.payload FROM sessions s JOIN events e ON e.session_id = s.id
-WHERE s.name = $1 AND e.seq BETWEEN $2 - $3 AND $2
+WHERE s.name = $1 AND e.seq BETWEEN $2::integer - $3::integer AND $2
     AND e.kind IN ('model_responded', 'cell_finished', 'turn_ended')
 ORDER BY e.seq DESC;

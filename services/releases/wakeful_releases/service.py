@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from wakeful import limits
 from wakeful.database import connected
+from wakeful.rpc.health import Readiness
 from wakeful.rpc.methods import Caller
 from wakeful.rpc.server import serving
 from wakeful.settings import Settings
@@ -87,5 +88,5 @@ async def running(settings: Settings) -> AsyncIterator[None]:
             GateServicer(Gate(store, recorded, kernels, checker), settings.redact),
             TrialsServicer(store, recorded, kernels),
         ]
-        async with serving("releases", settings, _SERVICE, servicers):
+        async with serving("releases", settings, _SERVICE, servicers, ready=Readiness(database)):
             yield

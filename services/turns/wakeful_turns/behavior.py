@@ -6,25 +6,20 @@ import logging
 import time
 from dataclasses import astuple, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-import grpc
+from typing import Any
 
 from wakeful.batching import Batcher
 from wakeful.behavior import install_skills, skills_of, soul_of
 from wakeful.errors import WakefulError
-from wakeful.home import Home, write_private
+from wakeful.home import write_private
 from wakeful.rpc.replicas import Replicas
+from wakeful.settings import Settings
 from wakeful_protos.releases.v1.releases_pb2 import GetActiveRequest, GetReleaseRequest
-from wakeful_protos.releases.v1.releases_pb2_grpc import ReleasesServiceStub
-
-if TYPE_CHECKING:
-    from wakeful_protos.releases.v1.releases_pb2_grpc import ReleasesServiceAsyncStub
 
 log = logging.getLogger("wakeful.turns")
 
 _CALL_SECONDS = 5
-_FAILURES = (WakefulError, grpc.aio.AioRpcError, OSError)
+_FAILURES = (WakefulError, OSError)
 
 
 @dataclass(frozen=True)
@@ -53,12 +48,12 @@ def _remembered(path: Path) -> Behavior:
 class Behaviors:
     """While the releases service is down, turns go on with the last release known here."""
 
-    def __init__(self, home: Home) -> None:
-        self._replicas = Replicas(home, "releases")
-        self._skills_root = home.path / "skills"
-        self._stub: ReleasesServiceAsyncStub | None = None
+    def __init__(self, settings: Settings) -> None:
+        self._replicas = Replicas(settings, "releases")
+        self._skills_root = settings.home.path / "skills"
+        self._reached = False
         self._known: dict[str, Behavior] = {}
-        self._last_active = home.path / "last-behavior.json"
+        self._last_active = settings.home.path / "last-behavior.json"
         self._active = _remembered(self._last_active)
         self._ask = Batcher(self._ask_for_all, most=10**6)
         self._quiet_until = 0.0
@@ -78,36 +73,32 @@ class Behaviors:
 
     async def _ask_for_all(self, askers: list[None]) -> list[Behavior]:
         if (started := time.monotonic()) >= self._quiet_until:
-            # The replica that answered last time may have left, while another is there.
-            for _ in range(2 if self._stub else 1):
-                try:
-                    await self._refresh()
-                    break
-                except _FAILURES as error:
-                    if self._stub:
-                        log.warning("The active release is not to be had: %s", type(error).__name__)
-                    self._stub = None
-            else:
+            try:
+                await self._refresh()
+                self._reached = True
+            except _FAILURES as error:
+                if self._reached:
+                    log.warning("The active release is not to be had: %s", type(error).__name__)
+                self._reached = False
                 # A service that hangs must not cost every turn its deadline.
                 self._quiet_until = started + 4 * (time.monotonic() - started)
         return [self._active] * len(askers)
 
     async def _refresh(self) -> None:
-        reply = await self._service().GetActive(GetActiveRequest(), timeout=_CALL_SECONDS)
+        reply = await self._call("GetActive", GetActiveRequest())
         if reply.release_id != self._active.release_id:
             self._active = await self._fetch(reply.release_id)
             await asyncio.to_thread(
                 write_private, self._last_active, json.dumps(astuple(self._active), default=str)
             )
 
-    def _service(self) -> "ReleasesServiceAsyncStub":
-        self._stub = self._stub or ReleasesServiceStub(self._replicas.any())
-        return self._stub
+    async def _call(self, method: str, request: object) -> Any:
+        return await self._replicas.call(method, request, _CALL_SECONDS, repeatable=True)
 
     async def _fetch(self, release_id: str) -> Behavior:
         if release_id not in self._known:
             request = GetReleaseRequest(release_id=release_id)
-            release = (await self._service().GetRelease(request, timeout=_CALL_SECONDS)).release
+            release = (await self._call("GetRelease", request)).release
             prompt, folder = f"\n# Who you are\n{soul_of(release).strip()}\n", None
             if skills := skills_of(release):
                 folder = await asyncio.to_thread(install_skills, release, self._skills_root)

@@ -27,11 +27,21 @@ class CurrentJournal:
         self._state = state
         self._ready: dict[str, tuple[Behavior, Rules]] = {}
         self._next = NO_BEHAVIOR.release_id
+        # The release that a turn has activated, by when that turn began.
+        self._adopted: dict[int, str] = {}
 
     async def begin(self, state: State) -> None:
         if state.turn is not None and state.standing.release_id:
             await self._prepare(await self._behaviors.get(state.standing.release_id))
         await self._look_up()
+
+    async def adopt(self, release_id: str) -> None:
+        """The running turn has activated this release, and uses it from its next step."""
+        behavior = await self._behaviors.get(release_id)
+        await self._prepare(behavior)
+        self._next = behavior.release_id
+        if (turn := self._state().turn) is not None:
+            self._adopted = {turn.start_micros: behavior.release_id}
 
     def rules(self, state: State) -> Rules:
         return self._in_force(state)[1]
@@ -50,8 +60,10 @@ class CurrentJournal:
         return missed
 
     def _in_force(self, state: State) -> tuple[Behavior, Rules]:
-        own = None if state.turn is None else self._ready.get(state.standing.release_id)
-        return own or self._ready[self._next]
+        if state.turn is None:
+            return self._ready[self._next]
+        own = self._adopted.get(state.turn.start_micros, state.standing.release_id)
+        return self._ready.get(own) or self._ready[self._next]
 
     async def _heard(self, news: Sequence[Event]) -> None:
         queues = any(change.state == QUEUED for event in news for change in event.changes)
