@@ -18,6 +18,7 @@ def hook_event(session: str, admitted: InputAdmitted) -> HookEvent:
         author=admitted.origin.author,
         from_bot=admitted.origin.from_bot,
         traceparent=admitted.traceparent,
+        input_id=admitted.input_id,
     )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from opentelemetry.trace import Span, Tracer
 
-from wakeful.telemetry import SESSION, continuing, mark_failed
+from wakeful.telemetry import INPUT_ID, SESSION, continuing, mark_failed
 from wakeful_protos.journal.v1.attention_pb2 import Attention
 from wakeful_protos.releases.v1.releases_pb2 import HookEvent
 from wakeful_releases.decisions import name_of
@@ -53,7 +53,13 @@ class Attendant:
 def _record(span: Span, event: HookEvent, decision: Attention) -> None:
     """Without the reason or the exception's name, in which a hook can quote the message."""
     if span.is_recording():
-        span.set_attributes({SESSION: event.session, "wakeful.release.id": decision.release_id})
+        span.set_attributes(
+            {
+                SESSION: event.session,
+                INPUT_ID: event.input_id,
+                "wakeful.release.id": decision.release_id,
+            }
+        )
         if decision.HasField("fault"):
             mark_failed(span, decision.fault.kind)
         else:
