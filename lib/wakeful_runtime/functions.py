@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Coroutine, Iterable
 from inspect import Parameter, Signature
+from pathlib import Path
 from types import CoroutineType, ModuleType
 from typing import Any, cast
 
@@ -44,6 +45,7 @@ class HostFunctions:
 
     def _function(self, declaration: dict[str, Any]) -> Callable[..., Coroutine[Any, Any, Any]]:
         name, replies = declaration["name"], declaration["replies"]
+        returns_path = declaration["returns_path"]
         signature = _signature(declaration["parameters"])
 
         def function(*args: Any, **kwargs: Any) -> Coroutine[Any, Any, Any]:
@@ -52,7 +54,7 @@ class HostFunctions:
             except TypeError as error:
                 raise TypeError(f"{name}{signature}: {error}") from None
             bound.apply_defaults()
-            return self._tracked_call(name, bound.arguments, replies)
+            return self._tracked_call(name, bound.arguments, replies, returns_path)
 
         function.__qualname__ = name
         function.__doc__ = f"{declaration['description']}\n\nAsync: write `await {name}(...)`."
@@ -60,7 +62,7 @@ class HostFunctions:
         return function
 
     def _tracked_call(
-        self, name: str, arguments: dict[str, Any], replies: bool
+        self, name: str, arguments: dict[str, Any], replies: bool, returns_path: bool
     ) -> Coroutine[Any, Any, Any]:
         """The call stays on its cell's list until it runs, so a missing `await` is noticed."""
         cell = current_cell.get()
@@ -70,7 +72,8 @@ class HostFunctions:
         async def call() -> Any:
             unawaited.pop(key, None)
             try:
-                return self.channel.call(name, arguments, replies=replies)
+                value = self.channel.call(name, arguments, replies=replies)
+                return Path(value) if returns_path else value
             except Halted:
                 await halt()
             finally:

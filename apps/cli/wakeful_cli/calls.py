@@ -2,6 +2,7 @@
 
 import json
 
+from wakeful.reviews import diff_lines
 from wakeful.text import visible
 from wakeful_protos.journal.v1 import effect_pb2
 from wakeful_protos.journal.v1.effect_pb2 import Effect
@@ -20,6 +21,7 @@ _HOLDS = {
         "It could carry data from a tainted session to a host that is not listed."
     ),
     effect_pb2.BASIS_HELD_REPEAT: "The same call may already have been made for this input.",
+    effect_pb2.BASIS_HELD_REVIEW: "The agent may not make this change to its behavior alone.",
 }
 _UNKNOWN = "It was begun, and there is no record of how it ended."
 
@@ -32,11 +34,13 @@ def describe(effect: Effect) -> str:
     # The arguments come first, so that long ones cannot scroll the rest away.
     rows = {
         "Arguments": [f"{_json(name)}: {_json(value)}" for name, value in arguments.items()],
+        "Diff": diff_lines(proposal.review),
+        "Proof": [*proposal.review.proof, *"\n".join(proposal.review.findings).splitlines()],
         "Call": [proposal.summary],
         "Tool": [proposal.tool],
         "Class": [_CLASSES[proposal.effect_class]],
         "Contacts": list(dict.fromkeys(hosts)),
-        "Held": [_HOLDS.get(effect.basis, _UNKNOWN)],
+        "Held": [_HOLDS.get(effect.basis, _UNKNOWN), *proposal.review.reservations],
         "Taint": list(effect.taint) or ["none"],
     }
     return "\n".join(

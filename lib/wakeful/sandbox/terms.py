@@ -41,6 +41,7 @@ class HostFunction:
     description: str
     parameters: tuple[Parameter, ...] = ()
     replies: bool = True  # False: the kernel does not wait for an answer.
+    returns_path: bool = False  # True: the cell gets the answer as a `pathlib.Path`.
 
 
 @dataclass(frozen=True)

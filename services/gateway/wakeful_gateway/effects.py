@@ -67,6 +67,8 @@ class EffectsServicer:
         add = [fx.Permission(host=host) for host in unlisted] if request.list_hosts else []
         if any("*" in permission.host for permission in add):
             raise InvalidError("A host with `*` in it would list others too, so it is not listed.")
+        if request.grant_tool and proposal.HasField("review"):
+            raise InvalidError("No grant can release a change of behavior. Approve this one alone.")
         add += [fx.Permission(tool=proposal.tool)] * request.grant_tool
         if add:
             await self._change(ChangePermissionsRequest(add=add))

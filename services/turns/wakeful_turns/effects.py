@@ -4,7 +4,7 @@ import asyncio
 import json
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -20,7 +20,7 @@ from wakeful_protos.journal.v1.event_pb2 import Event
 from wakeful_turns.loop import gate
 from wakeful_turns.loop.drivers import Record
 from wakeful_turns.loop.rules import Rules
-from wakeful_turns.loop.state import clone
+from wakeful_turns.loop.state import State, clone
 from wakeful_turns.permissions import Permissions, Policy
 from wakeful_turns.tools.declaring import (
     Done,
@@ -50,6 +50,9 @@ class LiveEffects:
     redact: Redactor
     private: bool
     memory: dict[str, Any]
+    session: str
+    state: Callable[[], State]
+    adopt_release: Callable[[str], Awaitable[None]]
     # The deadline of the call under way, if it is one that is safe to break off.
     _breakable: asyncio.Timeout | None = None
 
@@ -59,7 +62,7 @@ class LiveEffects:
 
     async def call(self, name: str, given: dict[str, Any], workspace: Path, record: Record) -> Any:
         """For a cell. Raises `CellEnded`, with what to tell the model, if the call is held."""
-        scope = Scope(self.private, workspace, self.memory)
+        scope = self._scope(workspace)
         plan = await self.tools[name].plan(scope, given)
         policy = await patiently(self.permissions.policy)
         judged = await record(partial(gate.judge, proposal=self._proposal(name, plan, policy)))
@@ -81,9 +84,7 @@ class LiveEffects:
         """Make exactly the stored call. Its result goes to the model, as no cell waits for it."""
         effect, rules = approved.effect, self.rules
         policy = await patiently(self.permissions.policy)
-        result, value = await self._make(
-            effect, Scope(self.private, workspace, self.memory), policy
-        )
+        result, value = await self._make(effect, self._scope(workspace), policy)
         if result.effect_finished.status == pb.EFFECT_STATUS_DONE:
             text = _as_text(value)
             shown = rules.shorten(text, approved.output_tokens, "shortened.output")
@@ -96,6 +97,9 @@ class LiveEffects:
                 value=shown,
             )
         return result
+
+    def _scope(self, workspace: Path) -> Scope:
+        return Scope(self.private, workspace, self.memory, self.session, self.state())
 
     def _proposal(self, name: str, plan: Plan, policy: Policy) -> fx.Proposal:
         arguments = json.dumps(plan.arguments, sort_keys=True, ensure_ascii=False)
@@ -113,6 +117,7 @@ class LiveEffects:
             bare=plan.bare,
             granted=self.private and policy.grants(name),
             reads=_source(plan.taint),
+            review=plan.review,
         )
 
     def _destination(self, url: str, policy: Policy) -> fx.Destination:
@@ -126,11 +131,14 @@ class LiveEffects:
     async def _make(self, effect: fx.Effect, scope: Scope, policy: Policy) -> tuple[Event, Any]:
         """The ledger's result, and the value. Whatever goes wrong, there is a result."""
         proposal, started = effect.proposal, time.monotonic()
-        permit = Permit(confined=effect.basis == fx.BASIS_LISTED_HOST, is_listed=policy.lists)
+        confined, approved = effect.basis == fx.BASIS_LISTED_HOST, effect.basis == fx.BASIS_APPROVAL
+        permit = Permit(confined, policy.lists, approved)
         done, value, error, known = Done(), None, "", True
         try:
             done = await self._perform(proposal, scope, permit)
             value = self.redact.in_json(done.value)
+            if done.activated:
+                await self.adopt_release(done.activated)
         except (ToolError, CallRefused, OutcomeUnknownError) as failure:
             error, known = (
                 str(failure) or "It failed.",

@@ -58,7 +58,7 @@ class TurnsServicer:
     async def ChangePermissions(
         self, request: api.ChangePermissionsRequest, caller: Caller
     ) -> api.ChangePermissionsResponse:
-        tools = self._shop.kits[True].tools
+        tools = self._shop.kits["private"].tools
         for pattern in (one.tool for one in request.add if one.tool):
             if not any(fnmatchcase(name, pattern) for name in tools):
                 raise InvalidError(

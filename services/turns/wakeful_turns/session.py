@@ -20,7 +20,7 @@ from wakeful_turns.loop.run import Loop
 from wakeful_turns.loop.state import State
 from wakeful_turns.metrics import TurnMetrics
 from wakeful_turns.spans import TurnSpans
-from wakeful_turns.workshop import Workshop
+from wakeful_turns.workshop import Workshop, kind_of
 
 
 class ClaimedSession:
@@ -107,8 +107,9 @@ class ClaimedSession:
         settings, route = shop.settings, shop.settings.model
         if own_model := state.standing.model:
             route = route.model_copy(update={"name": own_model})
+        kind = kind_of(self._name, claim.private)
         mounts = shop.mounts(self._name, claim.private)
-        make_rules = partial(shop.rules, route, claim.private, mounts)
+        make_rules = partial(shop.rules, route, kind, mounts)
         current = CurrentJournal(journal, shop.behaviors, make_rules, lambda: self.state)
         await current.begin(state)
         rules = current.rules(state)
@@ -118,14 +119,24 @@ class ClaimedSession:
             store_files=lambda files: patiently(store_files, shop.database, self._name, files),
             redact=settings.redact,
         )
-        tools = shop.kits[claim.private].tools
+        effects = LiveEffects(
+            shop.kits[kind].tools,
+            shop.permissions,
+            rules,
+            settings.redact,
+            claim.private,
+            {},
+            self._name,
+            lambda: self.state,
+            current.adopt,
+        )
         kernel = LiveKernel(
-            partial(shop.open_kernel, claim.private, mounts),
+            partial(shop.open_kernel, kind, mounts),
             lambda: current.behavior(self.state).skills,
             settings.home.workspaces / claim.workspace,
             settings.turns.cell_seconds,
             conversation,
-            LiveEffects(tools, shop.permissions, rules, settings.redact, claim.private, {}),
+            effects,
             spans,
         )
         model = LiveModel(shop, route, claim, spans, conversation.load_file, lambda: self.state)

@@ -33,7 +33,11 @@ _STRATEGIES = {
     "summarize": context_pb2.STRATEGY_SUMMARIZE,
     "state": context_pb2.STRATEGY_STATE,
 }
-_WHAT_FOR = {"sessions": " (your other conversations, such as Discord's)", "device": " (a phone)"}
+_WHAT_FOR = {
+    "sessions": " (your other conversations, such as Discord's)",
+    "device": " (a phone)",
+    "behavior": " (to audit or change your attention policy, skills and soul)",
+}
 _SHARED = "- This conversation is shared: others than the operator read what you send.\n"
 
 NO_MODEL = "No model is configured. Run `wakeful setup`, or set model.base_url and model.name."
@@ -81,7 +85,7 @@ def build_setup(
     mounts: Sequence[Mount] = (),
     behavior: Behavior = NO_BEHAVIOR,
     *,
-    private: bool = True,
+    shared: bool = False,
 ) -> Setup:
     """`tools` are the names of the ones that only this kind of session has."""
     turns = settings.turns
@@ -95,9 +99,7 @@ def build_setup(
         model_tries=route.tries,
         cell_millis=round(turns.cell_seconds * 1000),
     )
-    setup = with_prompts(
-        budgets, _situation(tools, mounts) if private else _SHARED, behavior.prompt
-    )
+    setup = with_prompts(budgets, _SHARED if shared else _situation(tools, mounts), behavior.prompt)
     setup.release_id = behavior.release_id
     setup.strategy = _STRATEGIES[settings.context.strategy]
     setup.vision = route.vision

@@ -2,16 +2,18 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 from opentelemetry.trace import Tracer
 
 from wakeful import sandbox
 from wakeful.database import Database
 from wakeful.journal.working import Lease, patiently
+from wakeful.limits import is_repair_session
 from wakeful.sandbox import Kernel, Limits, Sandbox, SandboxUnavailable, reach
 from wakeful.settings import ModelSettings, Settings
 from wakeful.tool_settings import Mount
@@ -24,6 +26,7 @@ from wakeful_turns.progress import Followers
 from wakeful_turns.setup import build_setup
 from wakeful_turns.spend.budget import Budget
 from wakeful_turns.tools.android import android_tools
+from wakeful_turns.tools.behavior import behavior_tools
 from wakeful_turns.tools.declaring import Tool
 from wakeful_turns.tools.mcp import mcp_tools
 from wakeful_turns.tools.sessions import session_tools
@@ -32,12 +35,21 @@ from wakeful_turns.tools.web import web_tools
 log = logging.getLogger("wakeful.turns")
 
 
+Kind = Literal["private", "shared", "repair"]
+
+
+def kind_of(session: str, private: bool) -> Kind:
+    return "repair" if is_repair_session(session) else "private" if private else "shared"
+
+
 @dataclass(frozen=True)
 class Kit:
     """The tools of one kind of session, and a sandbox whose kernels know of no others."""
 
     tools: dict[str, Tool]
     sandbox: Sandbox
+    # Readies a workspace for a new kernel.
+    furnish: Callable[[Path], Awaitable[None]] | None = None
 
 
 class Workshop:
@@ -46,20 +58,19 @@ class Workshop:
         settings: Settings,
         database: Database,
         tracer: Tracer,
-        kits: dict[bool, Kit],
+        kits: dict[Kind, Kit],
         sandbox_fault: str,
         tool_faults: Callable[[], list[str]],
     ) -> None:
         self.settings = settings
         self.database = database
         self.tracer = tracer
-        # By whether the session is private.
         self.kits = kits
         self.lease = Lease(database, settings.turns.lease_seconds)
         self.model = ChatModel(settings.model, settings.redact)
         self.budget = Budget(settings, database, self.lease.id)
         self.permissions = Permissions(database, settings)
-        self.behaviors = Behaviors(settings.home)
+        self.behaviors = Behaviors(settings)
         self.followers = Followers()
         # One for each session that may run at a time.
         self.slots = asyncio.Semaphore(settings.turns.max_active)
@@ -67,7 +78,7 @@ class Workshop:
         self.pauses = 0
         self._sandbox_fault = sandbox_fault
         self._tool_faults = tool_faults
-        self._rules: dict[tuple[str, bool, tuple[Mount, ...], str], Rules] = {}
+        self._rules: dict[tuple[str, Kind, tuple[Mount, ...], str], Rules] = {}
         plain = build_setup(settings, settings.model, sandbox_fault)
         self.hold_reason, self._hold_detail = plain.hold_reason, plain.hold_detail
 
@@ -89,23 +100,31 @@ class Workshop:
         return tuple(mount for mount in listed if mount.session in ("", session))
 
     async def rules(
-        self, route: ModelSettings, private: bool, mounts: tuple[Mount, ...], behavior: Behavior
+        self, route: ModelSettings, kind: Kind, mounts: tuple[Mount, ...], behavior: Behavior
     ) -> Rules:
         """Their setup is stored before any event can name it."""
-        key = route.name, private, mounts, behavior.release_id
+        key = route.name, kind, mounts, behavior.release_id
         if key not in self._rules:
-            own = [name for name, tool in self.kits[private].tools.items() if tool.private]
+            own = [name for name, tool in self.kits[kind].tools.items() if tool.private]
             setup = build_setup(
-                self.settings, route, self._sandbox_fault, own, mounts, behavior, private=private
+                self.settings,
+                route,
+                self._sandbox_fault,
+                own,
+                mounts,
+                behavior,
+                shared=kind == "shared",
             )
             await patiently(self.lease.store_setup, setup)
             self._rules[key] = Rules(setup)
         return self._rules[key]
 
     async def open_kernel(
-        self, private: bool, mounts: Sequence[Mount], workspace: Path, skills: Path | None
+        self, kind: Kind, mounts: Sequence[Mount], workspace: Path, skills: Path | None
     ) -> Kernel:
-        return await self.kits[private].sandbox.open_kernel(
+        if furnish := self.kits[kind].furnish:
+            await furnish(workspace)
+        return await self.kits[kind].sandbox.open_kernel(
             workspace,
             mounts=_granted(mounts),
             library=[workspace / ".packages", self.settings.home.packages, *filter(None, [skills])],
@@ -125,7 +144,8 @@ async def equipped(
         mcp = await stack.enter_async_context(mcp_tools(settings.mcp, settings.home))
         android = await stack.enter_async_context(android_tools(settings.android))
         sessions = await stack.enter_async_context(session_tools(database, settings))
-        tools = [*web, *sessions, *mcp.tools, *android]
+        behavior = await stack.enter_async_context(behavior_tools(settings, database))
+        tools = [*web, *sessions, *behavior.for_private, *mcp.tools, *android]
         public = [tool for tool in tools if not tool.private]
 
         def kit(members: list[Tool]) -> Kit:
@@ -135,9 +155,13 @@ async def equipped(
             stack.push_async_callback(box.close)
             return Kit({tool.function.name: tool for tool in members}, box)
 
-        # The shared sessions' sandbox starts only when one of them first needs it.
-        kits = {True: kit(tools), False: kit(public)}
-        fault = await _probe(kits[True].sandbox)
+        # Each of the others' sandboxes starts only when one of them first needs it.
+        kits: dict[Kind, Kit] = {
+            "private": kit(tools),
+            "shared": kit(public),
+            "repair": replace(kit([*public, *behavior.for_repairs]), furnish=behavior.furnish),
+        }
+        fault = await _probe(kits["private"].sandbox)
         shop = Workshop(settings, database, tracer, kits, fault, mcp.faults)
         stack.push_async_callback(shop.model.close)
         stack.push_async_callback(shop.behaviors.close)

@@ -38,11 +38,18 @@ def checkout(
 
 
 @group.command()
-def publish(folder: Folder, why: Why = "", as_json: Json = False) -> int | None:
+def publish(
+    folder: Folder,
+    why: Why = "",
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Any folder, in place of whatever is active.")
+    ] = False,
+    as_json: Json = False,
+) -> int | None:
     """Run a checkout's checks, and make it the active release for every session."""
     from wakeful_cli import behavior
 
-    return connected(behavior.publish, folder, why, as_json=as_json)
+    return connected(behavior.publish, folder, why, replace=replace, as_json=as_json)
 
 
 @group.command()

@@ -22,27 +22,28 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from wakeful_protos.journal.v1 import review_pb2 as wakeful__protos_dot_journal_dot_v1_dot_review__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n&wakeful_protos/journal/v1/effect.proto\x12\x19wakeful_protos.journal.v1\"\x8c\x01\n\x06\x45\x66\x66\x65\x63t\x12\x35\n\x08proposal\x18\x01 \x01(\x0b\x32#.wakeful_protos.journal.v1.Proposal\x12\x0b\n\x03key\x18\x02 \x01(\t\x12\r\n\x05taint\x18\x03 \x03(\t\x12/\n\x05\x62\x61sis\x18\x04 \x01(\x0e\x32 .wakeful_protos.journal.v1.Basis\"\xeb\x01\n\x08Proposal\x12\x0c\n\x04tool\x18\x01 \x01(\t\x12\x16\n\x0e\x61rguments_json\x18\x02 \x01(\t\x12\x0f\n\x07summary\x18\x03 \x01(\t\x12<\n\x0c\x65\x66\x66\x65\x63t_class\x18\x04 \x01(\x0e\x32&.wakeful_protos.journal.v1.EffectClass\x12<\n\x0c\x64\x65stinations\x18\x05 \x03(\x0b\x32&.wakeful_protos.journal.v1.Destination\x12\x0c\n\x04\x62\x61re\x18\x06 \x01(\x08\x12\x0f\n\x07granted\x18\x07 \x01(\x08\x12\r\n\x05reads\x18\x08 \x01(\t\"P\n\x0b\x44\x65stination\x12\x0b\n\x03url\x18\x01 \x01(\t\x12\x0c\n\x04host\x18\x02 \x01(\t\x12\x0e\n\x06listed\x18\x03 \x01(\x08\x12\x16\n\x0ehas_credential\x18\x04 \x01(\x08\"(\n\nPermission\x12\x0c\n\x04host\x18\x01 \x01(\t\x12\x0c\n\x04tool\x18\x02 \x01(\t*y\n\x0b\x45\x66\x66\x65\x63tClass\x12\x1c\n\x18\x45\x46\x46\x45\x43T_CLASS_UNSPECIFIED\x10\x00\x12\x15\n\x11\x45\x46\x46\x45\x43T_CLASS_READ\x10\x01\x12\x16\n\x12\x45\x46\x46\x45\x43T_CLASS_WRITE\x10\x02\x12\x1d\n\x19\x45\x46\x46\x45\x43T_CLASS_IRREVERSIBLE\x10\x03*\x80\x02\n\x05\x42\x61sis\x12\x15\n\x11\x42\x41SIS_UNSPECIFIED\x10\x00\x12\x12\n\x0e\x42\x41SIS_HARMLESS\x10\x01\x12\x16\n\x12\x42\x41SIS_OPERATOR_URL\x10\x02\x12\x0e\n\nBASIS_LINK\x10\x03\x12\x15\n\x11\x42\x41SIS_LISTED_HOST\x10\x04\x12\x0f\n\x0b\x42\x41SIS_GRANT\x10\x05\x12\x12\n\x0e\x42\x41SIS_APPROVAL\x10\x06\x12\x1b\n\x17\x42\x41SIS_HELD_IRREVERSIBLE\x10\x07\x12\x16\n\x12\x42\x41SIS_HELD_TAINTED\x10\x08\x12\x1c\n\x18\x42\x41SIS_HELD_UNLISTED_HOST\x10\t\x12\x15\n\x11\x42\x41SIS_HELD_REPEAT\x10\n*~\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x14\n\x10VERDICT_APPROVED\x10\x01\x12\x12\n\x0eVERDICT_DENIED\x10\x02\x12\x14\n\x10VERDICT_HAPPENED\x10\x03\x12\x1a\n\x16VERDICT_DID_NOT_HAPPEN\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n&wakeful_protos/journal/v1/effect.proto\x12\x19wakeful_protos.journal.v1\x1a&wakeful_protos/journal/v1/review.proto\"\x8c\x01\n\x06\x45\x66\x66\x65\x63t\x12\x35\n\x08proposal\x18\x01 \x01(\x0b\x32#.wakeful_protos.journal.v1.Proposal\x12\x0b\n\x03key\x18\x02 \x01(\t\x12\r\n\x05taint\x18\x03 \x03(\t\x12/\n\x05\x62\x61sis\x18\x04 \x01(\x0e\x32 .wakeful_protos.journal.v1.Basis\"\x9e\x02\n\x08Proposal\x12\x0c\n\x04tool\x18\x01 \x01(\t\x12\x16\n\x0e\x61rguments_json\x18\x02 \x01(\t\x12\x0f\n\x07summary\x18\x03 \x01(\t\x12<\n\x0c\x65\x66\x66\x65\x63t_class\x18\x04 \x01(\x0e\x32&.wakeful_protos.journal.v1.EffectClass\x12<\n\x0c\x64\x65stinations\x18\x05 \x03(\x0b\x32&.wakeful_protos.journal.v1.Destination\x12\x0c\n\x04\x62\x61re\x18\x06 \x01(\x08\x12\x0f\n\x07granted\x18\x07 \x01(\x08\x12\r\n\x05reads\x18\x08 \x01(\t\x12\x31\n\x06review\x18( \x01(\x0b\x32!.wakeful_protos.journal.v1.Review\"P\n\x0b\x44\x65stination\x12\x0b\n\x03url\x18\x01 \x01(\t\x12\x0c\n\x04host\x18\x02 \x01(\t\x12\x0e\n\x06listed\x18\x03 \x01(\x08\x12\x16\n\x0ehas_credential\x18\x04 \x01(\x08\"(\n\nPermission\x12\x0c\n\x04host\x18\x01 \x01(\t\x12\x0c\n\x04tool\x18\x02 \x01(\t*y\n\x0b\x45\x66\x66\x65\x63tClass\x12\x1c\n\x18\x45\x46\x46\x45\x43T_CLASS_UNSPECIFIED\x10\x00\x12\x15\n\x11\x45\x46\x46\x45\x43T_CLASS_READ\x10\x01\x12\x16\n\x12\x45\x46\x46\x45\x43T_CLASS_WRITE\x10\x02\x12\x1d\n\x19\x45\x46\x46\x45\x43T_CLASS_IRREVERSIBLE\x10\x03*\xa9\x02\n\x05\x42\x61sis\x12\x15\n\x11\x42\x41SIS_UNSPECIFIED\x10\x00\x12\x12\n\x0e\x42\x41SIS_HARMLESS\x10\x01\x12\x16\n\x12\x42\x41SIS_OPERATOR_URL\x10\x02\x12\x0e\n\nBASIS_LINK\x10\x03\x12\x15\n\x11\x42\x41SIS_LISTED_HOST\x10\x04\x12\x0f\n\x0b\x42\x41SIS_GRANT\x10\x05\x12\x12\n\x0e\x42\x41SIS_APPROVAL\x10\x06\x12\x10\n\x0c\x42\x41SIS_PROVEN\x10(\x12\x1b\n\x17\x42\x41SIS_HELD_IRREVERSIBLE\x10\x07\x12\x16\n\x12\x42\x41SIS_HELD_TAINTED\x10\x08\x12\x1c\n\x18\x42\x41SIS_HELD_UNLISTED_HOST\x10\t\x12\x15\n\x11\x42\x41SIS_HELD_REPEAT\x10\n\x12\x15\n\x11\x42\x41SIS_HELD_REVIEW\x10)*~\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x14\n\x10VERDICT_APPROVED\x10\x01\x12\x12\n\x0eVERDICT_DENIED\x10\x02\x12\x14\n\x10VERDICT_HAPPENED\x10\x03\x12\x1a\n\x16VERDICT_DID_NOT_HAPPEN\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'wakeful_protos.journal.v1.effect_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_EFFECTCLASS']._serialized_start=574
-  _globals['_EFFECTCLASS']._serialized_end=695
-  _globals['_BASIS']._serialized_start=698
-  _globals['_BASIS']._serialized_end=954
-  _globals['_VERDICT']._serialized_start=956
-  _globals['_VERDICT']._serialized_end=1082
-  _globals['_EFFECT']._serialized_start=70
-  _globals['_EFFECT']._serialized_end=210
-  _globals['_PROPOSAL']._serialized_start=213
-  _globals['_PROPOSAL']._serialized_end=448
-  _globals['_DESTINATION']._serialized_start=450
-  _globals['_DESTINATION']._serialized_end=530
-  _globals['_PERMISSION']._serialized_start=532
-  _globals['_PERMISSION']._serialized_end=572
+  _globals['_EFFECTCLASS']._serialized_start=665
+  _globals['_EFFECTCLASS']._serialized_end=786
+  _globals['_BASIS']._serialized_start=789
+  _globals['_BASIS']._serialized_end=1086
+  _globals['_VERDICT']._serialized_start=1088
+  _globals['_VERDICT']._serialized_end=1214
+  _globals['_EFFECT']._serialized_start=110
+  _globals['_EFFECT']._serialized_end=250
+  _globals['_PROPOSAL']._serialized_start=253
+  _globals['_PROPOSAL']._serialized_end=539
+  _globals['_DESTINATION']._serialized_start=541
+  _globals['_DESTINATION']._serialized_end=621
+  _globals['_PERMISSION']._serialized_start=623
+  _globals['_PERMISSION']._serialized_end=663
 # @@protoc_insertion_point(module_scope)

@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from wakeful_protos.journal.v1 import review_pb2 as _review_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -62,6 +63,8 @@ class _BasisEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Basis.ValueType
     """A standing grant, in an untainted session."""
     BASIS_APPROVAL: _Basis.ValueType  # 6
     """The operator approved this very call."""
+    BASIS_PROVEN: _Basis.ValueType  # 40
+    """A change of behavior that the agent may make alone, in an untainted session."""
     BASIS_HELD_IRREVERSIBLE: _Basis.ValueType  # 7
     """Held: it is irreversible, and there is no grant."""
     BASIS_HELD_TAINTED: _Basis.ValueType  # 8
@@ -72,6 +75,8 @@ class _BasisEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Basis.ValueType
     """Held: the same call was made for this input before a crash, a retry or an approval, or
     another input is held for it.
     """
+    BASIS_HELD_REVIEW: _Basis.ValueType  # 41
+    """Held: a change of behavior that has reservations, or that a tainted session asks for."""
 
 class Basis(_Basis, metaclass=_BasisEnumTypeWrapper):
     """Why the gate let an effect through, or held it."""
@@ -89,6 +94,8 @@ BASIS_GRANT: Basis.ValueType  # 5
 """A standing grant, in an untainted session."""
 BASIS_APPROVAL: Basis.ValueType  # 6
 """The operator approved this very call."""
+BASIS_PROVEN: Basis.ValueType  # 40
+"""A change of behavior that the agent may make alone, in an untainted session."""
 BASIS_HELD_IRREVERSIBLE: Basis.ValueType  # 7
 """Held: it is irreversible, and there is no grant."""
 BASIS_HELD_TAINTED: Basis.ValueType  # 8
@@ -99,6 +106,8 @@ BASIS_HELD_REPEAT: Basis.ValueType  # 10
 """Held: the same call was made for this input before a crash, a retry or an approval, or
 another input is held for it.
 """
+BASIS_HELD_REVIEW: Basis.ValueType  # 41
+"""Held: a change of behavior that has reservations, or that a tainted session asks for."""
 Global___Basis: _TypeAlias = Basis  # noqa: Y015
 
 class _Verdict:
@@ -176,6 +185,7 @@ class Proposal(_message.Message):
     BARE_FIELD_NUMBER: _builtins.int
     GRANTED_FIELD_NUMBER: _builtins.int
     READS_FIELD_NUMBER: _builtins.int
+    REVIEW_FIELD_NUMBER: _builtins.int
     tool: _builtins.str
     """Such as `web.fetch`."""
     arguments_json: _builtins.str
@@ -193,6 +203,10 @@ class Proposal(_message.Message):
     def destinations(self) -> _containers.RepeatedCompositeFieldContainer[Global___Destination]:
         """The URLs that it would contact."""
 
+    @_builtins.property
+    def review(self) -> _review_pb2.Review:
+        """Set if it changes the agent's behavior. No grant releases such a call."""
+
     def __init__(
         self,
         *,
@@ -204,10 +218,11 @@ class Proposal(_message.Message):
         bare: _builtins.bool = ...,
         granted: _builtins.bool = ...,
         reads: _builtins.str = ...,
+        review: _review_pb2.Review | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["review", b"review"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["arguments_json", b"arguments_json", "bare", b"bare", "destinations", b"destinations", "effect_class", b"effect_class", "granted", b"granted", "reads", b"reads", "summary", b"summary", "tool", b"tool"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arguments_json", b"arguments_json", "bare", b"bare", "destinations", b"destinations", "effect_class", b"effect_class", "granted", b"granted", "reads", b"reads", "review", b"review", "summary", b"summary", "tool", b"tool"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

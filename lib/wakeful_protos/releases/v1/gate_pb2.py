@@ -22,26 +22,32 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 from wakeful_protos.journal.v1 import attention_pb2 as wakeful__protos_dot_journal_dot_v1_dot_attention__pb2
+from wakeful_protos.releases.v1 import release_pb2 as wakeful__protos_dot_releases_dot_v1_dot_release__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n%wakeful_protos/releases/v1/gate.proto\x12\x1awakeful_protos.releases.v1\x1a)wakeful_protos/journal/v1/attention.proto\"&\n\x06\x43\x65llId\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0b\n\x03seq\x18\x02 \x01(\x05\";\n\x07Symptom\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x12\n\nerror_type\x18\x02 \x01(\t\x12\x0e\n\x06\x66rames\x18\x03 \x03(\t\"U\n\tHookTrial\x12\x10\n\x08input_id\x18\x01 \x01(\t\x12\x36\n\x08\x64\x65\x63ision\x18\x02 \x01(\x0b\x32$.wakeful_protos.journal.v1.Attention\"\xad\x01\n\tCellTrial\x12\x30\n\x04\x63\x65ll\x18\x01 \x01(\x0b\x32\".wakeful_protos.releases.v1.CellId\x12\x38\n\x07outcome\x18\x02 \x01(\x0e\x32\'.wakeful_protos.releases.v1.CellOutcome\x12\x34\n\x07symptom\x18\x03 \x01(\x0b\x32#.wakeful_protos.releases.v1.Symptom\"P\n\x08\x45vidence\x12\x11\n\tinput_ids\x18\x01 \x03(\t\x12\x31\n\x05\x63\x65lls\x18\x02 \x03(\x0b\x32\".wakeful_protos.releases.v1.CellId*]\n\x0b\x43\x65llOutcome\x12\x1c\n\x18\x43\x45LL_OUTCOME_UNSPECIFIED\x10\x00\x12\x17\n\x13\x43\x45LL_OUTCOME_PASSED\x10\x01\x12\x17\n\x13\x43\x45LL_OUTCOME_FAILED\x10\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n%wakeful_protos/releases/v1/gate.proto\x12\x1awakeful_protos.releases.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a)wakeful_protos/journal/v1/attention.proto\x1a(wakeful_protos/releases/v1/release.proto\"&\n\x06\x43\x65llId\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0b\n\x03seq\x18\x02 \x01(\x05\";\n\x07Symptom\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x12\n\nerror_type\x18\x02 \x01(\t\x12\x0e\n\x06\x66rames\x18\x03 \x03(\t\"U\n\tHookTrial\x12\x10\n\x08input_id\x18\x01 \x01(\t\x12\x36\n\x08\x64\x65\x63ision\x18\x02 \x01(\x0b\x32$.wakeful_protos.journal.v1.Attention\"\xad\x01\n\tCellTrial\x12\x30\n\x04\x63\x65ll\x18\x01 \x01(\x0b\x32\".wakeful_protos.releases.v1.CellId\x12\x38\n\x07outcome\x18\x02 \x01(\x0e\x32\'.wakeful_protos.releases.v1.CellOutcome\x12\x34\n\x07symptom\x18\x03 \x01(\x0b\x32#.wakeful_protos.releases.v1.Symptom\"P\n\x08\x45vidence\x12\x11\n\tinput_ids\x18\x01 \x03(\t\x12\x31\n\x05\x63\x65lls\x18\x02 \x03(\x0b\x32\".wakeful_protos.releases.v1.CellId\"\xcf\x01\n\tJudgement\x12\n\n\x02id\x18\x01 \x01(\x03\x12\x12\n\nrelease_id\x18\x02 \x01(\t\x12\x12\n\nbase_epoch\x18\x03 \x01(\x05\x12\x0f\n\x07session\x18\x04 \x01(\t\x12\x10\n\x08refusals\x18\x05 \x03(\t\x12\x14\n\x0creservations\x18\x06 \x03(\t\x12\r\n\x05proof\x18\x07 \x03(\t\x12\x10\n\x08\x66indings\x18\x08 \x03(\t\x12\x34\n\x07receipt\x18\t \x01(\x0b\x32#.wakeful_protos.releases.v1.Receipt\"\x94\x02\n\x0cPastDecision\x12\x10\n\x08input_id\x18\x01 \x01(\t\x12(\n\x04time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06source\x18\x03 \x01(\t\x12\x11\n\taddressed\x18\x04 \x01(\x08\x12\x10\n\x08\x66rom_bot\x18\x05 \x01(\x08\x12\x12\n\ncharacters\x18\x06 \x01(\x05\x12\x10\n\x08\x64\x65\x63ision\x18\x07 \x01(\t\x12\x0e\n\x06reason\x18\x08 \x01(\t\x12\x32\n\x05\x66\x61ult\x18\t \x01(\x0b\x32#.wakeful_protos.releases.v1.Symptom\x12\x0e\n\x06should\x18\n \x01(\t\x12\x19\n\x11\x62y_active_release\x18\x0b \x01(\x08*]\n\x0b\x43\x65llOutcome\x12\x1c\n\x18\x43\x45LL_OUTCOME_UNSPECIFIED\x10\x00\x12\x17\n\x13\x43\x45LL_OUTCOME_PASSED\x10\x01\x12\x17\n\x13\x43\x45LL_OUTCOME_FAILED\x10\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'wakeful_protos.releases.v1.gate_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_CELLOUTCOME']._serialized_start=558
-  _globals['_CELLOUTCOME']._serialized_end=651
-  _globals['_CELLID']._serialized_start=112
-  _globals['_CELLID']._serialized_end=150
-  _globals['_SYMPTOM']._serialized_start=152
-  _globals['_SYMPTOM']._serialized_end=211
-  _globals['_HOOKTRIAL']._serialized_start=213
-  _globals['_HOOKTRIAL']._serialized_end=298
-  _globals['_CELLTRIAL']._serialized_start=301
-  _globals['_CELLTRIAL']._serialized_end=474
-  _globals['_EVIDENCE']._serialized_start=476
-  _globals['_EVIDENCE']._serialized_end=556
+  _globals['_CELLOUTCOME']._serialized_start=1122
+  _globals['_CELLOUTCOME']._serialized_end=1215
+  _globals['_CELLID']._serialized_start=187
+  _globals['_CELLID']._serialized_end=225
+  _globals['_SYMPTOM']._serialized_start=227
+  _globals['_SYMPTOM']._serialized_end=286
+  _globals['_HOOKTRIAL']._serialized_start=288
+  _globals['_HOOKTRIAL']._serialized_end=373
+  _globals['_CELLTRIAL']._serialized_start=376
+  _globals['_CELLTRIAL']._serialized_end=549
+  _globals['_EVIDENCE']._serialized_start=551
+  _globals['_EVIDENCE']._serialized_end=631
+  _globals['_JUDGEMENT']._serialized_start=634
+  _globals['_JUDGEMENT']._serialized_end=841
+  _globals['_PASTDECISION']._serialized_start=844
+  _globals['_PASTDECISION']._serialized_end=1120
 # @@protoc_insertion_point(module_scope)

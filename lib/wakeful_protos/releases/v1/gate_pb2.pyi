@@ -6,9 +6,11 @@ isort:skip_file
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from wakeful_protos.journal.v1 import attention_pb2 as _attention_pb2
+from wakeful_protos.releases.v1 import release_pb2 as _release_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -186,3 +188,122 @@ class Evidence(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Evidence: _TypeAlias = Evidence  # noqa: Y015
+
+@_typing.final
+class Judgement(_message.Message):
+    """The gate's verdict on a candidate. It holds no outsider's text."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    RELEASE_ID_FIELD_NUMBER: _builtins.int
+    BASE_EPOCH_FIELD_NUMBER: _builtins.int
+    SESSION_FIELD_NUMBER: _builtins.int
+    REFUSALS_FIELD_NUMBER: _builtins.int
+    RESERVATIONS_FIELD_NUMBER: _builtins.int
+    PROOF_FIELD_NUMBER: _builtins.int
+    FINDINGS_FIELD_NUMBER: _builtins.int
+    RECEIPT_FIELD_NUMBER: _builtins.int
+    id: _builtins.int
+    """Set once it is stored, which only one with no refusal is."""
+    release_id: _builtins.str
+    base_epoch: _builtins.int
+    session: _builtins.str
+    @_builtins.property
+    def refusals(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Why it cannot go live."""
+
+    @_builtins.property
+    def reservations(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Why it cannot go live without the operator's word."""
+
+    @_builtins.property
+    def proof(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The new checks that fail on the active release and pass on the candidate."""
+
+    @_builtins.property
+    def findings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What else was found, such as how many recent messages it decides differently."""
+
+    @_builtins.property
+    def receipt(self) -> _release_pb2.Receipt: ...
+    def __init__(
+        self,
+        *,
+        id: _builtins.int = ...,
+        release_id: _builtins.str = ...,
+        base_epoch: _builtins.int = ...,
+        session: _builtins.str = ...,
+        refusals: _abc.Iterable[_builtins.str] | None = ...,
+        reservations: _abc.Iterable[_builtins.str] | None = ...,
+        proof: _abc.Iterable[_builtins.str] | None = ...,
+        findings: _abc.Iterable[_builtins.str] | None = ...,
+        receipt: _release_pb2.Receipt | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["receipt", b"receipt"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["base_epoch", b"base_epoch", "findings", b"findings", "id", b"id", "proof", b"proof", "receipt", b"receipt", "refusals", b"refusals", "release_id", b"release_id", "reservations", b"reservations", "session", b"session"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Judgement: _TypeAlias = Judgement  # noqa: Y015
+
+@_typing.final
+class PastDecision(_message.Message):
+    """What the hook once decided, less all that an outsider could have written."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    INPUT_ID_FIELD_NUMBER: _builtins.int
+    TIME_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    ADDRESSED_FIELD_NUMBER: _builtins.int
+    FROM_BOT_FIELD_NUMBER: _builtins.int
+    CHARACTERS_FIELD_NUMBER: _builtins.int
+    DECISION_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    FAULT_FIELD_NUMBER: _builtins.int
+    SHOULD_FIELD_NUMBER: _builtins.int
+    BY_ACTIVE_RELEASE_FIELD_NUMBER: _builtins.int
+    input_id: _builtins.str
+    source: _builtins.str
+    """`other`, unless it is Wakeful's own or the release names it."""
+    addressed: _builtins.bool
+    from_bot: _builtins.bool
+    characters: _builtins.int
+    decision: _builtins.str
+    """`directed`, `ambient` or `ignore`."""
+    reason: _builtins.str
+    """Empty unless the release holds these very words."""
+    should: _builtins.str
+    """`wake` or `ignore`, if the operator has flagged it."""
+    by_active_release: _builtins.bool
+    """Whether it was the release that is active now."""
+    @_builtins.property
+    def time(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def fault(self) -> Global___Symptom:
+        """Set if the hook gave no decision, so that the fallback was used."""
+
+    def __init__(
+        self,
+        *,
+        input_id: _builtins.str = ...,
+        time: _timestamp_pb2.Timestamp | None = ...,
+        source: _builtins.str = ...,
+        addressed: _builtins.bool = ...,
+        from_bot: _builtins.bool = ...,
+        characters: _builtins.int = ...,
+        decision: _builtins.str = ...,
+        reason: _builtins.str = ...,
+        fault: Global___Symptom | None = ...,
+        should: _builtins.str = ...,
+        by_active_release: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["fault", b"fault", "time", b"time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["addressed", b"addressed", "by_active_release", b"by_active_release", "characters", b"characters", "decision", b"decision", "fault", b"fault", "from_bot", b"from_bot", "input_id", b"input_id", "reason", b"reason", "should", b"should", "source", b"source", "time", b"time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PastDecision: _TypeAlias = PastDecision  # noqa: Y015

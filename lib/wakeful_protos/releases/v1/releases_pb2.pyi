@@ -342,6 +342,7 @@ class HookEvent(_message.Message):
     AUTHOR_FIELD_NUMBER: _builtins.int
     FROM_BOT_FIELD_NUMBER: _builtins.int
     TRACEPARENT_FIELD_NUMBER: _builtins.int
+    INPUT_ID_FIELD_NUMBER: _builtins.int
     source: _builtins.str
     text: _builtins.str
     addressed: _builtins.bool
@@ -351,6 +352,8 @@ class HookEvent(_message.Message):
     from_bot: _builtins.bool
     traceparent: _builtins.str
     """The input's W3C trace context."""
+    input_id: _builtins.str
+    """For its span. The hook is not told."""
     def __init__(
         self,
         *,
@@ -362,10 +365,11 @@ class HookEvent(_message.Message):
         author: _builtins.str = ...,
         from_bot: _builtins.bool = ...,
         traceparent: _builtins.str = ...,
+        input_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["addressed", b"addressed", "author", b"author", "from_bot", b"from_bot", "sender", b"sender", "session", b"session", "source", b"source", "text", b"text", "traceparent", b"traceparent"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["addressed", b"addressed", "author", b"author", "from_bot", b"from_bot", "input_id", b"input_id", "sender", b"sender", "session", b"session", "source", b"source", "text", b"text", "traceparent", b"traceparent"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -488,3 +492,162 @@ class TrySkillsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___TrySkillsResponse: _TypeAlias = TrySkillsResponse  # noqa: Y015
+
+@_typing.final
+class JudgeRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FILES_FIELD_NUMBER: _builtins.int
+    BASE_EPOCH_FIELD_NUMBER: _builtins.int
+    SESSION_FIELD_NUMBER: _builtins.int
+    PRIVATE_FIELD_NUMBER: _builtins.int
+    EVIDENCE_FIELD_NUMBER: _builtins.int
+    KEEP_FIELD_NUMBER: _builtins.int
+    base_epoch: _builtins.int
+    """The epoch at which the draft was made."""
+    session: _builtins.str
+    private: _builtins.bool
+    """Whether the session holds anything private, which a skill would show to shared sessions."""
+    keep: _builtins.bool
+    """Whether to store a candidate that is not refused, so that it can be activated."""
+    @_builtins.property
+    def files(self) -> _containers.RepeatedCompositeFieldContainer[_release_pb2.ReleaseFile]: ...
+    @_builtins.property
+    def evidence(self) -> _gate_pb2.Evidence:
+        """For a repair."""
+
+    def __init__(
+        self,
+        *,
+        files: _abc.Iterable[_release_pb2.ReleaseFile] | None = ...,
+        base_epoch: _builtins.int = ...,
+        session: _builtins.str = ...,
+        private: _builtins.bool = ...,
+        evidence: _gate_pb2.Evidence | None = ...,
+        keep: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["base_epoch", b"base_epoch", "evidence", b"evidence", "files", b"files", "keep", b"keep", "private", b"private", "session", b"session"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___JudgeRequest: _TypeAlias = JudgeRequest  # noqa: Y015
+
+@_typing.final
+class JudgeResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    JUDGEMENT_FIELD_NUMBER: _builtins.int
+    DIFFS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def judgement(self) -> _gate_pb2.Judgement: ...
+    @_builtins.property
+    def diffs(self) -> _containers.RepeatedCompositeFieldContainer[_release_pb2.FileDiff]:
+        """From the active release, for a candidate that is stored."""
+
+    def __init__(
+        self,
+        *,
+        judgement: _gate_pb2.Judgement | None = ...,
+        diffs: _abc.Iterable[_release_pb2.FileDiff] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["judgement", b"judgement"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["diffs", b"diffs", "judgement", b"judgement"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___JudgeResponse: _TypeAlias = JudgeResponse  # noqa: Y015
+
+@_typing.final
+class ActivateRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    JUDGEMENT_ID_FIELD_NUMBER: _builtins.int
+    RELEASE_ID_FIELD_NUMBER: _builtins.int
+    SUMMARY_FIELD_NUMBER: _builtins.int
+    APPROVED_FIELD_NUMBER: _builtins.int
+    judgement_id: _builtins.int
+    release_id: _builtins.str
+    """That judgement's candidate. A restore can give the number to another."""
+    summary: _builtins.str
+    approved: _builtins.bool
+    """Whether the operator has approved it."""
+    def __init__(
+        self,
+        *,
+        judgement_id: _builtins.int = ...,
+        release_id: _builtins.str = ...,
+        summary: _builtins.str = ...,
+        approved: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["approved", b"approved", "judgement_id", b"judgement_id", "release_id", b"release_id", "summary", b"summary"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ActivateRequest: _TypeAlias = ActivateRequest  # noqa: Y015
+
+@_typing.final
+class ActivateResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ACTIVATION_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def activation(self) -> _release_pb2.Activation: ...
+    def __init__(
+        self,
+        *,
+        activation: _release_pb2.Activation | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["activation", b"activation"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["activation", b"activation"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ActivateResponse: _TypeAlias = ActivateResponse  # noqa: Y015
+
+@_typing.final
+class ListDecisionsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MOST_FIELD_NUMBER: _builtins.int
+    most: _builtins.int
+    """At most 500."""
+    def __init__(
+        self,
+        *,
+        most: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["most", b"most"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListDecisionsRequest: _TypeAlias = ListDecisionsRequest  # noqa: Y015
+
+@_typing.final
+class ListDecisionsResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DECISIONS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def decisions(self) -> _containers.RepeatedCompositeFieldContainer[_gate_pb2.PastDecision]:
+        """Newest first."""
+
+    def __init__(
+        self,
+        *,
+        decisions: _abc.Iterable[_gate_pb2.PastDecision] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decisions", b"decisions"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListDecisionsResponse: _TypeAlias = ListDecisionsResponse  # noqa: Y015

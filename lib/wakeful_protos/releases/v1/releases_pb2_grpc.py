@@ -80,6 +80,21 @@ class ReleasesServiceStub:
                 request_serializer=wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.TrySkillsRequest.SerializeToString,
                 response_deserializer=wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.TrySkillsResponse.FromString,
                 _registered_method=True)
+        self.Judge = channel.unary_unary(
+                '/wakeful_protos.releases.v1.ReleasesService/Judge',
+                request_serializer=wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.JudgeRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.JudgeResponse.FromString,
+                _registered_method=True)
+        self.Activate = channel.unary_unary(
+                '/wakeful_protos.releases.v1.ReleasesService/Activate',
+                request_serializer=wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.ActivateRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.ActivateResponse.FromString,
+                _registered_method=True)
+        self.ListDecisions = channel.unary_unary(
+                '/wakeful_protos.releases.v1.ReleasesService/ListDecisions',
+                request_serializer=wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.ListDecisionsRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.ListDecisionsResponse.FromString,
+                _registered_method=True)
 
 
 class ReleasesServiceServicer:
@@ -150,6 +165,27 @@ class ReleasesServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Judge(self, request, context):
+        """Puts an agent's candidate through the gate, and activates nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Activate(self, request, context):
+        """Activates a candidate that the gate has passed, if its base is still active. Safe to repeat.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListDecisions(self, request, context):
+        """Lists the hook's recent and flagged decisions, without any outsider's text.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ReleasesServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -197,6 +233,21 @@ def add_ReleasesServiceServicer_to_server(servicer, server):
                     servicer.TrySkills,
                     request_deserializer=wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.TrySkillsRequest.FromString,
                     response_serializer=wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.TrySkillsResponse.SerializeToString,
+            ),
+            'Judge': grpc.unary_unary_rpc_method_handler(
+                    servicer.Judge,
+                    request_deserializer=wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.JudgeRequest.FromString,
+                    response_serializer=wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.JudgeResponse.SerializeToString,
+            ),
+            'Activate': grpc.unary_unary_rpc_method_handler(
+                    servicer.Activate,
+                    request_deserializer=wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.ActivateRequest.FromString,
+                    response_serializer=wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.ActivateResponse.SerializeToString,
+            ),
+            'ListDecisions': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListDecisions,
+                    request_deserializer=wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.ListDecisionsRequest.FromString,
+                    response_serializer=wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.ListDecisionsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -443,6 +494,87 @@ class ReleasesService:
             '/wakeful_protos.releases.v1.ReleasesService/TrySkills',
             wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.TrySkillsRequest.SerializeToString,
             wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.TrySkillsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Judge(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.releases.v1.ReleasesService/Judge',
+            wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.JudgeRequest.SerializeToString,
+            wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.JudgeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Activate(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.releases.v1.ReleasesService/Activate',
+            wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.ActivateRequest.SerializeToString,
+            wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.ActivateResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListDecisions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.releases.v1.ReleasesService/ListDecisions',
+            wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.ListDecisionsRequest.SerializeToString,
+            wakeful__protos_dot_releases_dot_v1_dot_releases__pb2.ListDecisionsResponse.FromString,
             options,
             channel_credentials,
             insecure,

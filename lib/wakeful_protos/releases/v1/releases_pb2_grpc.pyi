@@ -53,6 +53,12 @@ class ReleasesServiceStub:
     """Runs stored cells with any release's skills, in a sandbox from which no call reaches the
     world. It takes up to a minute.
     """
+    Judge: _grpc.UnaryUnaryMultiCallable[_releases_pb2.JudgeRequest, _releases_pb2.JudgeResponse]
+    """Puts an agent's candidate through the gate, and activates nothing."""
+    Activate: _grpc.UnaryUnaryMultiCallable[_releases_pb2.ActivateRequest, _releases_pb2.ActivateResponse]
+    """Activates a candidate that the gate has passed, if its base is still active. Safe to repeat."""
+    ListDecisions: _grpc.UnaryUnaryMultiCallable[_releases_pb2.ListDecisionsRequest, _releases_pb2.ListDecisionsResponse]
+    """Lists the hook's recent and flagged decisions, without any outsider's text."""
 
 @_typing.type_check_only
 class ReleasesServiceAsyncStub(ReleasesServiceStub):
@@ -79,6 +85,12 @@ class ReleasesServiceAsyncStub(ReleasesServiceStub):
     """Runs stored cells with any release's skills, in a sandbox from which no call reaches the
     world. It takes up to a minute.
     """
+    Judge: _aio.UnaryUnaryMultiCallable[_releases_pb2.JudgeRequest, _releases_pb2.JudgeResponse]  # type: ignore[assignment]
+    """Puts an agent's candidate through the gate, and activates nothing."""
+    Activate: _aio.UnaryUnaryMultiCallable[_releases_pb2.ActivateRequest, _releases_pb2.ActivateResponse]  # type: ignore[assignment]
+    """Activates a candidate that the gate has passed, if its base is still active. Safe to repeat."""
+    ListDecisions: _aio.UnaryUnaryMultiCallable[_releases_pb2.ListDecisionsRequest, _releases_pb2.ListDecisionsResponse]  # type: ignore[assignment]
+    """Lists the hook's recent and flagged decisions, without any outsider's text."""
 
 class ReleasesServiceServicer(metaclass=_abc_1.ABCMeta):
     """Keeps the one active release of the installation, and runs its hooks in the sandbox."""
@@ -156,5 +168,29 @@ class ReleasesServiceServicer(metaclass=_abc_1.ABCMeta):
         """Runs stored cells with any release's skills, in a sandbox from which no call reaches the
         world. It takes up to a minute.
         """
+
+    @_abc_1.abstractmethod
+    def Judge(
+        self,
+        request: _releases_pb2.JudgeRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_releases_pb2.JudgeResponse, _abc.Awaitable[_releases_pb2.JudgeResponse]]:
+        """Puts an agent's candidate through the gate, and activates nothing."""
+
+    @_abc_1.abstractmethod
+    def Activate(
+        self,
+        request: _releases_pb2.ActivateRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_releases_pb2.ActivateResponse, _abc.Awaitable[_releases_pb2.ActivateResponse]]:
+        """Activates a candidate that the gate has passed, if its base is still active. Safe to repeat."""
+
+    @_abc_1.abstractmethod
+    def ListDecisions(
+        self,
+        request: _releases_pb2.ListDecisionsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_releases_pb2.ListDecisionsResponse, _abc.Awaitable[_releases_pb2.ListDecisionsResponse]]:
+        """Lists the hook's recent and flagged decisions, without any outsider's text."""
 
 def add_ReleasesServiceServicer_to_server(servicer: ReleasesServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from wakeful.journal.events import APPROVAL_HOLD
+from wakeful.reviews import diff_lines
 from wakeful.text import visible
 from wakeful_gateway.channels.interface import Post
 from wakeful_gateway.channels.splitting import FENCE, units
@@ -39,6 +40,7 @@ def about_call(row: Any) -> Alert:
         asks = f"may or may not have happened. Send `!happened {key}` or `!did-not-happen {key}`"
     lines = [effect.proposal.tool, effect.proposal.arguments_json]
     lines += [f"Contacts: {each.url}" for each in effect.proposal.destinations]
+    lines += [*effect.proposal.review.reservations, *diff_lines(effect.proposal.review)]
     if effect.taint:
         lines.append(f"The session has read: {', '.join(effect.taint)}")
     text = f"A call in `{row['session']}` {asks}."

@@ -22,6 +22,7 @@ _HELD = (
     fx.BASIS_HELD_TAINTED,
     fx.BASIS_HELD_UNLISTED_HOST,
     fx.BASIS_HELD_REPEAT,
+    fx.BASIS_HELD_REVIEW,
 )
 
 
@@ -51,6 +52,8 @@ def judge(state: State, rules: Rules, proposal: Proposal) -> Event:
 
 def _basis(state: State, proposal: Proposal) -> fx.Basis.ValueType:
     tainted = bool(state.standing.taint)
+    if proposal.HasField("review"):
+        return fx.BASIS_HELD_REVIEW if tainted or proposal.review.reservations else fx.BASIS_PROVEN
     if proposal.effect_class == fx.EFFECT_CLASS_IRREVERSIBLE:
         if _may_be_a_repeat(state, proposal):
             return fx.BASIS_HELD_REPEAT

@@ -34,6 +34,7 @@ _WHY_HELD = {
         "not listed, so it needs your approval"
     ),
     effect_pb2.BASIS_HELD_REPEAT: "This repeats an earlier call, so it needs your approval",
+    effect_pb2.BASIS_HELD_REVIEW: "The agent may not make this change to its behavior alone",
 }
 
 

@@ -9,6 +9,8 @@ from typing import Any, Generic, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from wakeful.sandbox import HostFunction, Parameter
+from wakeful_protos.journal.v1.review_pb2 import Review
+from wakeful_turns.loop.state import State
 
 EffectClass = Literal["read", "write", "irreversible"]
 
@@ -29,6 +31,9 @@ class Scope:
     workspace: Path
     # For a tool's own use, under its name. It lasts as long as the worker keeps the session.
     memory: dict[str, Any] = field(default_factory=dict)
+    session: str = ""
+    # As committed when the call was made. A tool only reads it.
+    state: State = field(default_factory=State)
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,8 @@ class Plan:
     bare: bool = False
     # The outside source that it would read, such as `web:example.com`.
     taint: str = ""
+    # For a change of behavior, what the operator is shown.
+    review: Review | None = None
 
 
 @dataclass(frozen=True)
@@ -58,6 +65,8 @@ class Permit:
     # What the model composed must then reach no other host.
     confined: bool
     is_listed: Callable[[str], bool]
+    # The operator approved this very call.
+    approved: bool = False
 
 
 @dataclass(frozen=True)
@@ -68,6 +77,8 @@ class Done:
     taint: Sequence[str] = ()
     # The normalized URLs that stood verbatim in what was read, and that the model did not compose.
     links: Sequence[str] = ()
+    # The release that it activated, which the turn goes on with.
+    activated: str = ""
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import { disclosure, facts, h } from "../dom.js";
 import { number, sentenceCase } from "../words.js";
 import { indented, spelledOut } from "./exact.js";
+import { reviewed } from "./review.js";
 
 const LONGEST_UNSCROLLED = 1500;
 
@@ -58,7 +59,8 @@ function phoneAction(step) {
 }
 
 /** A summary is cut to one line, so a batch on the phone is listed from its arguments. */
-function whatItDoes({ tool, summary, arguments_json }) {
+function whatItDoes({ tool, summary, arguments_json, review }) {
+  if (review) return { line: summary, list: reviewed(review) };
   const { serial, steps } = tool.startsWith("device.") ? JSON.parse(arguments_json) : {};
   if (!steps) return { line: summary };
   return { line: `On ${serial}:`, list: h("ol", {}, steps.map(phoneAction)) };
