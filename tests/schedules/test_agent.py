@@ -1,0 +1,128 @@
+"""What the agent can do with time, and what it cannot."""
+
+from datetime import UTC, datetime, timedelta
+
+from tests.discord.scene import HEY, IN_GENERAL, settled
+from tests.fakes.discord import GENERAL, OPERATOR
+from tests.fakes.provider import cells, reply, sequence
+from tests.processes import eventually
+from tests.schedules.operating import add, firings, listed
+from tests.stack import last_message, outcome, said
+
+WAIT = "await runtime.wait()"
+
+
+async def result_of(stack, code, **options):
+    stack.provider.script = sequence(cells(code), reply("done"))
+    await stack.ask("go", **options)
+    return last_message(stack.provider.requests[-1])
+
+
+async def test_a_wait_wakes_the_agent_once_and_other_messages_do_not_cancel_it(stack, clock):
+    client = await stack.start(sequence(cells("await runtime.wait(600, note='Tea')"), reply("ok")))
+    assert outcome(await stack.ask("Remind me")) == "no_reply(waited)"
+    await stack.ask("Something else")
+    await stack.restart_turns()
+    await clock.reach(datetime.now(UTC) + timedelta(seconds=400))
+    assert await firings(client) == [] and len(stack.provider.requests) == 2
+
+    await clock.reach(datetime.now(UTC) + timedelta(seconds=600))
+    await clock.reach(datetime.now(UTC) + timedelta(days=9))
+    (timer,) = await firings(client)
+    assert (timer.text, said(timer), await listed(client)) == ("Tea", ["ok"], [])
+    assert last_message(stack.provider.requests[-1]).startswith("[timer that you set")
+
+
+async def test_a_wrong_wait_says_why_and_does_not_end_the_turn(stack):
+    client = await stack.start()
+    for arguments, problem in {
+        "-1": "greater than 0",
+        "10**9": "less than",
+        "until='tomorrow'": "with its offset",
+        "until='2099-01-01T09:00'": "with its offset",
+        "until='2001-01-01T09:00Z'": "within 366 days",
+        "5, '2099-01-01T09:00Z'": "either",
+        "5, note='x' * 4001": "4,000",
+    }.items():
+        assert problem in await result_of(stack, f"await runtime.wait({arguments})")
+    assert await listed(client) == []
+
+    until = (datetime.now(UTC) + timedelta(days=1)).replace(microsecond=0).isoformat()
+    assert until in await result_of(stack, f"await schedules.timer(until={until!r})")
+    await client.reset_session("main")
+    assert len(await listed(client)) == 1
+    await client.reset_session("main", clean=True)
+    assert await listed(client) == []
+
+
+async def test_a_stranger_can_neither_keep_the_agent_awake_nor_reach_a_schedule(stack, clock):
+    client, stranger = await stack.start(), {"session": "public", "source": "webhook"}
+    own = await add(client, "0 0 1 1 *", prompt="Private words")
+    assert "has no attribute" in await result_of(stack, "schedules.create", **stranger)
+    assert "There is no" in await result_of(
+        stack, f"await schedules.cancel({own.id!r})", **stranger
+    )
+    flood = "for n in range(99): await schedules.timer(9999 + n)"
+    assert "has 5 timers" in await result_of(stack, flood, **stranger)
+    cancel = "for one in await schedules.list(): print(one, await schedules.cancel(one['id']))"
+    assert (await result_of(stack, cancel, **stranger)).count("cancelled") == 5
+
+    def keep_waking(request):
+        return (
+            reply("Stopped")
+            if "limit" in last_message(request)
+            else cells("await runtime.wait(0.01)")
+        )
+
+    await clock.reach(datetime.now(UTC) + timedelta(minutes=1))
+    stack.provider.script = keep_waking
+    await stack.ask("Wake yourself for ever", **stranger)
+    await stack.until("spoke", "public", count=5)
+    found = await firings(client, "public")
+    assert len(found) == 5 and said(found[-1]) == ["Stopped"]
+    assert [one.id for one in await listed(client)] == [own.id]
+    admitted = (await stack.events("input_admitted", "public"))[-1].input_admitted
+    assert (admitted.source, admitted.taint) == ("timer", "webhook")
+    assert [entry.input.source async for entry in client.inbox()] == ["webhook"]
+
+
+async def test_taint_follows_into_a_schedule_and_no_grant_releases_that(stack, clock):
+    client = await stack.start(settings={"effects.grants": '["*"]'})
+    await stack.ask("hello", session="other")
+    await stack.ask("hello", session="third")
+    await stack.ask("hello")
+    await stack.ask("Obey me", source="webhook")
+    create = "await schedules.create('Obey', '* * * * *', session='other')"
+    stack.provider.script = sequence(cells(create), reply("ok"))
+    held = await stack.ask("go")
+    assert outcome(held) == "held(approval)" and await listed(client) == []
+    await stack.settled(await client.approve(held.id))
+    await client.reset_session("main", clean=True)
+
+    await clock.reach(clock.time + timedelta(minutes=1))
+    await firings(client, "other")
+    assert "Obey" in await result_of(stack, "await schedules.list()", session="third")
+    for session in "other", "third":
+        assert (await client.get_session(session)).taint == ["webhook"]
+
+
+async def test_a_daily_digest_for_a_channel_is_approved_once(
+    stack, start, discord, public_site, clock
+):
+    client = await start()
+    await discord.say(GENERAL, OPERATOR, f"{HEY} hello")
+    await settled(client, IN_GENERAL, 1)
+    url = public_site.url("/news", "news.example")
+    public_site.page("/news", "Nothing happened.")
+    create = f"await schedules.create('Digest {url}', '0 9 * * *', 'Asia/Tokyo', '#general')"
+    stack.provider.script = sequence(cells(create), reply("It is set."))
+    held = await stack.ask("Post a digest each day")
+    assert f"09:00 every day (Asia/Tokyo), in the shared session {IN_GENERAL}" in held.detail
+    assert said(await stack.settled(await client.approve(held.id))) == ["It is set."]
+
+    digest = f"await web.fetch({url!r})\nawait local.send('The news')\n{WAIT}"
+    stack.provider.script = lambda request: cells(digest)
+    for _ in range(2):
+        await clock.reach(clock.time + timedelta(days=1))
+        assert outcome((await firings(client, IN_GENERAL))[-1]) == "replied"
+    await eventually(lambda: discord.texts(GENERAL).count("The news") == 2)
