@@ -19,6 +19,7 @@ from wakeful_cli.grammar import (
     mcp,
     packages,
     permissions,
+    schedules,
     service,
     sessions,
     spend,
@@ -29,7 +30,7 @@ from wakeful_cli.grammar.flags import BareFlags
 from wakeful_cli.remote import refuse_if_remote
 
 _PANELS = {
-    "Talk": [inputs, sessions],
+    "Talk": [inputs, sessions, schedules],
     "Decide what the agent may do": [effects, permissions],
     "Give it tools": [mcp, packages],
     "Shape its behavior": [behavior],

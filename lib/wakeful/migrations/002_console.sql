@@ -29,7 +29,10 @@ WHERE a.reason NOT IN ('', 'ignored') ORDER BY a.session_id, a.changed_seq;
 CREATE FUNCTION keep_inbox() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     DELETE FROM inbox WHERE input_id = coalesce(NEW.input_id, OLD.input_id);
-    IF NEW.reason NOT IN ('', 'ignored') THEN
+    -- A scheduled check that found nothing to say needs nobody.
+    IF NEW.reason NOT IN ('', 'ignored') AND NOT (NEW.reason = 'waited' AND EXISTS (
+        SELECT FROM inputs WHERE id = NEW.input_id AND starts_with(request_id, 'schedule:')))
+    THEN
         INSERT INTO inbox (input_id, held) VALUES (NEW.input_id, NEW.state = 'held');
     END IF;
     RETURN NULL;

@@ -19,6 +19,8 @@ from wakeful_admission import decisions
 from wakeful_admission.admit import Door
 from wakeful_admission.attention import Attendant
 from wakeful_admission.backlog import Backlog
+from wakeful_admission.schedules.book import SchedulesServicer
+from wakeful_admission.schedules.firing import Firing
 from wakeful_protos.admission.v1 import admission_pb2 as api
 from wakeful_protos.journal.v1.attention_pb2 import Flag
 from wakeful_protos.journal.v1.event_pb2 import EffectDecided, InputFlagged
@@ -104,8 +106,13 @@ async def running(settings: Settings) -> AsyncIterator[None]:
         backlog = Backlog(database, settings.turns.max_queued, meter)
         await stack.enter_async_context(in_background(backlog.keep_counting()))
         door = Door(database, backlog, tracer, settings.redact)
+        firing = Firing(database, settings.redact)
+        await stack.enter_async_context(in_background(firing.keep_firing()))
         servicer = AdmissionServicer(database, door, attendant, settings.redact)
+        schedules = SchedulesServicer(database, settings.redact)
         await stack.enter_async_context(
-            serving("admission", settings, _SERVICE, [servicer], ready=Readiness(database))
+            serving(
+                "admission", settings, _SERVICE, [servicer, schedules], ready=Readiness(database)
+            )
         )
         yield

@@ -35,6 +35,7 @@ from wakeful_gateway.history import HistoryServicer
 from wakeful_gateway.http_api import MAX_BODY_BYTES, HttpApi, error_response
 from wakeful_gateway.inputs import Inputs
 from wakeful_gateway.notices import NoticesServicer
+from wakeful_gateway.schedules import SchedulesServicer
 from wakeful_gateway.servicer import SERVICE, OperatorServicer
 from wakeful_gateway.spend import SpendServicer
 from wakeful_gateway.status import Status
@@ -73,6 +74,7 @@ async def running(settings: Settings) -> AsyncIterator[None]:
             OperatorServicer(admission, inputs, reader, status, watches),
             ConfiguringServicer(settings, peers["turns"]),
             SpendServicer(peers["turns"]),
+            SchedulesServicer(admission),
             EffectsServicer(admission, database, reader, peers["turns"]),
             BehaviorServicer(admission, reader, peers["releases"]),
             HistoryServicer(reader, peers["turns"]),

@@ -15,6 +15,7 @@ from wakeful_protos.journal.v1.file_pb2 import File
 from wakeful_turns.loop.cells import speech
 from wakeful_turns.loop.drivers import Record
 from wakeful_turns.tools.declaring import A, Arguments, Signature
+from wakeful_turns.tools.schedules import TIMER, Timer
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class CellScope:
     conversation: Conversation
     workspace: Path
     record: Record
+    # Makes a call to the world, through the gate.
+    call: Callable[[str, dict[str, Any]], Awaitable[Any]]
     sent: int = 0
     waits: bool = False
     # What to tell the model, if a call ended the cell.
@@ -103,7 +106,12 @@ async def message(scope: CellScope, arguments: ReadMessage) -> str:
     return await scope.conversation.read_input(arguments.input_id)
 
 
-@host_call("runtime.wait", Arguments, replies=False)
-async def wait(scope: CellScope, arguments: Arguments) -> None:
-    """End the turn when this cell ends, unless it raises. The next message wakes you."""
+@host_call("runtime.wait", Timer, replies=False)
+async def wait(scope: CellScope, arguments: Timer) -> None:
+    """End the turn when this cell ends, unless it raises. The next message wakes you.
+
+    With `seconds` or `until`, you are also woken then, as by `schedules.timer`.
+    """
+    if arguments.seconds is not None or arguments.until is not None:
+        await scope.call(TIMER.name, arguments.model_dump())
     scope.waits = True

@@ -103,7 +103,9 @@ class LiveKernel:
 
     async def _run(self, cell: Cell, record: Record, span: Span) -> Event:
         started = time.monotonic()
-        scope = CellScope(self._conversation, self._workspace(cell.workspace), record)
+        workspace = self._workspace(cell.workspace)
+        call = partial(self._effects.call, workspace=workspace, record=record)
+        scope = CellScope(self._conversation, workspace, record, call)
         await self.honour_reset(cell.reset_seq)
         skills = self._skills()
         if not (self._kernel and self.serves(skills)):
@@ -130,7 +132,7 @@ class LiveKernel:
             try:
                 if name in HANDLERS:
                     return await HANDLERS[name](scope, given)
-                return await self._effects.call(name, given, scope.workspace, scope.record)
+                return await scope.call(name, given)
             except (ToolError, WakefulError) as error:
                 raise CallRefused(f"{name}: {error}") from None
             except CellEnded as ended:

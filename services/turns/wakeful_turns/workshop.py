@@ -29,6 +29,7 @@ from wakeful_turns.tools.android import android_tools
 from wakeful_turns.tools.behavior import behavior_tools
 from wakeful_turns.tools.declaring import Tool
 from wakeful_turns.tools.mcp import mcp_tools
+from wakeful_turns.tools.schedules import schedule_tools
 from wakeful_turns.tools.sessions import session_tools
 from wakeful_turns.tools.web import web_tools
 
@@ -146,6 +147,7 @@ async def equipped(
         sessions = await stack.enter_async_context(session_tools(database, settings))
         behavior = await stack.enter_async_context(behavior_tools(settings, database))
         tools = [*web, *sessions, *behavior.for_private, *mcp.tools, *android]
+        tools += await stack.enter_async_context(schedule_tools(database, settings))
         public = [tool for tool in tools if not tool.private]
 
         def kit(members: list[Tool]) -> Kit:

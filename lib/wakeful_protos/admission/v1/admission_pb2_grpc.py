@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from wakeful_protos.admission.v1 import admission_pb2 as wakeful__protos_dot_admission_dot_v1_dot_admission__pb2
+from wakeful_protos.admission.v1 import schedule_pb2 as wakeful__protos_dot_admission_dot_v1_dot_schedule__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
 GRPC_VERSION = grpc.__version__
@@ -76,6 +77,26 @@ class AdmissionServiceStub:
                 request_serializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.RelayRequest.SerializeToString,
                 response_deserializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.RelayResponse.FromString,
                 _registered_method=True)
+        self.CreateSchedule = channel.unary_unary(
+                '/wakeful_protos.admission.v1.AdmissionService/CreateSchedule',
+                request_serializer=wakeful__protos_dot_admission_dot_v1_dot_schedule__pb2.CreateScheduleRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_admission_dot_v1_dot_schedule__pb2.CreateScheduleResponse.FromString,
+                _registered_method=True)
+        self.SetTimer = channel.unary_unary(
+                '/wakeful_protos.admission.v1.AdmissionService/SetTimer',
+                request_serializer=wakeful__protos_dot_admission_dot_v1_dot_schedule__pb2.SetTimerRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_admission_dot_v1_dot_schedule__pb2.SetTimerResponse.FromString,
+                _registered_method=True)
+        self.ListSchedules = channel.unary_unary(
+                '/wakeful_protos.admission.v1.AdmissionService/ListSchedules',
+                request_serializer=wakeful__protos_dot_admission_dot_v1_dot_schedule__pb2.ListSchedulesRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_admission_dot_v1_dot_schedule__pb2.ListSchedulesResponse.FromString,
+                _registered_method=True)
+        self.ChangeSchedule = channel.unary_unary(
+                '/wakeful_protos.admission.v1.AdmissionService/ChangeSchedule',
+                request_serializer=wakeful__protos_dot_admission_dot_v1_dot_schedule__pb2.ChangeScheduleRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_admission_dot_v1_dot_schedule__pb2.ChangeScheduleResponse.FromString,
+                _registered_method=True)
         self.ChangeSession = channel.unary_unary(
                 '/wakeful_protos.admission.v1.AdmissionService/ChangeSession',
                 request_serializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.ChangeSessionRequest.SerializeToString,
@@ -144,6 +165,34 @@ class AdmissionServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def CreateSchedule(self, request, context):
+        """Adds a recurring schedule. Safe to repeat.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetTimer(self, request, context):
+        """Wakes a session once, with the taint that it has now. Safe to repeat.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListSchedules(self, request, context):
+        """Lists the schedules and timers.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ChangeSchedule(self, request, context):
+        """Cancels, pauses or resumes one.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ChangeSession(self, request, context):
         """Stops, resumes, resets or deletes a session.
         """
@@ -193,6 +242,26 @@ def add_AdmissionServiceServicer_to_server(servicer, server):
                     servicer.Relay,
                     request_deserializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.RelayRequest.FromString,
                     response_serializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.RelayResponse.SerializeToString,
+            ),
+            'CreateSchedule': grpc.unary_unary_rpc_method_handler(
+                    servicer.CreateSchedule,
+                    request_deserializer=wakeful__protos_dot_admission_dot_v1_dot_schedule__pb2.CreateScheduleRequest.FromString,
+                    response_serializer=wakeful__protos_dot_admission_dot_v1_dot_schedule__pb2.CreateScheduleResponse.SerializeToString,
+            ),
+            'SetTimer': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetTimer,
+                    request_deserializer=wakeful__protos_dot_admission_dot_v1_dot_schedule__pb2.SetTimerRequest.FromString,
+                    response_serializer=wakeful__protos_dot_admission_dot_v1_dot_schedule__pb2.SetTimerResponse.SerializeToString,
+            ),
+            'ListSchedules': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListSchedules,
+                    request_deserializer=wakeful__protos_dot_admission_dot_v1_dot_schedule__pb2.ListSchedulesRequest.FromString,
+                    response_serializer=wakeful__protos_dot_admission_dot_v1_dot_schedule__pb2.ListSchedulesResponse.SerializeToString,
+            ),
+            'ChangeSchedule': grpc.unary_unary_rpc_method_handler(
+                    servicer.ChangeSchedule,
+                    request_deserializer=wakeful__protos_dot_admission_dot_v1_dot_schedule__pb2.ChangeScheduleRequest.FromString,
+                    response_serializer=wakeful__protos_dot_admission_dot_v1_dot_schedule__pb2.ChangeScheduleResponse.SerializeToString,
             ),
             'ChangeSession': grpc.unary_unary_rpc_method_handler(
                     servicer.ChangeSession,
@@ -418,6 +487,114 @@ class AdmissionService:
             '/wakeful_protos.admission.v1.AdmissionService/Relay',
             wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.RelayRequest.SerializeToString,
             wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.RelayResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CreateSchedule(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.admission.v1.AdmissionService/CreateSchedule',
+            wakeful__protos_dot_admission_dot_v1_dot_schedule__pb2.CreateScheduleRequest.SerializeToString,
+            wakeful__protos_dot_admission_dot_v1_dot_schedule__pb2.CreateScheduleResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetTimer(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.admission.v1.AdmissionService/SetTimer',
+            wakeful__protos_dot_admission_dot_v1_dot_schedule__pb2.SetTimerRequest.SerializeToString,
+            wakeful__protos_dot_admission_dot_v1_dot_schedule__pb2.SetTimerResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListSchedules(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.admission.v1.AdmissionService/ListSchedules',
+            wakeful__protos_dot_admission_dot_v1_dot_schedule__pb2.ListSchedulesRequest.SerializeToString,
+            wakeful__protos_dot_admission_dot_v1_dot_schedule__pb2.ListSchedulesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ChangeSchedule(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.admission.v1.AdmissionService/ChangeSchedule',
+            wakeful__protos_dot_admission_dot_v1_dot_schedule__pb2.ChangeScheduleRequest.SerializeToString,
+            wakeful__protos_dot_admission_dot_v1_dot_schedule__pb2.ChangeScheduleResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -6,6 +6,7 @@ isort:skip_file
 from collections import abc as _abc
 from grpc import aio as _aio
 from wakeful_protos.admission.v1 import admission_pb2 as _admission_pb2
+from wakeful_protos.admission.v1 import schedule_pb2 as _schedule_pb2
 import abc as _abc_1
 import grpc as _grpc
 import sys
@@ -51,6 +52,14 @@ class AdmissionServiceStub:
     """Records or withdraws the operator's flag on an attention decision."""
     Relay: _grpc.UnaryUnaryMultiCallable[_admission_pb2.RelayRequest, _admission_pb2.RelayResponse]
     """Commits speech into a session on behalf of a private one."""
+    CreateSchedule: _grpc.UnaryUnaryMultiCallable[_schedule_pb2.CreateScheduleRequest, _schedule_pb2.CreateScheduleResponse]
+    """Adds a recurring schedule. Safe to repeat."""
+    SetTimer: _grpc.UnaryUnaryMultiCallable[_schedule_pb2.SetTimerRequest, _schedule_pb2.SetTimerResponse]
+    """Wakes a session once, with the taint that it has now. Safe to repeat."""
+    ListSchedules: _grpc.UnaryUnaryMultiCallable[_schedule_pb2.ListSchedulesRequest, _schedule_pb2.ListSchedulesResponse]
+    """Lists the schedules and timers."""
+    ChangeSchedule: _grpc.UnaryUnaryMultiCallable[_schedule_pb2.ChangeScheduleRequest, _schedule_pb2.ChangeScheduleResponse]
+    """Cancels, pauses or resumes one."""
     ChangeSession: _grpc.UnaryUnaryMultiCallable[_admission_pb2.ChangeSessionRequest, _admission_pb2.ChangeSessionResponse]
     """Stops, resumes, resets or deletes a session."""
 
@@ -77,6 +86,14 @@ class AdmissionServiceAsyncStub(AdmissionServiceStub):
     """Records or withdraws the operator's flag on an attention decision."""
     Relay: _aio.UnaryUnaryMultiCallable[_admission_pb2.RelayRequest, _admission_pb2.RelayResponse]  # type: ignore[assignment]
     """Commits speech into a session on behalf of a private one."""
+    CreateSchedule: _aio.UnaryUnaryMultiCallable[_schedule_pb2.CreateScheduleRequest, _schedule_pb2.CreateScheduleResponse]  # type: ignore[assignment]
+    """Adds a recurring schedule. Safe to repeat."""
+    SetTimer: _aio.UnaryUnaryMultiCallable[_schedule_pb2.SetTimerRequest, _schedule_pb2.SetTimerResponse]  # type: ignore[assignment]
+    """Wakes a session once, with the taint that it has now. Safe to repeat."""
+    ListSchedules: _aio.UnaryUnaryMultiCallable[_schedule_pb2.ListSchedulesRequest, _schedule_pb2.ListSchedulesResponse]  # type: ignore[assignment]
+    """Lists the schedules and timers."""
+    ChangeSchedule: _aio.UnaryUnaryMultiCallable[_schedule_pb2.ChangeScheduleRequest, _schedule_pb2.ChangeScheduleResponse]  # type: ignore[assignment]
+    """Cancels, pauses or resumes one."""
     ChangeSession: _aio.UnaryUnaryMultiCallable[_admission_pb2.ChangeSessionRequest, _admission_pb2.ChangeSessionResponse]  # type: ignore[assignment]
     """Stops, resumes, resets or deletes a session."""
 
@@ -148,6 +165,38 @@ class AdmissionServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_admission_pb2.RelayResponse, _abc.Awaitable[_admission_pb2.RelayResponse]]:
         """Commits speech into a session on behalf of a private one."""
+
+    @_abc_1.abstractmethod
+    def CreateSchedule(
+        self,
+        request: _schedule_pb2.CreateScheduleRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_schedule_pb2.CreateScheduleResponse, _abc.Awaitable[_schedule_pb2.CreateScheduleResponse]]:
+        """Adds a recurring schedule. Safe to repeat."""
+
+    @_abc_1.abstractmethod
+    def SetTimer(
+        self,
+        request: _schedule_pb2.SetTimerRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_schedule_pb2.SetTimerResponse, _abc.Awaitable[_schedule_pb2.SetTimerResponse]]:
+        """Wakes a session once, with the taint that it has now. Safe to repeat."""
+
+    @_abc_1.abstractmethod
+    def ListSchedules(
+        self,
+        request: _schedule_pb2.ListSchedulesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_schedule_pb2.ListSchedulesResponse, _abc.Awaitable[_schedule_pb2.ListSchedulesResponse]]:
+        """Lists the schedules and timers."""
+
+    @_abc_1.abstractmethod
+    def ChangeSchedule(
+        self,
+        request: _schedule_pb2.ChangeScheduleRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_schedule_pb2.ChangeScheduleResponse, _abc.Awaitable[_schedule_pb2.ChangeScheduleResponse]]:
+        """Cancels, pauses or resumes one."""
 
     @_abc_1.abstractmethod
     def ChangeSession(

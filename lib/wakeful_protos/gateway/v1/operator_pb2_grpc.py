@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from wakeful_protos.gateway.v1 import operator_pb2 as wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2
+from wakeful_protos.gateway.v1 import schedules_pb2 as wakeful__protos_dot_gateway_dot_v1_dot_schedules__pb2
 from wakeful_protos.gateway.v1 import token_pb2 as wakeful__protos_dot_gateway_dot_v1_dot_token__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
@@ -209,6 +210,21 @@ class OperatorServiceStub:
                 '/wakeful_protos.gateway.v1.OperatorService/Restart',
                 request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.RestartRequest.SerializeToString,
                 response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.RestartResponse.FromString,
+                _registered_method=True)
+        self.ListSchedules = channel.unary_unary(
+                '/wakeful_protos.gateway.v1.OperatorService/ListSchedules',
+                request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_schedules__pb2.ListSchedulesRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_schedules__pb2.ListSchedulesResponse.FromString,
+                _registered_method=True)
+        self.CreateSchedule = channel.unary_unary(
+                '/wakeful_protos.gateway.v1.OperatorService/CreateSchedule',
+                request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_schedules__pb2.CreateScheduleRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_schedules__pb2.CreateScheduleResponse.FromString,
+                _registered_method=True)
+        self.ChangeSchedule = channel.unary_unary(
+                '/wakeful_protos.gateway.v1.OperatorService/ChangeSchedule',
+                request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_schedules__pb2.ChangeScheduleRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_schedules__pb2.ChangeScheduleResponse.FromString,
                 _registered_method=True)
         self.Export = channel.unary_stream(
                 '/wakeful_protos.gateway.v1.OperatorService/Export',
@@ -521,6 +537,27 @@ class OperatorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListSchedules(self, request, context):
+        """Lists the recurring schedules, and the timers that the agent has set.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CreateSchedule(self, request, context):
+        """Gives a session a prompt again and again. The same request gives the same schedule.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ChangeSchedule(self, request, context):
+        """Cancels a schedule or timer, or pauses or resumes a schedule.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Export(self, request, context):
         """Streams a session as a signed trace, which `wakeful replay` can run anywhere.
         """
@@ -772,6 +809,21 @@ def add_OperatorServiceServicer_to_server(servicer, server):
                     servicer.Restart,
                     request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.RestartRequest.FromString,
                     response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.RestartResponse.SerializeToString,
+            ),
+            'ListSchedules': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListSchedules,
+                    request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_schedules__pb2.ListSchedulesRequest.FromString,
+                    response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_schedules__pb2.ListSchedulesResponse.SerializeToString,
+            ),
+            'CreateSchedule': grpc.unary_unary_rpc_method_handler(
+                    servicer.CreateSchedule,
+                    request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_schedules__pb2.CreateScheduleRequest.FromString,
+                    response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_schedules__pb2.CreateScheduleResponse.SerializeToString,
+            ),
+            'ChangeSchedule': grpc.unary_unary_rpc_method_handler(
+                    servicer.ChangeSchedule,
+                    request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_schedules__pb2.ChangeScheduleRequest.FromString,
+                    response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_schedules__pb2.ChangeScheduleResponse.SerializeToString,
             ),
             'Export': grpc.unary_stream_rpc_method_handler(
                     servicer.Export,
@@ -1752,6 +1804,87 @@ class OperatorService:
             '/wakeful_protos.gateway.v1.OperatorService/Restart',
             wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.RestartRequest.SerializeToString,
             wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.RestartResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListSchedules(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.gateway.v1.OperatorService/ListSchedules',
+            wakeful__protos_dot_gateway_dot_v1_dot_schedules__pb2.ListSchedulesRequest.SerializeToString,
+            wakeful__protos_dot_gateway_dot_v1_dot_schedules__pb2.ListSchedulesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CreateSchedule(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.gateway.v1.OperatorService/CreateSchedule',
+            wakeful__protos_dot_gateway_dot_v1_dot_schedules__pb2.CreateScheduleRequest.SerializeToString,
+            wakeful__protos_dot_gateway_dot_v1_dot_schedules__pb2.CreateScheduleResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ChangeSchedule(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.gateway.v1.OperatorService/ChangeSchedule',
+            wakeful__protos_dot_gateway_dot_v1_dot_schedules__pb2.ChangeScheduleRequest.SerializeToString,
+            wakeful__protos_dot_gateway_dot_v1_dot_schedules__pb2.ChangeScheduleResponse.FromString,
             options,
             channel_credentials,
             insecure,

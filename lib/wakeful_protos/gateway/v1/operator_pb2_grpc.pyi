@@ -6,6 +6,7 @@ isort:skip_file
 from collections import abc as _abc
 from grpc import aio as _aio
 from wakeful_protos.gateway.v1 import operator_pb2 as _operator_pb2
+from wakeful_protos.gateway.v1 import schedules_pb2 as _schedules_pb2
 from wakeful_protos.gateway.v1 import token_pb2 as _token_pb2
 import abc as _abc_1
 import grpc as _grpc
@@ -123,6 +124,12 @@ class OperatorServiceStub:
     """Lets running steps finish, then starts the services again with the config on disk. Replies
     once the restart has begun. A broken config is refused, and nothing stops.
     """
+    ListSchedules: _grpc.UnaryUnaryMultiCallable[_schedules_pb2.ListSchedulesRequest, _schedules_pb2.ListSchedulesResponse]
+    """Lists the recurring schedules, and the timers that the agent has set."""
+    CreateSchedule: _grpc.UnaryUnaryMultiCallable[_schedules_pb2.CreateScheduleRequest, _schedules_pb2.CreateScheduleResponse]
+    """Gives a session a prompt again and again. The same request gives the same schedule."""
+    ChangeSchedule: _grpc.UnaryUnaryMultiCallable[_schedules_pb2.ChangeScheduleRequest, _schedules_pb2.ChangeScheduleResponse]
+    """Cancels a schedule or timer, or pauses or resumes a schedule."""
     Export: _grpc.UnaryStreamMultiCallable[_operator_pb2.ExportRequest, _operator_pb2.ExportResponse]
     """Streams a session as a signed trace, which `wakeful replay` can run anywhere."""
     GetModelRequest: _grpc.UnaryUnaryMultiCallable[_operator_pb2.GetModelRequestRequest, _operator_pb2.GetModelRequestResponse]
@@ -244,6 +251,12 @@ class OperatorServiceAsyncStub(OperatorServiceStub):
     """Lets running steps finish, then starts the services again with the config on disk. Replies
     once the restart has begun. A broken config is refused, and nothing stops.
     """
+    ListSchedules: _aio.UnaryUnaryMultiCallable[_schedules_pb2.ListSchedulesRequest, _schedules_pb2.ListSchedulesResponse]  # type: ignore[assignment]
+    """Lists the recurring schedules, and the timers that the agent has set."""
+    CreateSchedule: _aio.UnaryUnaryMultiCallable[_schedules_pb2.CreateScheduleRequest, _schedules_pb2.CreateScheduleResponse]  # type: ignore[assignment]
+    """Gives a session a prompt again and again. The same request gives the same schedule."""
+    ChangeSchedule: _aio.UnaryUnaryMultiCallable[_schedules_pb2.ChangeScheduleRequest, _schedules_pb2.ChangeScheduleResponse]  # type: ignore[assignment]
+    """Cancels a schedule or timer, or pauses or resumes a schedule."""
     Export: _aio.UnaryStreamMultiCallable[_operator_pb2.ExportRequest, _operator_pb2.ExportResponse]  # type: ignore[assignment]
     """Streams a session as a signed trace, which `wakeful replay` can run anywhere."""
     GetModelRequest: _aio.UnaryUnaryMultiCallable[_operator_pb2.GetModelRequestRequest, _operator_pb2.GetModelRequestResponse]  # type: ignore[assignment]
@@ -566,6 +579,30 @@ class OperatorServiceServicer(metaclass=_abc_1.ABCMeta):
         """Lets running steps finish, then starts the services again with the config on disk. Replies
         once the restart has begun. A broken config is refused, and nothing stops.
         """
+
+    @_abc_1.abstractmethod
+    def ListSchedules(
+        self,
+        request: _schedules_pb2.ListSchedulesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_schedules_pb2.ListSchedulesResponse, _abc.Awaitable[_schedules_pb2.ListSchedulesResponse]]:
+        """Lists the recurring schedules, and the timers that the agent has set."""
+
+    @_abc_1.abstractmethod
+    def CreateSchedule(
+        self,
+        request: _schedules_pb2.CreateScheduleRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_schedules_pb2.CreateScheduleResponse, _abc.Awaitable[_schedules_pb2.CreateScheduleResponse]]:
+        """Gives a session a prompt again and again. The same request gives the same schedule."""
+
+    @_abc_1.abstractmethod
+    def ChangeSchedule(
+        self,
+        request: _schedules_pb2.ChangeScheduleRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_schedules_pb2.ChangeScheduleResponse, _abc.Awaitable[_schedules_pb2.ChangeScheduleResponse]]:
+        """Cancels a schedule or timer, or pauses or resumes a schedule."""
 
     @_abc_1.abstractmethod
     def Export(

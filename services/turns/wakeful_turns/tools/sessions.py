@@ -95,12 +95,12 @@ class Sessions:
         )
 
     async def plan_read(self, scope: Scope, arguments: Read) -> Plan:
-        name = (await self._find(arguments.session)).session.name
+        name = (await find_session(self._reader, arguments.session)).session.name
         stored = {"session": name, "hours": arguments.hours}
         return Plan("read", f"Read the session {name}", stored, taint=f"session:{name}")
 
     async def read(self, scope: Scope, arguments: dict[str, Any], permit: Permit) -> Done:
-        found = await self._find(arguments["session"])
+        found = await find_session(self._reader, arguments["session"])
         since = datetime.now(UTC) - timedelta(hours=arguments["hours"])
         recent: list[Input] = []
         token = ""
@@ -120,7 +120,7 @@ class Sessions:
 
     async def plan_send(self, scope: Scope, arguments: Send) -> Plan:
         limits.check_text(arguments.text)
-        session = (await self._find(arguments.session)).session
+        session = (await find_session(self._reader, arguments.session)).session
         if not limits.is_chat_session(session.name):
             raise ToolError(f"{session.name} is no chat channel, so nobody would get this.")
         summary = f"Post in {first_line(arguments.session, 100)}: {first_line(arguments.text)}"
@@ -139,15 +139,16 @@ class Sessions:
             raise ToolError(str(error)) from None
         return Done("It is committed, and will be delivered.")
 
-    async def _find(self, wanted: str) -> StoredSession:
-        if wanted.isprintable() and (found := await self._reader.find_session(wanted)):
-            return found
-        sessions, _ = await self._reader.sessions("", MAX_PAGE)
-        titled = [one.name for one in sessions if wanted and one.title in (wanted, f"#{wanted}")]
-        if len(titled) != 1:
-            problem = f"could be any of {', '.join(titled)}" if titled else "is no session"
-            raise ToolError(f"{first_line(wanted, 80)!r} {problem}. See `await sessions.list()`.")
-        return await self._reader.session(titled[0])
+
+async def find_session(reader: Reader, wanted: str) -> StoredSession:
+    if wanted.isprintable() and (found := await reader.find_session(wanted)):
+        return found
+    sessions, _ = await reader.sessions("", MAX_PAGE)
+    titled = [one.name for one in sessions if wanted and one.title in (wanted, f"#{wanted}")]
+    if len(titled) != 1:
+        problem = f"could be any of {', '.join(titled)}" if titled else "is no session"
+        raise ToolError(f"{first_line(wanted, 80)!r} {problem}. See `await sessions.list()`.")
+    return await reader.session(titled[0])
 
 
 def _lines(message: Input) -> Iterator[tuple[int, str]]:

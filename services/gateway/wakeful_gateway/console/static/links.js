@@ -4,6 +4,7 @@ export const links = {
   session: (name) => `#/session/${encodeURIComponent(name)}`,
   input: (id, tab = "scratchpad") => `#/input/${id}/${tab}`,
   sessions: "#/sessions",
+  schedules: "#/schedules",
   inbox: "#/inbox",
   behavior: "#/behavior",
   release: (id) => `#/release/${id}`,

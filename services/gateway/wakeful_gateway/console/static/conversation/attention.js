@@ -29,7 +29,8 @@ export const heedOf = ({ heed }) => HEEDS[heed];
 export const flagOf = ({ flag }) => FLAGS[flag];
 
 /** Authors choose their own names, so the source stands apart from the name. */
-export function byline({ source, origin }) {
+export function byline({ source, sender, origin }) {
+  if (sender === "wakeful") return h("p.byline", {}, h("small", {}, `From ${source}`));
   return h(
     "p.byline",
     {},

@@ -7,6 +7,7 @@ import { fill, h } from "../dom.js";
 import { inputPage } from "../input/view.js";
 import { links } from "../links.js";
 import { inboxPage } from "../pages/inbox.js";
+import { schedulesPage } from "../pages/schedules.js";
 import { sessionsPage } from "../pages/sessions.js";
 import { setupPage } from "../pages/setup.js";
 import { statusPage } from "../pages/status.js";
@@ -17,6 +18,7 @@ const VIEWS = new Map([
   ["session", conversation],
   ["input", inputPage],
   ["sessions", sessionsPage],
+  ["schedules", schedulesPage],
   ["inbox", inboxPage],
   ["behavior", behaviorPage],
   ["release", releasePage],

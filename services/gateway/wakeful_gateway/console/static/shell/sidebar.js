@@ -48,6 +48,7 @@ function contents() {
   return [
     brand(),
     inboxItem(),
+    item(links.schedules, "Schedules"),
     item(links.behavior, "Behavior"),
     item(links.status, "Status"),
     item(links.setup, "Model"),
