@@ -74,7 +74,7 @@ CREATE TABLE memory_resets (
 );
 
 -- Writers share this lock and then look for the session, so nothing outlives a delete.
-CREATE FUNCTION forget_session() RETURNS trigger LANGUAGE plpgsql AS $$
+CREATE FUNCTION forget_memories() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM pg_advisory_xact_lock(hashtext('memories'), hashint8(OLD.id));
     DELETE FROM memories WHERE session_id = OLD.id;
@@ -83,4 +83,4 @@ BEGIN
 END $$;
 
 CREATE TRIGGER memory_follows_deletions AFTER DELETE ON sessions
-FOR EACH ROW EXECUTE FUNCTION forget_session();
+FOR EACH ROW EXECUTE FUNCTION forget_memories();

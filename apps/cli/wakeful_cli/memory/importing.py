@@ -38,7 +38,8 @@ async def import_file(
             result.unchanged += reply.unchanged
             show(done := done + len(batch.records))
     if as_json:
-        return terminal.json(result)
+        terminal.json(result)
+        return
     terminal.out(
         f"{session}: {result.added:,} added, {result.changed:,} changed, "
         f"{result.unchanged:,} already there."

@@ -32,7 +32,7 @@ class ModelError(Exception):
 
 
 class RejectedError(ModelError):
-    """It may be the text that is at fault, and not the model."""
+    """If the model answers a probe after this, it was the text that was at fault."""
 
 
 class Backend(Protocol):
@@ -105,8 +105,11 @@ class Embedder(Model):
     role = "embedder"
 
     async def query(self, query: str) -> list[float]:
+        """Empty if the model fails."""
         asked = [query[:_LONGEST_TEXT]]
-        return (await self._ask(lambda: self._embed(asked, query=True), _SEARCH_SECONDS))[0]
+        with suppress(ModelError):
+            return (await self._ask(lambda: self._embed_most(asked, True), _SEARCH_SECONDS))[0]
+        return []
 
     async def entries(self, entries: Sequence[MemoryEntry]) -> list[list[float]]:
         """An entry that the model rejects gets an empty vector, and holds up no other."""
@@ -116,9 +119,9 @@ class Embedder(Model):
     def _probe(self) -> Awaitable[object]:
         return self._embed([_PROBE], query=False)
 
-    async def _embed_most(self, texts: Sequence[str]) -> list[list[float]]:
+    async def _embed_most(self, texts: Sequence[str], query: bool = False) -> list[list[float]]:
         try:
-            return await self._embed(texts, query=False)
+            return await self._embed(texts, query=query)
         except RejectedError:
             await self._probe()
         if half := len(texts) // 2:
@@ -140,11 +143,18 @@ class Reranker(Model):
         if len(entries) > 1:
             texts = list(map(_as_text, entries))
             with suppress(ModelError):
-                return await self._ask(lambda: self._rerank(query, texts), _SEARCH_SECONDS)
+                return await self._ask(lambda: self._rerank_or_not(query, texts), _SEARCH_SECONDS)
         return []
 
     def _probe(self) -> Awaitable[object]:
         return self._rerank(_PROBE, ["Yes.", "No."])
+
+    async def _rerank_or_not(self, query: str, texts: Sequence[str]) -> list[float]:
+        try:
+            return await self._rerank(query, texts)
+        except RejectedError:
+            await self._probe()
+        return []
 
     async def _rerank(self, query: str, texts: Sequence[str]) -> list[float]:
         scores = await self._backend.rerank(query[:_LONGEST_TEXT], texts)

@@ -1,7 +1,7 @@
 """One search: candidates by word and by meaning, then their order. Every step has a bound."""
 
 import asyncio
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -97,7 +97,7 @@ class Searcher:
             # An old entry is past each common word's bound, yet may be the one that has them all.
             (together,) = await self._matches(view, [common], extent)
             matches |= {term: matches[term] + together for term in common}
-        weights: dict[int, float] = Counter()
+        weights: dict[int, float] = defaultdict(float)
         for term, rows in matches.items():
             for row in set(rows):
                 weights[row] += rarities[term]

@@ -76,9 +76,7 @@ class Vectors:
 
     async def closest(self, view: View, query: str, size: float) -> dict[int, float]:
         """Entries by their closeness, from 0 to 1. None if the embedder fails."""
-        try:
-            wanted = await self._embedder.query(query)
-        except ModelError:
+        if not (wanted := await self._embedder.query(query)):
             return {}
         asked = self._model, _signs(wanted), *view, _CANDIDATES
         rows = await self._database.fetch(SQL.closest_of_latest, *asked, view.only_session, LATEST)

@@ -55,7 +55,9 @@ class Writer:
             if row is None and count >= MOST_NOTES:
                 raise OverloadedError(f"A session keeps up to {MOST_NOTES:,} notes. Forget some.")
             new = session_id, now, entry_terms(text, "", now), speaker, taint, text.encode()
-            rows = [row] if row else [row for (row,) in await transaction.fetch(_SQL.add_note, *new)]
+            rows = (
+                [row] if row else [row for (row,) in await transaction.fetch(_SQL.add_note, *new)]
+            )
         self.vectors.note_changes(rows)
         for note in (await self.entries.load(rows)).values():
             return note

@@ -4,7 +4,7 @@ SELECT count(*), min(id), max(id), CASE WHEN $1::bigint IS NULL THEN (SELECT min
     ELSE (SELECT id FROM memories WHERE (session_id, id) > ($1, 0) ORDER BY session_id, id LIMIT 1)
     END
 FROM (
-    (SELECT id FROM memories WHERE $1 IS NULL ORDER BY id DESC LIMIT $2)
+    (SELECT id FROM memories WHERE $1::bigint IS NULL ORDER BY id DESC LIMIT $2)
     UNION ALL
     (SELECT id FROM memories WHERE session_id = ANY (ARRAY[$1])
         ORDER BY session_id DESC, id DESC LIMIT $2)) latest;
