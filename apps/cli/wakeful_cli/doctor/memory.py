@@ -13,7 +13,7 @@ from wakeful_protos.turns.v1.memory_pb2 import TestMemoryRequest
 async def models(patient: Patient) -> AsyncIterator[Finding]:
     if not patient.turns or not any(patient.answers["gateway"]):
         memory = patient.settings and patient.settings.memory
-        if memory and (memory.embedder.name or memory.reranker.name):
+        if memory and (memory.embedder or memory.reranker):
             yield note("Its models are not checked, since Wakeful is not running.")
         return
     try:

@@ -46,8 +46,8 @@ class Backend(Protocol):
 class Model:
     role: ClassVar[str]
 
-    def __init__(self, route: MemoryRoute, database: Database, redact: Redactor) -> None:
-        self.name = route.name
+    def __init__(self, route: MemoryRoute | None, database: Database, redact: Redactor) -> None:
+        self.name = route.name if route else ""
         self._route = route
         self._database = database
         self._redact = redact
@@ -72,7 +72,8 @@ class Model:
     def _backend(self) -> Backend:
         from wakeful_turns.memory import local, remote
 
-        return remote.Remote(self._route) if self._route.base_url else local.Local(self.name)
+        route = self._route
+        return remote.Remote(route) if route and route.base_url else local.Local(self.name)
 
     def _probe(self) -> Awaitable[object]:
         raise NotImplementedError
