@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from wakeful_protos.turns.v1.memory_pb2 import MemoryEntry, MemoryKind
+
 from wakeful import limits
 from wakeful.errors import WakefulError
+from wakeful.journal.reading import Reader
 from wakeful.text import first_line
-from wakeful_protos.turns.v1.memory_pb2 import MemoryEntry, MemoryKind
 from wakeful_turns.memory.entries import TRUSTED, View, clean_seq
 from wakeful_turns.memory.indexing import AGENT
 from wakeful_turns.memory.search import DEFAULT_HITS, MOST_HITS, check_query
@@ -88,11 +90,11 @@ class Recall:
         return Plan("write", f"Remember: {first_line(text)}", {"text": text})
 
     async def remember(self, scope: Scope, arguments: dict[str, Any], permit: Permit) -> Done:
-        taint = next(iter(scope.taint), "")
+        taint = next(iter(scope.state.standing.taint), "")
         with _explained():
-            await self._memory.indexer.catch_up()
-            add = self._memory.writer.add_note
-            return Done((await add(scope.session_id, arguments["text"], AGENT, taint)).id)
+            session_id = await self._caught_up(scope)
+            note = await self._memory.writer.add_note(session_id, arguments["text"], AGENT, taint)
+        return Done(note.id)
 
     async def plan_forget(self, scope: Scope, arguments: Forget) -> Plan:
         with _explained():
@@ -101,7 +103,7 @@ class Recall:
         # The summary can reach the model, so it quotes no untrusted text.
         quoted = "" if entry.taint else f": {first_line(entry.text)}"
         # What the session has read may be what asks for this.
-        doubtful = scope.taint and not entry.taint
+        doubtful = scope.state.standing.taint and not entry.taint
         return Plan("irreversible" if doubtful else "write", f"Forget {entry.id}{quoted}", stored)
 
     async def forget(self, scope: Scope, arguments: dict[str, Any], permit: Permit) -> Done:
@@ -112,10 +114,14 @@ class Recall:
         return Done("It is forgotten.")
 
     async def _view(self, scope: Scope) -> View:
-        await self._memory.indexer.catch_up()
+        session_id = await self._caught_up(scope)
         others = [TRUSTED] if scope.private and not limits.keeps_to_itself(scope.session) else []
-        clean = await clean_seq(self._memory.database, scope.session_id)
-        return View([scope.session_id, *others], clean)
+        return View([session_id, *others], await clean_seq(self._memory.database, session_id))
+
+    async def _caught_up(self, scope: Scope) -> int:
+        """The session's id, once memory knows of its latest messages and resets."""
+        await self._memory.indexer.catch_up()
+        return (await Reader(self._memory.database).session(scope.session)).id
 
 
 @contextmanager
