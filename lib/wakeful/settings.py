@@ -29,6 +29,7 @@ from wakeful.config_file import ConfigFile
 from wakeful.context_settings import ContextSettings
 from wakeful.errors import InvalidError
 from wakeful.home import Home
+from wakeful.memory_settings import MemorySettings
 from wakeful.route_settings import Route
 from wakeful.rpc.settings import ClusterSettings, joined
 from wakeful.setting_types import Count, Credential, HttpUrl, Port, PostgresUrl, Seconds, Section
@@ -132,6 +133,7 @@ class Settings(BaseSettings):
     spend: SpendSettings = SpendSettings()
     context: ContextSettings = ContextSettings()
     turns: TurnsSettings = TurnsSettings()
+    memory: MemorySettings = MemorySettings()
     sandbox: SandboxSettings = SandboxSettings()
     effects: EffectsSettings = EffectsSettings()
     web: WebSettings = WebSettings()
@@ -222,6 +224,7 @@ class Settings(BaseSettings):
         found = [self.model.api_key.get_secret_value(), self.token]
         tokens = self.discord.token, self.cluster.token, self.cluster.spare_token
         found += [token.get_secret_value() for token in tokens]
+        found += self.memory.secrets()
         found += [secret for one in headers for secret in header_secrets(one)]
         found += [
             value.get_secret_value()

@@ -17,6 +17,7 @@ from wakeful_cli.grammar import (
     inputs,
     installation,
     mcp,
+    memory,
     packages,
     permissions,
     schedules,
@@ -30,7 +31,7 @@ from wakeful_cli.grammar.flags import BareFlags
 from wakeful_cli.remote import refuse_if_remote
 
 _PANELS = {
-    "Talk": [inputs, sessions, schedules],
+    "Talk": [inputs, sessions, memory, schedules],
     "Decide what the agent may do": [effects, permissions],
     "Give it tools": [mcp, packages],
     "Shape its behavior": [behavior],

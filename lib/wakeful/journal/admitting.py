@@ -145,6 +145,12 @@ class LockedSession:
         await self._transaction.fetch(_SQL.delete, self.id)
 
 
+async def create_if_missing(database: Queryable, name: str) -> None:
+    """A session that the operator begins with something other than an input."""
+    private = limits.may_be_private(limits.check_unreserved(name))
+    await database.fetch(_SQL.create_session, name, private)
+
+
 async def create_fork(
     database: Database,
     name: str,

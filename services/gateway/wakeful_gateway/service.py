@@ -34,6 +34,7 @@ from wakeful_gateway.hints import Hints
 from wakeful_gateway.history import HistoryServicer
 from wakeful_gateway.http_api import MAX_BODY_BYTES, HttpApi, error_response
 from wakeful_gateway.inputs import Inputs
+from wakeful_gateway.memory import MemoryServicer
 from wakeful_gateway.notices import NoticesServicer
 from wakeful_gateway.schedules import SchedulesServicer
 from wakeful_gateway.servicer import SERVICE, OperatorServicer
@@ -78,6 +79,7 @@ async def running(settings: Settings) -> AsyncIterator[None]:
             EffectsServicer(admission, database, reader, peers["turns"]),
             BehaviorServicer(admission, reader, peers["releases"]),
             HistoryServicer(reader, peers["turns"]),
+            MemoryServicer(peers["turns"]),
             NoticesServicer(database),
             TokensServicer(tokens),
             ConsoleServicer(origins, sign_ins, Inbox(database), InputEvents(database, reader)),

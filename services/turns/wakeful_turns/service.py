@@ -19,6 +19,8 @@ from wakeful.telemetry import metering, tracing
 from wakeful.text import first_line
 from wakeful_protos.turns.v1 import turns_pb2 as api
 from wakeful_turns.history.servicer import HistoryServicer
+from wakeful_turns.memory.service import remembering
+from wakeful_turns.memory.servicer import MemoryServicer
 from wakeful_turns.metrics import TurnMetrics
 from wakeful_turns.route_check import route_fault
 from wakeful_turns.spend.servicer import SpendServicer
@@ -74,11 +76,13 @@ async def running(settings: Settings) -> AsyncIterator[None]:
         tracer = await stack.enter_async_context(tracing("turns"))
         meter = await stack.enter_async_context(metering("turns"))
         database = await stack.enter_async_context(connected(settings))
-        shop = await stack.enter_async_context(equipped(settings, database, tracer))
+        memory = await stack.enter_async_context(remembering(database, settings))
+        shop = await stack.enter_async_context(equipped(settings, database, tracer, memory))
         stack.push_async_callback(_resign, shop.lease)
         worker = Worker(shop, TurnMetrics(meter))
         servicers = [TurnsServicer(worker, shop), HistoryServicer(database, settings.home)]
         ready = Readiness(database)
+        servicers.append(MemoryServicer(memory))
         servicers.append(SpendServicer(database, shop.budget, settings.spend))
         address = await stack.enter_async_context(
             serving("turns", settings, _SERVICE, servicers, ready=ready, faults=shop.faults)

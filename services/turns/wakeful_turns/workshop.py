@@ -20,6 +20,7 @@ from wakeful.tool_settings import Mount
 from wakeful_turns.behavior import Behavior, Behaviors
 from wakeful_turns.calls import FUNCTIONS
 from wakeful_turns.loop.rules import Rules
+from wakeful_turns.memory.service import Memory
 from wakeful_turns.model import ChatModel
 from wakeful_turns.permissions import Permissions
 from wakeful_turns.progress import Followers
@@ -29,6 +30,7 @@ from wakeful_turns.tools.android import android_tools
 from wakeful_turns.tools.behavior import behavior_tools
 from wakeful_turns.tools.declaring import Tool
 from wakeful_turns.tools.mcp import mcp_tools
+from wakeful_turns.tools.memory import memory_tools
 from wakeful_turns.tools.schedules import schedule_tools
 from wakeful_turns.tools.sessions import session_tools
 from wakeful_turns.tools.web import web_tools
@@ -138,7 +140,7 @@ def _granted(mounts: Sequence[Mount]) -> list[sandbox.Mount]:
 
 @asynccontextmanager
 async def equipped(
-    settings: Settings, database: Database, tracer: Tracer
+    settings: Settings, database: Database, tracer: Tracer, memory: Memory
 ) -> AsyncIterator[Workshop]:
     async with AsyncExitStack() as stack:
         web = await stack.enter_async_context(web_tools(settings.web, settings.packages))
@@ -148,6 +150,7 @@ async def equipped(
         behavior = await stack.enter_async_context(behavior_tools(settings, database))
         tools = [*web, *sessions, *behavior.for_private, *mcp.tools, *android]
         tools += await stack.enter_async_context(schedule_tools(database, settings))
+        tools += memory_tools(memory)
         public = [tool for tool in tools if not tool.private]
 
         def kit(members: list[Tool]) -> Kit:

@@ -1,6 +1,6 @@
 """Runs every check, whatever the others find."""
 
-from wakeful_cli.doctor import discord, identity, means, work
+from wakeful_cli.doctor import discord, identity, means, memory, work
 from wakeful_cli.doctor.findings import Finding, Verdict, fault, show
 from wakeful_cli.doctor.patient import Patient
 
@@ -16,6 +16,7 @@ _CHECKS = {
     "mcp": means.mcp,
     "mounts": means.mounts,
     "model": means.model,
+    "memory": memory.models,
     "discord": discord.bot,
 }
 

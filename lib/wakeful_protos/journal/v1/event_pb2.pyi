@@ -1063,7 +1063,10 @@ class Spoke(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     ANSWERS_FIELD_NUMBER: _builtins.int
     FILES_FIELD_NUMBER: _builtins.int
+    TAINT_FIELD_NUMBER: _builtins.int
     text: _builtins.str
+    taint: _builtins.str
+    """The first outside source that the session had read by then. Empty if there was none."""
     @_builtins.property
     def answers(self) -> _containers.RepeatedCompositeFieldContainer[Global___AttemptId]:
         """The attempts that it answers."""
@@ -1076,10 +1079,11 @@ class Spoke(_message.Message):
         text: _builtins.str = ...,
         answers: _abc.Iterable[Global___AttemptId] | None = ...,
         files: _abc.Iterable[_file_pb2.File] | None = ...,
+        taint: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "files", b"files", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "files", b"files", "taint", b"taint", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

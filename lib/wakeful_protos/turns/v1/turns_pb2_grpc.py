@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from wakeful_protos.turns.v1 import memory_pb2 as wakeful__protos_dot_turns_dot_v1_dot_memory__pb2
 from wakeful_protos.turns.v1 import turns_pb2 as wakeful__protos_dot_turns_dot_v1_dot_turns__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
@@ -70,6 +71,51 @@ class TurnsServiceStub:
                 request_serializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.ForkRequest.SerializeToString,
                 response_deserializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.ForkResponse.FromString,
                 _registered_method=True)
+        self.SearchMemory = channel.unary_unary(
+                '/wakeful_protos.turns.v1.TurnsService/SearchMemory',
+                request_serializer=wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.SearchMemoryRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.SearchMemoryResponse.FromString,
+                _registered_method=True)
+        self.ImportMemory = channel.unary_unary(
+                '/wakeful_protos.turns.v1.TurnsService/ImportMemory',
+                request_serializer=wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.ImportMemoryRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.ImportMemoryResponse.FromString,
+                _registered_method=True)
+        self.ListNotes = channel.unary_unary(
+                '/wakeful_protos.turns.v1.TurnsService/ListNotes',
+                request_serializer=wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.ListNotesRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.ListNotesResponse.FromString,
+                _registered_method=True)
+        self.AddNote = channel.unary_unary(
+                '/wakeful_protos.turns.v1.TurnsService/AddNote',
+                request_serializer=wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.AddNoteRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.AddNoteResponse.FromString,
+                _registered_method=True)
+        self.GetMemory = channel.unary_unary(
+                '/wakeful_protos.turns.v1.TurnsService/GetMemory',
+                request_serializer=wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.GetMemoryRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.GetMemoryResponse.FromString,
+                _registered_method=True)
+        self.EditNote = channel.unary_unary(
+                '/wakeful_protos.turns.v1.TurnsService/EditNote',
+                request_serializer=wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.EditNoteRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.EditNoteResponse.FromString,
+                _registered_method=True)
+        self.ConfirmMemory = channel.unary_unary(
+                '/wakeful_protos.turns.v1.TurnsService/ConfirmMemory',
+                request_serializer=wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.ConfirmMemoryRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.ConfirmMemoryResponse.FromString,
+                _registered_method=True)
+        self.ForgetMemory = channel.unary_unary(
+                '/wakeful_protos.turns.v1.TurnsService/ForgetMemory',
+                request_serializer=wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.ForgetMemoryRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.ForgetMemoryResponse.FromString,
+                _registered_method=True)
+        self.TestMemory = channel.unary_unary(
+                '/wakeful_protos.turns.v1.TurnsService/TestMemory',
+                request_serializer=wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.TestMemoryRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.TestMemoryResponse.FromString,
+                _registered_method=True)
         self.ChangePermissions = channel.unary_unary(
                 '/wakeful_protos.turns.v1.TurnsService/ChangePermissions',
                 request_serializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.ChangePermissionsRequest.SerializeToString,
@@ -131,6 +177,69 @@ class TurnsServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def SearchMemory(self, request, context):
+        """Searches past conversation, notes and imported records.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ImportMemory(self, request, context):
+        """Adds records to a session's memory. One replaces the record that has its id.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListNotes(self, request, context):
+        """Pages through the notes, latest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AddNote(self, request, context):
+        """Writes a trusted note. The same text again gives the same note.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetMemory(self, request, context):
+        """Returns the whole of an entry.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EditNote(self, request, context):
+        """Replaces a note's text. An untrusted note stays so.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ConfirmMemory(self, request, context):
+        """Makes an entry trusted, so that every private session can find it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ForgetMemory(self, request, context):
+        """Takes an entry out of memory. A message stays in its session's journal.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def TestMemory(self, request, context):
+        """Tries the embedder and the reranker.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ChangePermissions(self, request, context):
         """Adds and removes standing permissions, and returns all that there are.
         """
@@ -175,6 +284,51 @@ def add_TurnsServiceServicer_to_server(servicer, server):
                     servicer.Fork,
                     request_deserializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.ForkRequest.FromString,
                     response_serializer=wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.ForkResponse.SerializeToString,
+            ),
+            'SearchMemory': grpc.unary_unary_rpc_method_handler(
+                    servicer.SearchMemory,
+                    request_deserializer=wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.SearchMemoryRequest.FromString,
+                    response_serializer=wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.SearchMemoryResponse.SerializeToString,
+            ),
+            'ImportMemory': grpc.unary_unary_rpc_method_handler(
+                    servicer.ImportMemory,
+                    request_deserializer=wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.ImportMemoryRequest.FromString,
+                    response_serializer=wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.ImportMemoryResponse.SerializeToString,
+            ),
+            'ListNotes': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListNotes,
+                    request_deserializer=wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.ListNotesRequest.FromString,
+                    response_serializer=wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.ListNotesResponse.SerializeToString,
+            ),
+            'AddNote': grpc.unary_unary_rpc_method_handler(
+                    servicer.AddNote,
+                    request_deserializer=wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.AddNoteRequest.FromString,
+                    response_serializer=wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.AddNoteResponse.SerializeToString,
+            ),
+            'GetMemory': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetMemory,
+                    request_deserializer=wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.GetMemoryRequest.FromString,
+                    response_serializer=wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.GetMemoryResponse.SerializeToString,
+            ),
+            'EditNote': grpc.unary_unary_rpc_method_handler(
+                    servicer.EditNote,
+                    request_deserializer=wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.EditNoteRequest.FromString,
+                    response_serializer=wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.EditNoteResponse.SerializeToString,
+            ),
+            'ConfirmMemory': grpc.unary_unary_rpc_method_handler(
+                    servicer.ConfirmMemory,
+                    request_deserializer=wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.ConfirmMemoryRequest.FromString,
+                    response_serializer=wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.ConfirmMemoryResponse.SerializeToString,
+            ),
+            'ForgetMemory': grpc.unary_unary_rpc_method_handler(
+                    servicer.ForgetMemory,
+                    request_deserializer=wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.ForgetMemoryRequest.FromString,
+                    response_serializer=wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.ForgetMemoryResponse.SerializeToString,
+            ),
+            'TestMemory': grpc.unary_unary_rpc_method_handler(
+                    servicer.TestMemory,
+                    request_deserializer=wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.TestMemoryRequest.FromString,
+                    response_serializer=wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.TestMemoryResponse.SerializeToString,
             ),
             'ChangePermissions': grpc.unary_unary_rpc_method_handler(
                     servicer.ChangePermissions,
@@ -372,6 +526,249 @@ class TurnsService:
             '/wakeful_protos.turns.v1.TurnsService/Fork',
             wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.ForkRequest.SerializeToString,
             wakeful__protos_dot_turns_dot_v1_dot_turns__pb2.ForkResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SearchMemory(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.turns.v1.TurnsService/SearchMemory',
+            wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.SearchMemoryRequest.SerializeToString,
+            wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.SearchMemoryResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ImportMemory(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.turns.v1.TurnsService/ImportMemory',
+            wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.ImportMemoryRequest.SerializeToString,
+            wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.ImportMemoryResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListNotes(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.turns.v1.TurnsService/ListNotes',
+            wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.ListNotesRequest.SerializeToString,
+            wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.ListNotesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AddNote(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.turns.v1.TurnsService/AddNote',
+            wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.AddNoteRequest.SerializeToString,
+            wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.AddNoteResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetMemory(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.turns.v1.TurnsService/GetMemory',
+            wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.GetMemoryRequest.SerializeToString,
+            wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.GetMemoryResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EditNote(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.turns.v1.TurnsService/EditNote',
+            wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.EditNoteRequest.SerializeToString,
+            wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.EditNoteResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ConfirmMemory(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.turns.v1.TurnsService/ConfirmMemory',
+            wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.ConfirmMemoryRequest.SerializeToString,
+            wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.ConfirmMemoryResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ForgetMemory(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.turns.v1.TurnsService/ForgetMemory',
+            wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.ForgetMemoryRequest.SerializeToString,
+            wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.ForgetMemoryResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def TestMemory(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.turns.v1.TurnsService/TestMemory',
+            wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.TestMemoryRequest.SerializeToString,
+            wakeful__protos_dot_turns_dot_v1_dot_memory__pb2.TestMemoryResponse.FromString,
             options,
             channel_credentials,
             insecure,

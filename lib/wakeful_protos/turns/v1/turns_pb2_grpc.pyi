@@ -5,6 +5,7 @@ isort:skip_file
 
 from collections import abc as _abc
 from grpc import aio as _aio
+from wakeful_protos.turns.v1 import memory_pb2 as _memory_pb2
 from wakeful_protos.turns.v1 import turns_pb2 as _turns_pb2
 import abc as _abc_1
 import grpc as _grpc
@@ -49,6 +50,24 @@ class TurnsServiceStub:
     """Rebuilds the request that a `model_requested` event is the receipt for."""
     Fork: _grpc.UnaryUnaryMultiCallable[_turns_pb2.ForkRequest, _turns_pb2.ForkResponse]
     """Creates a session from another's folded state."""
+    SearchMemory: _grpc.UnaryUnaryMultiCallable[_memory_pb2.SearchMemoryRequest, _memory_pb2.SearchMemoryResponse]
+    """Searches past conversation, notes and imported records."""
+    ImportMemory: _grpc.UnaryUnaryMultiCallable[_memory_pb2.ImportMemoryRequest, _memory_pb2.ImportMemoryResponse]
+    """Adds records to a session's memory. One replaces the record that has its id."""
+    ListNotes: _grpc.UnaryUnaryMultiCallable[_memory_pb2.ListNotesRequest, _memory_pb2.ListNotesResponse]
+    """Pages through the notes, latest first."""
+    AddNote: _grpc.UnaryUnaryMultiCallable[_memory_pb2.AddNoteRequest, _memory_pb2.AddNoteResponse]
+    """Writes a trusted note. The same text again gives the same note."""
+    GetMemory: _grpc.UnaryUnaryMultiCallable[_memory_pb2.GetMemoryRequest, _memory_pb2.GetMemoryResponse]
+    """Returns the whole of an entry."""
+    EditNote: _grpc.UnaryUnaryMultiCallable[_memory_pb2.EditNoteRequest, _memory_pb2.EditNoteResponse]
+    """Replaces a note's text. An untrusted note stays so."""
+    ConfirmMemory: _grpc.UnaryUnaryMultiCallable[_memory_pb2.ConfirmMemoryRequest, _memory_pb2.ConfirmMemoryResponse]
+    """Makes an entry trusted, so that every private session can find it."""
+    ForgetMemory: _grpc.UnaryUnaryMultiCallable[_memory_pb2.ForgetMemoryRequest, _memory_pb2.ForgetMemoryResponse]
+    """Takes an entry out of memory. A message stays in its session's journal."""
+    TestMemory: _grpc.UnaryUnaryMultiCallable[_memory_pb2.TestMemoryRequest, _memory_pb2.TestMemoryResponse]
+    """Tries the embedder and the reranker."""
     ChangePermissions: _grpc.UnaryUnaryMultiCallable[_turns_pb2.ChangePermissionsRequest, _turns_pb2.ChangePermissionsResponse]
     """Adds and removes standing permissions, and returns all that there are."""
 
@@ -73,6 +92,24 @@ class TurnsServiceAsyncStub(TurnsServiceStub):
     """Rebuilds the request that a `model_requested` event is the receipt for."""
     Fork: _aio.UnaryUnaryMultiCallable[_turns_pb2.ForkRequest, _turns_pb2.ForkResponse]  # type: ignore[assignment]
     """Creates a session from another's folded state."""
+    SearchMemory: _aio.UnaryUnaryMultiCallable[_memory_pb2.SearchMemoryRequest, _memory_pb2.SearchMemoryResponse]  # type: ignore[assignment]
+    """Searches past conversation, notes and imported records."""
+    ImportMemory: _aio.UnaryUnaryMultiCallable[_memory_pb2.ImportMemoryRequest, _memory_pb2.ImportMemoryResponse]  # type: ignore[assignment]
+    """Adds records to a session's memory. One replaces the record that has its id."""
+    ListNotes: _aio.UnaryUnaryMultiCallable[_memory_pb2.ListNotesRequest, _memory_pb2.ListNotesResponse]  # type: ignore[assignment]
+    """Pages through the notes, latest first."""
+    AddNote: _aio.UnaryUnaryMultiCallable[_memory_pb2.AddNoteRequest, _memory_pb2.AddNoteResponse]  # type: ignore[assignment]
+    """Writes a trusted note. The same text again gives the same note."""
+    GetMemory: _aio.UnaryUnaryMultiCallable[_memory_pb2.GetMemoryRequest, _memory_pb2.GetMemoryResponse]  # type: ignore[assignment]
+    """Returns the whole of an entry."""
+    EditNote: _aio.UnaryUnaryMultiCallable[_memory_pb2.EditNoteRequest, _memory_pb2.EditNoteResponse]  # type: ignore[assignment]
+    """Replaces a note's text. An untrusted note stays so."""
+    ConfirmMemory: _aio.UnaryUnaryMultiCallable[_memory_pb2.ConfirmMemoryRequest, _memory_pb2.ConfirmMemoryResponse]  # type: ignore[assignment]
+    """Makes an entry trusted, so that every private session can find it."""
+    ForgetMemory: _aio.UnaryUnaryMultiCallable[_memory_pb2.ForgetMemoryRequest, _memory_pb2.ForgetMemoryResponse]  # type: ignore[assignment]
+    """Takes an entry out of memory. A message stays in its session's journal."""
+    TestMemory: _aio.UnaryUnaryMultiCallable[_memory_pb2.TestMemoryRequest, _memory_pb2.TestMemoryResponse]  # type: ignore[assignment]
+    """Tries the embedder and the reranker."""
     ChangePermissions: _aio.UnaryUnaryMultiCallable[_turns_pb2.ChangePermissionsRequest, _turns_pb2.ChangePermissionsResponse]  # type: ignore[assignment]
     """Adds and removes standing permissions, and returns all that there are."""
 
@@ -136,6 +173,78 @@ class TurnsServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_turns_pb2.ForkResponse, _abc.Awaitable[_turns_pb2.ForkResponse]]:
         """Creates a session from another's folded state."""
+
+    @_abc_1.abstractmethod
+    def SearchMemory(
+        self,
+        request: _memory_pb2.SearchMemoryRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_memory_pb2.SearchMemoryResponse, _abc.Awaitable[_memory_pb2.SearchMemoryResponse]]:
+        """Searches past conversation, notes and imported records."""
+
+    @_abc_1.abstractmethod
+    def ImportMemory(
+        self,
+        request: _memory_pb2.ImportMemoryRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_memory_pb2.ImportMemoryResponse, _abc.Awaitable[_memory_pb2.ImportMemoryResponse]]:
+        """Adds records to a session's memory. One replaces the record that has its id."""
+
+    @_abc_1.abstractmethod
+    def ListNotes(
+        self,
+        request: _memory_pb2.ListNotesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_memory_pb2.ListNotesResponse, _abc.Awaitable[_memory_pb2.ListNotesResponse]]:
+        """Pages through the notes, latest first."""
+
+    @_abc_1.abstractmethod
+    def AddNote(
+        self,
+        request: _memory_pb2.AddNoteRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_memory_pb2.AddNoteResponse, _abc.Awaitable[_memory_pb2.AddNoteResponse]]:
+        """Writes a trusted note. The same text again gives the same note."""
+
+    @_abc_1.abstractmethod
+    def GetMemory(
+        self,
+        request: _memory_pb2.GetMemoryRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_memory_pb2.GetMemoryResponse, _abc.Awaitable[_memory_pb2.GetMemoryResponse]]:
+        """Returns the whole of an entry."""
+
+    @_abc_1.abstractmethod
+    def EditNote(
+        self,
+        request: _memory_pb2.EditNoteRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_memory_pb2.EditNoteResponse, _abc.Awaitable[_memory_pb2.EditNoteResponse]]:
+        """Replaces a note's text. An untrusted note stays so."""
+
+    @_abc_1.abstractmethod
+    def ConfirmMemory(
+        self,
+        request: _memory_pb2.ConfirmMemoryRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_memory_pb2.ConfirmMemoryResponse, _abc.Awaitable[_memory_pb2.ConfirmMemoryResponse]]:
+        """Makes an entry trusted, so that every private session can find it."""
+
+    @_abc_1.abstractmethod
+    def ForgetMemory(
+        self,
+        request: _memory_pb2.ForgetMemoryRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_memory_pb2.ForgetMemoryResponse, _abc.Awaitable[_memory_pb2.ForgetMemoryResponse]]:
+        """Takes an entry out of memory. A message stays in its session's journal."""
+
+    @_abc_1.abstractmethod
+    def TestMemory(
+        self,
+        request: _memory_pb2.TestMemoryRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_memory_pb2.TestMemoryResponse, _abc.Awaitable[_memory_pb2.TestMemoryResponse]]:
+        """Tries the embedder and the reranker."""
 
     @_abc_1.abstractmethod
     def ChangePermissions(

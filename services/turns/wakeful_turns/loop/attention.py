@@ -16,7 +16,7 @@ BURST_MICROS = 1_500_000
 
 _MOST_OVERHEARD = 100
 _LONGEST_OVERHEARD = 500
-_RELAYED = "sessions.send"
+RELAYED = "sessions.send"
 
 
 def decided(state: State, event: Event) -> None:
@@ -35,7 +35,7 @@ def decided(state: State, event: Event) -> None:
 
 
 def relayed(state: State, event: Event) -> None:
-    _overhear(state, _RELAYED, "", event.relayed.text, micros_of(event))
+    _overhear(state, RELAYED, "", event.relayed.text, micros_of(event))
 
 
 def _overhear(state: State, source: str, author: str, text: str, micros: int) -> None:
@@ -66,7 +66,7 @@ def overheard_text(state: State, rules: Rules) -> str:
     left = rules.room // 4 * BYTES_PER_TOKEN
     for one in reversed(state.standing.overheard):
         who = (
-            rules.text("note.yourself") if one.taint == _RELAYED else speaker(one.taint, one.author)
+            rules.text("note.yourself") if one.taint == RELAYED else speaker(one.taint, one.author)
         )
         line = f"{clock_time(one.micros)} {who}: {one.text}"
         if (left := left - len(line.encode())) < 0:

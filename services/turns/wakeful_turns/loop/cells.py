@@ -78,7 +78,7 @@ def abandon(state: State, turn: Turn, rules: Rules) -> Event | None:
     return _closed(turn, rules) if state.open_call() else None
 
 
-def speech(state: State, rules: Rules, text: str, files: Sequence[File]) -> Event:
+def speech(state: State, rules: Rules, text: str, files: Sequence[File], taint: str = "") -> Event:
     """Raises `RefusedError` if the running cell may not say this."""
     turn = acting_turn(state)
     if turn.messages >= rules.budgets.messages + len(state.running):
@@ -87,7 +87,7 @@ def speech(state: State, rules: Rules, text: str, files: Sequence[File]) -> Even
         AttemptId(input_id=input_id, attempt=item.admitted.attempt)
         for input_id, item in state.running.items()
     ]
-    return Event(spoke=pb.Spoke(text=text, answers=answers, files=files))
+    return Event(spoke=pb.Spoke(text=text, answers=answers, files=files, taint=taint))
 
 
 def _closed(turn: Turn, rules: Rules) -> Event:
