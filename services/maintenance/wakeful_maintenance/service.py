@@ -1,30 +1,86 @@
 """The maintenance service, put together."""
 
+import asyncio
+import logging
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 
-from wakeful.errors import NotFoundError
-from wakeful.rpc.methods import Caller
+from wakeful.database import connected
+from wakeful.errors import DeadlineError, UnavailableError
+from wakeful.journal.reading import Reader
+from wakeful.rpc.health import Readiness
+from wakeful.rpc.replicas import replicas_of
 from wakeful.rpc.server import serving
 from wakeful.settings import Settings
+from wakeful.tasks import in_background
+from wakeful.telemetry import metering, tracing
+from wakeful_maintenance import repairs
+from wakeful_maintenance.means import Means
+from wakeful_maintenance.observer import Observer
+from wakeful_maintenance.releases import Releases
+from wakeful_maintenance.servicer import MaintenanceServicer
 from wakeful_protos.maintenance.v1 import maintenance_pb2 as api
 
+log = logging.getLogger("wakeful.maintenance")
+
+ROUND_SECONDS = 1.0
+
 _SERVICE = api.DESCRIPTOR.services_by_name["MaintenanceService"]
+_SECONDS_AFTER_A_BUG = 5
 
 
-class MaintenanceServicer:
-    async def ListCases(
-        self, request: api.ListCasesRequest, caller: Caller
-    ) -> api.ListCasesResponse:
-        return api.ListCasesResponse()
+class Rounds:
+    def __init__(self, means: Means) -> None:
+        self._means = means
+        self._observer = Observer(means)
+        self.faults: list[str] = []
 
-    async def GetCase(self, request: object, caller: Caller) -> None:
-        raise NotFoundError("There is no such case.")
-
-    GetRepair = RequestRepair = LeaveUnchanged = AnswerMissed = GetCase
+    async def keep_going(self) -> None:
+        while True:
+            try:
+                await self._observer.observe()
+                await repairs.attend(self._means)
+            except (UnavailableError, DeadlineError):
+                # `wakeful status` names what is down, and the cursors keep the place.
+                await asyncio.sleep(ROUND_SECONDS)
+            except Exception as error:
+                log.exception("A round of maintenance failed")
+                self.faults = [
+                    f"Maintenance fails with {type(error).__name__}, so no repair may start. "
+                    "Its log has the details."
+                ]
+                await asyncio.sleep(_SECONDS_AFTER_A_BUG)
+            else:
+                self.faults = []
+                await asyncio.sleep(0 if self._observer.behind else ROUND_SECONDS)
 
 
 @asynccontextmanager
 async def running(settings: Settings) -> AsyncIterator[None]:
-    async with serving("maintenance", settings, _SERVICE, [MaintenanceServicer()]):
-        yield
+    async with AsyncExitStack() as stack:
+        tracer = await stack.enter_async_context(tracing("maintenance"))
+        meter = await stack.enter_async_context(metering("maintenance"))
+        database = await stack.enter_async_context(connected(settings))
+        means = Means(
+            settings.repair,
+            database,
+            Reader(database),
+            Releases(await stack.enter_async_context(replicas_of(settings, "releases"))),
+            await stack.enter_async_context(replicas_of(settings, "admission")),
+            tracer,
+            meter.create_counter("wakeful.cases", "{case}", "Cases that entered a state."),
+        )
+        rounds = Rounds(means)
+        servicers = [MaintenanceServicer(means, settings.redact)]
+        await stack.enter_async_context(
+            serving(
+                "maintenance",
+                settings,
+                _SERVICE,
+                servicers,
+                faults=lambda: rounds.faults,
+                ready=Readiness(database),
+            )
+        )
+        async with in_background(rounds.keep_going()):
+            yield

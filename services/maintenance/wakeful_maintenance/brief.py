@@ -1,0 +1,175 @@
+"""A repair's prompt: all that it needs, and nothing that an outsider wrote.
+
+Whatever came from a message, a hook or a tainted cell only chooses among the host's words and the
+release's. The template is given nothing else.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from wakeful.behavior import contents
+from wakeful.behavior.release import CONTRACT, HOOK, text_of
+from wakeful_maintenance import symptoms, wording
+from wakeful_maintenance.cases import OpenFailure
+from wakeful_maintenance.failures import detail_of
+from wakeful_maintenance.means import Means
+from wakeful_maintenance.messages import Message, messages
+from wakeful_protos.journal.v1.attention_pb2 import Heed
+from wakeful_protos.maintenance.v1 import case_pb2 as pb
+from wakeful_protos.releases.v1.gate_pb2 import Symptom
+from wakeful_protos.releases.v1.release_pb2 import Release
+
+_SOURCES = ("discord.mention", "discord.dm", "discord.reply", "discord.ambient")
+_QUOTED_WORD = re.compile(r"'(\w{1,40})'")
+_MOST_LINES = 8
+_MOST_QUOTES = 3
+_MOST_FILES_NAMED = 40
+_LONGEST_LITERAL = 40
+_LONGEST_QUOTE = 1500
+_LONGEST_REQUEST = 6000
+_SOURCE_CHARACTERS = 18_000
+
+
+@dataclass(frozen=True)
+class Subject:
+    kind: pb.CaseKind.ValueType
+    title: str
+    repair_id: int
+    # Newest first.
+    failures: Sequence[OpenFailure]
+    # How its earlier repairs went, in the host's words.
+    earlier: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Brief:
+    text: str
+    taint: list[str]
+    quotes_private: bool
+    # Of the inputs that failed.
+    traceparents: list[str]
+
+
+async def compose(means: Means, subject: Subject) -> Brief:
+    release = await means.releases.get((await means.releases.active()).release_id)
+    kind, latest = subject.kind, subject.failures[0]
+    about = await messages(means.database, (one.failure.input_id for one in subject.failures))
+    taint = list(dict.fromkeys(each for one in subject.failures for each in one.failure.taint))
+    quoted = _quotable(subject)
+
+    failed_in, symptom = release, Symptom()
+    if kind in (pb.CASE_KIND_HOOK, pb.CASE_KIND_SKILL):
+        failed_in = await means.releases.get(latest.failure.release_id)
+        symptom = _symptom(latest, failed_in)
+    places = [symptoms.place_of(frame, failed_in) for frame in symptom.frames]
+    paths = _in_question(kind, release, [path for path, _, _ in reversed(places)])
+    target = next((path for path in paths if path.endswith(".py")), "skills/NAME/__init__.py")
+    sources = _excerpts(release, paths)
+    lines = Counter(
+        _describe(one, about.get(one.failure.input_id), release, paths) for one in subject.failures
+    )
+    text = wording.render(
+        "brief.md",
+        kind=pb.CaseKind.Name(kind).removeprefix("CASE_KIND_").lower(),
+        title=subject.title,
+        request=latest.event.input_admitted.text[:_LONGEST_REQUEST],
+        quotes=[detail_of(one.event)[-_LONGEST_QUOTE:] for one in quoted],
+        failures=[f"{count}x {line}" for line, count in lines.most_common(_MOST_LINES)],
+        frames=[(frame, line) for frame, (*_, line) in zip(symptom.frames, places, strict=True)],
+        hung=symptom.kind == "hung",
+        withheld=bool(taint or latest.failure.expected),
+        tainted=bool(taint),
+        earlier=subject.earlier,
+        sources=sources.items(),
+        others=[path for path in contents(release) if path not in sources][:_MOST_FILES_NAMED],
+        hook=HOOK in paths,
+        target=target,
+        module=target.removesuffix(".py")
+        .removesuffix("/__init__")
+        .replace("/", ".")
+        .replace("-", "_"),
+        check=f"checks/test_repair_{subject.repair_id}.py",
+    )
+    private = kind == pb.CASE_KIND_REQUEST or any(one.private for one in quoted)
+    return Brief(text, taint, private, [one.admitted.traceparent for one in about.values()])
+
+
+def _quotable(subject: Subject) -> list[OpenFailure]:
+    """A throwaway cell is in no release, so only quoting it can say what went wrong."""
+    clean = [one for one in subject.failures if not one.failure.taint]
+    return clean[:_MOST_QUOTES] if subject.kind == pb.CASE_KIND_CELL else []
+
+
+def _symptom(failure: OpenFailure, release: Release) -> Symptom:
+    if failure.failure.in_skill:
+        return symptoms.of_cell(failure.event.cell_finished, release)
+    return symptoms.of_hook(failure.event.attention_decided.attention.fault, release)
+
+
+def _in_question(kind: int, release: Release, failing: Sequence[str]) -> list[str]:
+    """The files to show, those that matter most first."""
+    if kind == pb.CASE_KIND_CELL:
+        return [path for path in contents(release) if path.endswith("/SKILL.md")]
+    if kind == pb.CASE_KIND_SKILL:
+        folder = "/".join(failing[0].split("/")[:2])
+        paths = [*failing, f"{folder}/SKILL.md", *symptoms.paths_under(release, f"{folder}/")]
+    else:
+        paths = [CONTRACT, *failing, HOOK, *symptoms.paths_under(release, "hooks/")]
+        paths += symptoms.paths_under(release, "skills/") if kind == pb.CASE_KIND_REQUEST else []
+    return [path for path in dict.fromkeys(paths) if path in contents(release)]
+
+
+def _excerpts(release: Release, paths: Sequence[str]) -> dict[str, str]:
+    """Whole files, as many as fit. The draft has the rest."""
+    files, shown, left = contents(release), {}, _SOURCE_CHARACTERS
+    for path in paths:
+        text = text_of(files[path])
+        if text and len(text) <= left:
+            shown[path], left = text.strip("\n"), left - len(text)
+    return shown
+
+
+def _describe(
+    open_failure: OpenFailure, message: Message | None, release: Release, paths: Sequence[str]
+) -> str:
+    failure, detail = open_failure.failure, detail_of(open_failure.event)
+    files = contents(release)
+    facts = ["a cell"]
+    if failure.expected and message:
+        known = symptoms.literals(release, paths)
+        facts = _about_message(message, known)
+        if not message.attention.HasField("fault"):
+            facts.append(_about_decision(message, failure.expected, known))
+            return ", ".join(facts)
+    words = {word for path in paths for word in re.findall(rb"\w+", files[path])}
+    named = _QUOTED_WORD.findall(detail.strip().rpartition("\n")[2])[-1:]
+    facts += [f"the error names `{word}`" for word in named if word.encode() in words]
+    return ", ".join(facts)
+
+
+def _about_message(message: Message, known: Sequence[str]) -> list[str]:
+    admitted = message.admitted
+    text, source = admitted.text, admitted.source
+    facts = [
+        f"source `{source}`" if source in (*_SOURCES, *known) else "a source that is withheld",
+        "addressed" if admitted.addressed else "not addressed",
+        "from a bot" if admitted.origin.from_bot else "not from a bot",
+        f"{len(text)} characters in {len(text.split())} words",
+    ]
+    if not admitted.origin.author:
+        facts.append("`author` is empty")
+    if not text.isascii():
+        facts.append("not all ASCII")
+    short = (each for each in known if each.strip() and len(each) <= _LONGEST_LITERAL)
+    if held := [repr(each) for each in short if each in text][:_MOST_LINES]:
+        facts.append(f"of the hook's own strings it holds {' '.join(held)}")
+    return facts
+
+
+def _about_decision(message: Message, expected: str, known: Sequence[str]) -> str:
+    attention = message.attention
+    heed = Heed.Name(attention.heed).removeprefix("HEED_").lower()
+    reason = f" with the reason {attention.reason!r}" if attention.reason in known else ""
+    return f"decided as `{heed}`{reason}, where `{expected}` was expected"
