@@ -10,7 +10,7 @@ import orjson
 from wakeful.database import Queryable
 from wakeful.notices import raise_notice
 from wakeful.repair_settings import RepairSettings
-from wakeful_maintenance import queries
+from wakeful_maintenance import faults, queries
 from wakeful_maintenance.failures import Failure
 from wakeful_maintenance.means import Means
 from wakeful_maintenance.patterns import Pattern
@@ -95,7 +95,15 @@ class Cases:
 
     async def _tell(self, case_id: int, pattern: Pattern, latest: Failure) -> None:
         text = f"{pattern.title}. {pattern.advice} See `wakeful cases show {case_id}`."
-        await raise_notice(self.transaction, text, session=latest.session, input_id=latest.input_id)
+        # Its inputs are in the inbox, which alerts the operator's DM by itself.
+        alerted = faults.ends_turns(pattern)
+        await raise_notice(
+            self.transaction,
+            text,
+            session=latest.session,
+            input_id=latest.input_id,
+            alerted=alerted,
+        )
 
     async def overrule(self, flags: Mapping[str, str]) -> None:
         """Forget the failures that these flags, or their withdrawal, have made void."""

@@ -51,6 +51,10 @@ def in_turn(reason: str) -> Pattern | None:
     return _BY_REASON.get(reason, _PROVIDER if reason.startswith("provider_") else None)
 
 
+def ends_turns(pattern: Pattern) -> bool:
+    return pattern in (_PROVIDER, *_BY_REASON.values())
+
+
 def in_cell(finished: CellFinished) -> Pattern | None:
     if finished.status == CELL_STATUS_LIMIT:
         return _LIMIT
