@@ -30,6 +30,7 @@ from wakeful.context_settings import ContextSettings
 from wakeful.errors import InvalidError
 from wakeful.home import Home
 from wakeful.memory_settings import MemorySettings
+from wakeful.repair_settings import RepairSettings
 from wakeful.route_settings import Route
 from wakeful.rpc.settings import ClusterSettings, joined
 from wakeful.setting_types import Count, Credential, HttpUrl, Port, PostgresUrl, Seconds, Section
@@ -142,6 +143,7 @@ class Settings(BaseSettings):
     mcp: McpSettings = McpSettings()
     android: AndroidSettings = AndroidSettings()
     attention: AttentionSettings = AttentionSettings()
+    repair: RepairSettings = RepairSettings()
     discord: DiscordSettings = DiscordSettings()
     gateway: GatewaySettings = GatewaySettings()
     database: DatabaseSettings = DatabaseSettings()

@@ -35,8 +35,10 @@ async def browser():
 
 
 @pytest.fixture
-def open_console(stack, browser):  # noqa: F811
+def open_console(stack, browser, monkeypatch):  # noqa: F811
     """Starts the services with a script and settings, and signs a tab in."""
+    # Or its notices and repairs would come onto the page at a time of their own.
+    monkeypatch.setattr("wakeful_maintenance.service.ROUND_SECONDS", 3600)
 
     async def start(script=None, settings=None):
         settings = {"gateway.http_port": free_port(), "model.tries": 1, **(settings or {})}

@@ -12,6 +12,7 @@ from wakeful_cli import terminal
 from wakeful_cli.grammar import (
     backups,
     behavior,
+    cases,
     effects,
     history,
     inputs,
@@ -34,7 +35,7 @@ _PANELS = {
     "Talk": [inputs, sessions, memory, schedules],
     "Decide what the agent may do": [effects, permissions],
     "Give it tools": [mcp, packages],
-    "Shape its behavior": [behavior],
+    "Shape its behavior": [behavior, cases],
     "Run Wakeful": [installation, service, tokens, spend],
     "Keep and replay": [backups, history, tracing],
 }

@@ -19,6 +19,7 @@ from wakeful_gateway import ports
 from wakeful_gateway.admission import Admission
 from wakeful_gateway.auth import TokenCheck
 from wakeful_gateway.behavior import BehaviorServicer
+from wakeful_gateway.cases import CasesServicer
 from wakeful_gateway.channels.faults import DeliveryReader
 from wakeful_gateway.channels.keeper import Gateway, keepers
 from wakeful_gateway.configuring import ConfiguringServicer
@@ -78,6 +79,7 @@ async def running(settings: Settings) -> AsyncIterator[None]:
             SchedulesServicer(admission),
             EffectsServicer(admission, database, reader, peers["turns"]),
             BehaviorServicer(admission, reader, peers["releases"]),
+            CasesServicer(peers["maintenance"]),
             HistoryServicer(reader, peers["turns"]),
             MemoryServicer(peers["turns"]),
             NoticesServicer(database),

@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from wakeful_protos.gateway.v1 import cases_pb2 as wakeful__protos_dot_gateway_dot_v1_dot_cases__pb2
 from wakeful_protos.gateway.v1 import operator_pb2 as wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2
 from wakeful_protos.gateway.v1 import schedules_pb2 as wakeful__protos_dot_gateway_dot_v1_dot_schedules__pb2
 from wakeful_protos.gateway.v1 import token_pb2 as wakeful__protos_dot_gateway_dot_v1_dot_token__pb2
@@ -316,6 +317,21 @@ class OperatorServiceStub:
                 '/wakeful_protos.gateway.v1.OperatorService/DiffReleases',
                 request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.DiffReleasesRequest.SerializeToString,
                 response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.DiffReleasesResponse.FromString,
+                _registered_method=True)
+        self.ListCases = channel.unary_unary(
+                '/wakeful_protos.gateway.v1.OperatorService/ListCases',
+                request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_cases__pb2.ListCasesRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_cases__pb2.ListCasesResponse.FromString,
+                _registered_method=True)
+        self.GetCase = channel.unary_unary(
+                '/wakeful_protos.gateway.v1.OperatorService/GetCase',
+                request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_cases__pb2.GetCaseRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_cases__pb2.GetCaseResponse.FromString,
+                _registered_method=True)
+        self.AnswerMissed = channel.unary_unary(
+                '/wakeful_protos.gateway.v1.OperatorService/AnswerMissed',
+                request_serializer=wakeful__protos_dot_gateway_dot_v1_dot_cases__pb2.AnswerMissedRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_cases__pb2.AnswerMissedResponse.FromString,
                 _registered_method=True)
         self.ListNotices = channel.unary_unary(
                 '/wakeful_protos.gateway.v1.OperatorService/ListNotices',
@@ -732,6 +748,27 @@ class OperatorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListCases(self, request, context):
+        """Pages through the cases, which are groups of like failures, newest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetCase(self, request, context):
+        """Returns a case with its latest failures, its repairs, and its failures over time.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AnswerMissed(self, request, context):
+        """Retries the messages that were wrongly ignored before a case's repair. Safe to repeat.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListNotices(self, request, context):
         """Lists the latest notices that have not been dismissed, newest first.
         """
@@ -1023,6 +1060,21 @@ def add_OperatorServiceServicer_to_server(servicer, server):
                     servicer.DiffReleases,
                     request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.DiffReleasesRequest.FromString,
                     response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.DiffReleasesResponse.SerializeToString,
+            ),
+            'ListCases': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListCases,
+                    request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_cases__pb2.ListCasesRequest.FromString,
+                    response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_cases__pb2.ListCasesResponse.SerializeToString,
+            ),
+            'GetCase': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetCase,
+                    request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_cases__pb2.GetCaseRequest.FromString,
+                    response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_cases__pb2.GetCaseResponse.SerializeToString,
+            ),
+            'AnswerMissed': grpc.unary_unary_rpc_method_handler(
+                    servicer.AnswerMissed,
+                    request_deserializer=wakeful__protos_dot_gateway_dot_v1_dot_cases__pb2.AnswerMissedRequest.FromString,
+                    response_serializer=wakeful__protos_dot_gateway_dot_v1_dot_cases__pb2.AnswerMissedResponse.SerializeToString,
             ),
             'ListNotices': grpc.unary_unary_rpc_method_handler(
                     servicer.ListNotices,
@@ -2525,6 +2577,87 @@ class OperatorService:
             '/wakeful_protos.gateway.v1.OperatorService/DiffReleases',
             wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.DiffReleasesRequest.SerializeToString,
             wakeful__protos_dot_gateway_dot_v1_dot_operator__pb2.DiffReleasesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListCases(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.gateway.v1.OperatorService/ListCases',
+            wakeful__protos_dot_gateway_dot_v1_dot_cases__pb2.ListCasesRequest.SerializeToString,
+            wakeful__protos_dot_gateway_dot_v1_dot_cases__pb2.ListCasesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetCase(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.gateway.v1.OperatorService/GetCase',
+            wakeful__protos_dot_gateway_dot_v1_dot_cases__pb2.GetCaseRequest.SerializeToString,
+            wakeful__protos_dot_gateway_dot_v1_dot_cases__pb2.GetCaseResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AnswerMissed(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wakeful_protos.gateway.v1.OperatorService/AnswerMissed',
+            wakeful__protos_dot_gateway_dot_v1_dot_cases__pb2.AnswerMissedRequest.SerializeToString,
+            wakeful__protos_dot_gateway_dot_v1_dot_cases__pb2.AnswerMissedResponse.FromString,
             options,
             channel_credentials,
             insecure,

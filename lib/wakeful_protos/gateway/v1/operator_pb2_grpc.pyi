@@ -5,6 +5,7 @@ isort:skip_file
 
 from collections import abc as _abc
 from grpc import aio as _aio
+from wakeful_protos.gateway.v1 import cases_pb2 as _cases_pb2
 from wakeful_protos.gateway.v1 import operator_pb2 as _operator_pb2
 from wakeful_protos.gateway.v1 import schedules_pb2 as _schedules_pb2
 from wakeful_protos.gateway.v1 import token_pb2 as _token_pb2
@@ -171,6 +172,12 @@ class OperatorServiceStub:
     """Pages through who changed the active release and why, newest first."""
     DiffReleases: _grpc.UnaryUnaryMultiCallable[_operator_pb2.DiffReleasesRequest, _operator_pb2.DiffReleasesResponse]
     """Compares two releases."""
+    ListCases: _grpc.UnaryUnaryMultiCallable[_cases_pb2.ListCasesRequest, _cases_pb2.ListCasesResponse]
+    """Pages through the cases, which are groups of like failures, newest first."""
+    GetCase: _grpc.UnaryUnaryMultiCallable[_cases_pb2.GetCaseRequest, _cases_pb2.GetCaseResponse]
+    """Returns a case with its latest failures, its repairs, and its failures over time."""
+    AnswerMissed: _grpc.UnaryUnaryMultiCallable[_cases_pb2.AnswerMissedRequest, _cases_pb2.AnswerMissedResponse]
+    """Retries the messages that were wrongly ignored before a case's repair. Safe to repeat."""
     ListNotices: _grpc.UnaryUnaryMultiCallable[_operator_pb2.ListNoticesRequest, _operator_pb2.ListNoticesResponse]
     """Lists the latest notices that have not been dismissed, newest first."""
     DismissNotice: _grpc.UnaryUnaryMultiCallable[_operator_pb2.DismissNoticeRequest, _operator_pb2.DismissNoticeResponse]
@@ -316,6 +323,12 @@ class OperatorServiceAsyncStub(OperatorServiceStub):
     """Pages through who changed the active release and why, newest first."""
     DiffReleases: _aio.UnaryUnaryMultiCallable[_operator_pb2.DiffReleasesRequest, _operator_pb2.DiffReleasesResponse]  # type: ignore[assignment]
     """Compares two releases."""
+    ListCases: _aio.UnaryUnaryMultiCallable[_cases_pb2.ListCasesRequest, _cases_pb2.ListCasesResponse]  # type: ignore[assignment]
+    """Pages through the cases, which are groups of like failures, newest first."""
+    GetCase: _aio.UnaryUnaryMultiCallable[_cases_pb2.GetCaseRequest, _cases_pb2.GetCaseResponse]  # type: ignore[assignment]
+    """Returns a case with its latest failures, its repairs, and its failures over time."""
+    AnswerMissed: _aio.UnaryUnaryMultiCallable[_cases_pb2.AnswerMissedRequest, _cases_pb2.AnswerMissedResponse]  # type: ignore[assignment]
+    """Retries the messages that were wrongly ignored before a case's repair. Safe to repeat."""
     ListNotices: _aio.UnaryUnaryMultiCallable[_operator_pb2.ListNoticesRequest, _operator_pb2.ListNoticesResponse]  # type: ignore[assignment]
     """Lists the latest notices that have not been dismissed, newest first."""
     DismissNotice: _aio.UnaryUnaryMultiCallable[_operator_pb2.DismissNoticeRequest, _operator_pb2.DismissNoticeResponse]  # type: ignore[assignment]
@@ -788,6 +801,30 @@ class OperatorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_operator_pb2.DiffReleasesResponse, _abc.Awaitable[_operator_pb2.DiffReleasesResponse]]:
         """Compares two releases."""
+
+    @_abc_1.abstractmethod
+    def ListCases(
+        self,
+        request: _cases_pb2.ListCasesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_cases_pb2.ListCasesResponse, _abc.Awaitable[_cases_pb2.ListCasesResponse]]:
+        """Pages through the cases, which are groups of like failures, newest first."""
+
+    @_abc_1.abstractmethod
+    def GetCase(
+        self,
+        request: _cases_pb2.GetCaseRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_cases_pb2.GetCaseResponse, _abc.Awaitable[_cases_pb2.GetCaseResponse]]:
+        """Returns a case with its latest failures, its repairs, and its failures over time."""
+
+    @_abc_1.abstractmethod
+    def AnswerMissed(
+        self,
+        request: _cases_pb2.AnswerMissedRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_cases_pb2.AnswerMissedResponse, _abc.Awaitable[_cases_pb2.AnswerMissedResponse]]:
+        """Retries the messages that were wrongly ignored before a case's repair. Safe to repeat."""
 
     @_abc_1.abstractmethod
     def ListNotices(

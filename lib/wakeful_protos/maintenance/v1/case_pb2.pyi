@@ -42,7 +42,7 @@ class _CaseKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_CaseKind.Val
     CASE_KIND_CELL: _CaseKind.ValueType  # 7
     """The model's own cells failed."""
     CASE_KIND_TURN: _CaseKind.ValueType  # 8
-    """Turns ended in silence, or ran out of budget. This raises a notice, not a repair."""
+    """Turns ended in silence or out of budget, or calls were refused. This raises a notice, not a repair."""
     CASE_KIND_FAULT: _CaseKind.ValueType  # 9
     """A fault that no model can fix. This raises a notice, not a repair."""
 
@@ -65,7 +65,7 @@ CASE_KIND_REQUEST: CaseKind.ValueType  # 6
 CASE_KIND_CELL: CaseKind.ValueType  # 7
 """The model's own cells failed."""
 CASE_KIND_TURN: CaseKind.ValueType  # 8
-"""Turns ended in silence, or ran out of budget. This raises a notice, not a repair."""
+"""Turns ended in silence or out of budget, or calls were refused. This raises a notice, not a repair."""
 CASE_KIND_FAULT: CaseKind.ValueType  # 9
 """A fault that no model can fix. This raises a notice, not a repair."""
 Global___CaseKind: _TypeAlias = CaseKind  # noqa: Y015
@@ -110,7 +110,7 @@ class _AssessmentEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Assessment
     ASSESSMENT_ROLLED_BACK: _Assessment.ValueType  # 4
 
 class Assessment(_Assessment, metaclass=_AssessmentEnumTypeWrapper):
-    """What later real runs say about an activated repair."""
+    """What later real runs say about an activated repair. Only a higher one replaces another."""
 
 ASSESSMENT_UNSPECIFIED: Assessment.ValueType  # 0
 """Nothing was activated."""
