@@ -1,4 +1,4 @@
-"""Two replicas of every service and a Postgres, with a proxy before each door."""
+"""Two replicas of every service and a Postgres, with a proxy on every connection between them."""
 
 import asyncio
 import json
@@ -96,14 +96,12 @@ class Cluster:
         await self.sql(source.replace(fence, "true"))
 
 
-def _free_ports(count):
+def _free_ports():
     """Below the range that outgoing connections use, so that one is still free after a restart."""
     for port in random.sample(range(20_000, 32_000), 1000):
         with suppress(OSError):
             socket.create_server(("127.0.0.1", port)).close()
             yield port
-            if not (count := count - 1):
-                return
 
 
 @asynccontextmanager
@@ -121,14 +119,17 @@ async def running(folder, disk, seed, lease_seconds):
             return world.answer(request)
 
         provider = await enter(FakeProvider(script))
-        ports = list(_free_ports(4))
-        http, grpc = ports[:2], ports[2:]
+        ports = _free_ports()
+        http, grpc = ([next(ports), next(ports)] for _ in range(2))
         targets = {"postgres": [str(database.run / ".s.PGSQL.5432")], "http": http, "grpc": grpc}
+        inner = {(service, number): next(ports) for service in NAMES for number in range(2)}
+        targets |= {f"{service} {number}": [port] for (service, number), port in inner.items()}
         proxies = {name: await enter(Proxy(found)) for name, found in targets.items()}
         url = f"postgresql://wakeful@127.0.0.1:{proxies['postgres'].port}/postgres?sslmode=disable"
         settings = model(provider) | {
             "database.url": url,
             "gateway.token": TOKEN,
+            "cluster.token": TOKEN[::-1],
             "effects.grants": '["*"]',
             "web.allow_hosts": json.dumps([world.site.host]),
             "turns.lease_seconds": lease_seconds,
@@ -136,13 +137,19 @@ async def running(folder, disk, seed, lease_seconds):
             "model.context_tokens": 8000,
             "turns.idle_seconds": 30,
         }
+        for service in NAMES:
+            doors = (proxies[f"{service} {number}"] for number in range(2))
+            settings[f"cluster.{service}"] = ",".join(f"127.0.0.1:{door.port}" for door in doors)
         wakeful = await enter(Installation(folder, settings))
         wakeful.home = Home(disk / "home")
         wakeful.home.create()
-        replicas = [Replica(wakeful, service, {}) for service in NAMES for _ in range(2)]
+        replicas = [
+            Replica(wakeful, service, {"cluster.listen": f"127.0.0.1:{port}"})
+            for (service, _), port in inner.items()
+        ]
         cluster = Cluster(wakeful, database, replicas, proxies, world, lease_seconds)
         for gateway, http_port, grpc_port in zip(cluster.of("gateway"), http, grpc, strict=True):
-            gateway.settings = {"gateway.http_port": http_port, "gateway.grpc_port": grpc_port}
+            gateway.settings |= {"gateway.http_port": http_port, "gateway.grpc_port": grpc_port}
         await asyncio.gather(*(replica.start() for replica in replicas))
         yield cluster
         assert provider.rejected == []

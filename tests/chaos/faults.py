@@ -105,8 +105,11 @@ class Faults:
         return {"signal": how.name}
 
     async def cut(self, chance):
-        door = chance.choice(["postgres", "postgres", "http", "grpc"])
-        await self._cluster.proxies[door].cut(chance.uniform(0.1, 1))
+        door = chance.choice(
+            ["postgres", "postgres", "http", "grpc", "admission", "releases", "turns"]
+        )
+        seconds, proxies = chance.uniform(0.1, 1), self._cluster.proxies
+        await asyncio.gather(*(proxies[name].cut(seconds) for name in proxies if door in name))
         return {"door": door}
 
     async def break_provider(self, chance):
