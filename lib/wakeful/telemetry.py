@@ -186,3 +186,5 @@ def configure_logging(settings: Settings) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter(settings.redact))
     logging.basicConfig(level=logging.INFO, handlers=[handler], force=True)
+    # It logs a traceback for each try at a database that is down, which the services say in a line.
+    logging.getLogger("asyncpg.pool").setLevel(logging.ERROR)

@@ -40,7 +40,7 @@ async def test_every_promise_holds_through_one_fault_of_each_kind_but_not_withou
             assert rule.__name__ in checker.violations(forged)
 
         await cluster.remove_fencing()
-        frozen = replace(SHORT, inputs=1, faults=1, kinds={"pause_worker": 1}, patience=1)
+        frozen = replace(SHORT, inputs=80, faults=1, kinds={"pause_worker": 1}, patience=1)
         # The worker may happen to freeze with nothing to write.
         for seed in range(SEED + 1, SEED + 10):
             broken = checker.violations(await run(cluster, replace(frozen, seed=seed)))
