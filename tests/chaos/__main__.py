@@ -47,7 +47,8 @@ def plan_of(options):
 def small_disk(folder):
     folder.mkdir()
     subprocess.run(
-        ["mount", "-t", "tmpfs", "-o", "size=256m,mode=700", "tmpfs", folder], check=True
+        ["mount", "-t", "tmpfs", "-o", "size=256m,nr_inodes=20k,mode=700", "tmpfs", folder],
+        check=True,
     )
     try:
         yield folder

@@ -117,11 +117,13 @@ def a_reply_follows_its_question(run):
 
 
 def nothing_is_said_or_run_twice(run):
-    said = [event["spoke"]["text"].split()[-1] for _, event in run.events("spoke")]
+    texts = [event["spoke"]["text"] for _, event in run.events("spoke")]
+    said = [text.split()[-1] for text in texts]
+    traced = {text.split()[-1] for text in texts if "disk full" not in text}
     ran = [name.split(".")[1] for name in run.cells_run]
     yield from (f"the speech with mark {mark} was repeated" for mark in repeated(said))
     yield from (f"the cell with mark {mark} ran twice" for mark in repeated(ran))
-    yield from (f"mark {mark} spoke, and left no trace of running" for mark in {*said} - {*ran})
+    yield from (f"mark {mark} spoke, and left no trace of running" for mark in traced - {*ran})
 
 
 def the_world_matches_the_ledger(run):
@@ -177,7 +179,7 @@ def one_worker_writes_at_a_time(run):
                 doing = begins
 
 
-def a_lost_workers_sessions_go_on(run):
+def sessions_outlive_their_worker(run):
     for session, seconds in run.takeovers():
         if seconds > run.lease_seconds + TAKEOVER_MARGIN_SECONDS:
             yield f"{session} stood still for {seconds:.1f} s"
@@ -211,7 +213,7 @@ RULES = (
     watchers_saw_every_event_once,
     journals_are_whole_chains,
     one_worker_writes_at_a_time,
-    a_lost_workers_sessions_go_on,
+    sessions_outlive_their_worker,
     a_rolling_restart_fails_nothing,
     nothing_dies_or_leaks,
 )
@@ -231,6 +233,8 @@ def report(evidence):
     for kind in (None, "recovered", "handed_over", "model_failed", "effect_started"):
         print(f"{sum(1 for _ in run.events(kind))} {kind or 'events'}", end=", ")
     print(f"{len(run.payments)} payments, {len(run.client_errors)} errors from wakeful.Client")
+    if full := sum("disk full" in event["spoke"]["text"] for _, event in run.events("spoke")):
+        print(f"{full} cells found the disk full")
     if waits := [seconds for _, seconds in run.takeovers()]:
         print(f"A lost worker's sessions went on within {max(waits):.1f} s")
     for process, measure, early, late in run.growth():

@@ -1,8 +1,10 @@
 """What is done to the cluster, and in which order."""
 
 import asyncio
+import itertools
 import os
 import random
+import shutil
 import signal
 import time
 from contextlib import suppress
@@ -48,6 +50,7 @@ class Faults:
         self._cluster = cluster
         self._plan = plan
         self._postgres = asyncio.Lock()
+        self._while_full = itertools.cycle([self.cut, self.kill_worker, self.use_up_log, self.kill])
 
     async def run(self):
         gap = self._plan.inputs / self._plan.rate / (self._plan.faults + 1)
@@ -148,25 +151,23 @@ class Faults:
         return {"exit_codes": codes}
 
     async def fill_disk(self, chance):
-        """Whatever is freed meanwhile is filled again. Half the time the log needs a new file."""
+        """No block and no inode is left, and what is freed meanwhile is taken again."""
         ballast = self._cluster.database.path.parent / "ballast"
-        new_log, until = chance.random() < 0.5, time.monotonic() + chance.uniform(5, 15)
-        switch = None
-        with ballast.open("wb", buffering=0) as file:
+        ballast.mkdir()
+        until = time.monotonic() + chance.uniform(8, 15)
+        _fill(ballast)
+        besides = next(self._while_full)
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(besides(chance))
             while time.monotonic() < until:
-                with suppress(OSError):
-                    while file.write(bytes(1 << 20)):
-                        pass
-                if new_log and not switch:
-                    switch = asyncio.create_task(self._use_up_log())
                 await asyncio.sleep(0.1)
-        ballast.unlink()
-        if switch:
-            switch.cancel()
+                _fill(ballast)
+            shutil.rmtree(ballast)
         await self._cluster.postgres()
-        return {"new_log": new_log}
+        return {"besides": besides.__name__}
 
-    async def _use_up_log(self):
+    async def use_up_log(self, chance):
+        """Postgres needs a new file for its log, and crashes if it cannot make one."""
         with suppress(asyncpg.PostgresError):
             for _ in range(8):
                 await self._cluster.sql("SELECT pg_current_xact_id(), pg_switch_wal()")
@@ -175,3 +176,12 @@ class Faults:
         if service:
             return chance.choice(self._cluster.of(service))
         return chance.choice([one for one in self._cluster.replicas if one.service != "turns"])
+
+
+def _fill(ballast):
+    with suppress(OSError), (ballast / "blocks").open("ab", buffering=0) as file:
+        while file.write(bytes(1 << 20)):
+            pass
+    with suppress(OSError):
+        while True:
+            (ballast / str(time.time_ns())).touch()

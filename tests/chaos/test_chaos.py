@@ -97,7 +97,7 @@ FORGERIES = {
     checker.the_world_matches_the_ledger: lambda e: e["payments"].append(e["payments"][0]),
     checker.watchers_saw_every_event_once: lambda e: next(iter(e["watched"].values())).pop(1),
     checker.journals_are_whole_chains: lambda e: next(iter(e["rows"].values())).pop(1),
-    checker.a_lost_workers_sessions_go_on: stall,
+    checker.sessions_outlive_their_worker: stall,
     checker.a_rolling_restart_fails_nothing: roll,
     checker.nothing_dies_or_leaks: grow,
 }

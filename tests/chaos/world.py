@@ -16,6 +16,19 @@ OUTAGES = {
     "garbage": Raw([b"data: {not json\n\n"], then="cut"),
 }
 _DROPPED_PAYMENTS = 0.05
+_CELL = """\
+import pathlib, time
+try:
+    pathlib.Path(f"ran.{mark}.{{time.time_ns()}}").write_text("x")
+    disk = ""
+except OSError:
+    disk = "disk full, "
+if url := {url!r}:
+    print(await web.fetch(url, "POST"))
+time.sleep({0})
+await local.send(f"answer {number}, {{disk}}mark {mark}")
+time.sleep({1})
+await runtime.wait()"""
 
 
 class World:
@@ -46,18 +59,10 @@ class World:
             return prose("Nothing to add.")
         kind, session, number = max(asked, key=lambda found: int(found[2]))
         name, mark = f"{session}-{number}", next(self._marks)
-        code = [f"import os, time; os.mkdir(f'ran.{mark}.{{time.time_ns()}}')"]
-        if kind == "invoice" and f"settled {name}!" not in told:
-            code.append(
-                f"print(await web.fetch({self.site.on(f'/pay/{name}', self._pay)!r}, 'POST'))"
-            )
-        code += [
-            f"time.sleep({self._chance.uniform(0, 0.1):.3f})",
-            f"await local.send('answer {number}, mark {mark}')",
-            f"time.sleep({self._chance.uniform(0, 0.1):.3f})",
-            "await runtime.wait()",
-        ]
-        return cells("\n".join(code))
+        owed = kind == "invoice" and f"settled {name}!" not in told
+        url = self.site.on(f"/pay/{name}", self._pay) if owed else ""
+        pauses = [round(self._chance.uniform(0, 0.1), 3) for _ in range(2)]
+        return cells(_CELL.format(*pauses, mark=mark, number=number, url=url))
 
     async def _pay(self, request):
         await asyncio.sleep(self._chance.uniform(0, 0.3))
