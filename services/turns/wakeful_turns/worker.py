@@ -20,6 +20,7 @@ log = logging.getLogger("wakeful.turns")
 
 _SWEEP_SECONDS = 1
 _CLOSE_SECONDS = 5
+_LONGEST_PROBE_PAUSE = 30
 # Moving a session costs its variables, which is not worth it for a worker with so few.
 FEW_SESSIONS = 8
 
@@ -69,6 +70,19 @@ class Worker:
                 session.hint()
                 if self._shop.pauses:
                     session.stop_sleeping()
+
+    async def await_sandbox(self) -> None:
+        """What failed the probe may pass, as a full disk does."""
+        if not self._shop.sandbox_fault:
+            return
+        pause = 1
+        while self._shop.sandbox_fault:
+            await asyncio.sleep(pause)
+            pause = min(2 * pause, _LONGEST_PROBE_PAUSE)
+            await self._shop.probe_again()
+        # Any that are here were claimed to be held. The sweep takes them up afresh.
+        for session_id in list(self._sessions):
+            self._drop(session_id)
 
     async def keep_sweeping(self) -> None:
         """Claims and releases happen only here, so they never overtake each other."""
