@@ -52,12 +52,17 @@ async def test_no_code_runs_without_the_sandbox(stack, monkeypatch):
     async def fail(sandbox):
         raise SandboxUnavailable("Landlock is off. Turn it on.")
 
+    start = Sandbox.start
     monkeypatch.setattr(Sandbox, "start", fail)
     await stack.start()
     found = await stack.ask("hi")
     assert (outcome(found), found.detail) == ("held(no_sandbox)", "Landlock is off. Turn it on.")
     assert found.detail in (await stack.client.status()).faults
     assert stack.provider.requests == []
+
+    monkeypatch.setattr(Sandbox, "start", start)
+    await stack.until("turn_ended")
+    assert outcome(await stack.settled(found)) == "replied"
 
 
 async def test_an_input_during_a_turn_joins_it_at_the_next_step(stack):

@@ -90,7 +90,7 @@ async def running(settings: Settings) -> AsyncIterator[None]:
         await shop.lease.begin(f"{socket.gethostname()} {address}")
         hints = database.listen(WORK_CHANNEL, worker.hint)
         chores = worker.keep_lease(), worker.keep_sweeping(), worker.keep_checking()
-        await stack.enter_async_context(in_background(hints, *chores))
+        await stack.enter_async_context(in_background(hints, worker.await_sandbox(), *chores))
         await stack.enter_async_context(shop.budget.kept())
         stack.push_async_callback(worker.drain)
         stack.callback(ready.drain)

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -79,14 +79,23 @@ class Workshop:
         self.slots = asyncio.Semaphore(settings.turns.max_active)
         # While above zero, sessions stop at their next step boundary.
         self.pauses = 0
-        self._sandbox_fault = sandbox_fault
         self._tool_faults = tool_faults
         self._rules: dict[tuple[str, Kind, tuple[Mount, ...], str], Rules] = {}
-        plain = build_setup(settings, settings.model, sandbox_fault)
+        self._set_sandbox_fault(sandbox_fault)
+
+    def _set_sandbox_fault(self, fault: str) -> None:
+        self.sandbox_fault = fault
+        self._rules.clear()
+        plain = build_setup(self.settings, self.settings.model, fault)
         self.hold_reason, self._hold_detail = plain.hold_reason, plain.hold_detail
 
+    async def probe_again(self) -> None:
+        with suppress(SandboxUnavailable):
+            await self.kits["private"].sandbox.start()
+            self._set_sandbox_fault("")
+
     def faults(self) -> list[str]:
-        found = [self._hold_detail, self._sandbox_fault, self._mount_fault(), *self._tool_faults()]
+        found = [self._hold_detail, self.sandbox_fault, self._mount_fault(), *self._tool_faults()]
         return list(filter(None, dict.fromkeys(found)))
 
     def _mount_fault(self) -> str:
@@ -112,7 +121,7 @@ class Workshop:
             setup = build_setup(
                 self.settings,
                 route,
-                self._sandbox_fault,
+                self.sandbox_fault,
                 own,
                 mounts,
                 behavior,
