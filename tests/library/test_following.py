@@ -80,3 +80,21 @@ async def test_only_the_kinds_asked_for_come_and_a_delete_leaves_no_cursor(datab
     async with locked_session(database, "main") as session:
         await session.delete()
     assert await database.fetch("SELECT FROM cursors") == []
+
+
+async def test_a_move_to_another_server_hides_nothing_and_leaves_nothing_to_rescan(database):
+    follower = follower_of(database)
+    await admit(database, [message("read", "before"), message("unread", "before too")])
+    assert len(await take(database, follower)) == 2
+    await admit(database, [message("unread", "just before")])
+
+    # The server that the rows came from had counted much further.
+    await database.fetch("UPDATE sessions SET era = era + 1000000")
+    follower._era += 1_000_000
+    await admit(database, [message("new", "after")])
+    await pass_eras(database)
+    assert sorted(await take(database, follower)) == ["after", "just before"]
+
+    await pass_eras(database)
+    assert await take(database, follower) == []
+    assert await database.fetch("SELECT FROM sessions WHERE era >= $1", follower._era) == []

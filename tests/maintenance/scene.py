@@ -2,36 +2,24 @@
 
 import asyncio
 import inspect
-from pathlib import Path
 
 from tests.fakes.provider import cells, reply, text_of
+from tests.releases import agent
 from tests.releases.operating import files_with
 from tests.stack import PATIENCE, last_message
-from wakeful.behavior import read_folder
 from wakeful_maintenance import repairs, service
 from wakeful_protos.gateway.v1 import cases_pb2
 from wakeful_protos.gateway.v1 import operator_pb2 as api
 
-DEFECTS = Path(__file__).parents[2] / "examples" / "defects"
 LEAVE = "await behavior.leave('It is right.')\nawait local.send('Left.')\nawait runtime.wait()"
 
 
 def activating(files):
-    """A cell that writes these files into a draft, and activates it."""
-    return (
-        "draft = await behavior.draft()\n"
-        f"for path, text in {files!r}.items():\n"
-        "    (draft / path).parent.mkdir(parents=True, exist_ok=True)\n"
-        "    (draft / path).write_text(text)\n"
-        "await behavior.activate('Mended.')\n"
-        "await local.send('Mended.')\n"
-        "await runtime.wait()"
-    )
+    return f"{agent.activating(files)}\nawait local.send('Mended.')\nawait runtime.wait()"
 
 
 def repair_of(defect):
-    folder = DEFECTS / defect / "repair"
-    return {str(path.relative_to(folder)): path.read_text() for path in folder.rglob("*.py")}
+    return agent.example(defect, "repair")
 
 
 def is_repair(request):
@@ -55,11 +43,15 @@ class Scene:
         monkeypatch.setattr(repairs, "attend", attend_and_tell)
         monkeypatch.setattr(service, "ROUND_SECONDS", 0.03)
 
-    async def start(self, settings=None):
-        self.client = await self.stack.start(self._answer, settings)
+    async def start(self):
+        await self.stack.start(self.answer)
         return self
 
-    async def _answer(self, request):
+    @property
+    def client(self):
+        return self.stack.client
+
+    async def answer(self, request):
         if request["messages"][-1]["role"] == "tool":
             return reply("That failed.")
         if is_repair(request):
@@ -80,14 +72,11 @@ class Scene:
 
     async def publish(self, changes):
         """Changes to the default behavior, or the name of an example. Returns the release's id."""
-        is_example = isinstance(changes, str)
-        files = (
-            read_folder(DEFECTS / changes / "behavior").files if is_example else files_with(changes)
-        )
-        request = api.PublishReleaseRequest(files=files, base_epoch=(await self.active()).epoch)
-        published = await self.client.call("PublishRelease", request, seconds=PATIENCE)
-        assert published.HasField("activation"), published
-        return published.activation.release_id
+        if isinstance(changes, str):
+            files = agent.example(changes)
+        else:
+            files = {file.path: file.data.decode() for file in files_with(changes)}
+        return (await agent.Agent(self.stack).publish(files)).release_id
 
     async def active(self):
         return await self.client.call("GetRelease", api.GetReleaseRequest())

@@ -1,10 +1,10 @@
 """Repairs from brief to assessment, with a scripted model and default settings."""
 
 import json
-import tomllib
 
 from tests.fakes.collector import collecting
-from tests.maintenance.scene import DEFECTS, LEAVE, Scene, activating, repair_of
+from tests.maintenance.scene import LEAVE, Scene, activating, repair_of
+from tests.releases.agent import description, example
 from tests.releases.operating import HOOK, hook_that
 from tests.stack import outcome, said
 from wakeful.behavior import short_id
@@ -37,7 +37,7 @@ async def test_ignored_mentions_are_repaired_with_no_request(scene):
     assert repair.release_id == (await scene.active()).release.id != broken
     (brief,) = scene.briefs
     for file in ("CONTRACT.md", HOOK):
-        assert (DEFECTS / "wrong-branch/behavior" / file).read_text().strip() in brief
+        assert example("wrong-branch")[file].strip() in brief
     assert "'not for me'" in brief and not any(text in brief for text in MENTIONS)
 
     (notice,) = await scene.notices()
@@ -90,7 +90,7 @@ async def test_a_repair_is_never_rolled_back_over_a_newer_release(scene, stack):
 
 async def test_a_repair_that_mends_only_the_examples_did_not_help(scene):
     partial = repair_of("missing-field")
-    source = (DEFECTS / "missing-field/behavior" / HOOK).read_text()
+    source = example("missing-field")[HOOK]
     partial[HOOK] = source.replace(
         'if fields["', 'if "host" in fields and "severity" not in fields or fields["'
     )
@@ -108,7 +108,7 @@ async def test_a_repair_that_mends_only_the_examples_did_not_help(scene):
 
 
 async def test_a_skill_is_repaired_unless_its_cells_were_tainted(scene):
-    defect = tomllib.loads((DEFECTS / "broken-skill/defect.toml").read_text())
+    defect = description("broken-skill")
     await scene.publish("broken-skill")
     scene.repair = activating(repair_of("broken-skill"))
     for symptom in defect["symptoms"]:

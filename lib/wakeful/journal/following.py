@@ -47,9 +47,14 @@ class Follower:
 
     async def read(self) -> list[Stretch]:
         """Gives the same events again until the cursors have advanced past them."""
+        if not (since := self._era):
+            await self._database.fetch(_SQL.bring_back)
         ((horizon, rows),) = await self._database.fetch(
-            _SQL.unread, self._name, self._era, self._kinds, _MOST_SESSIONS, _MOST_EVENTS
+            _SQL.unread, self._name, since, self._kinds, _MOST_SESSIONS, _MOST_EVENTS
         )
+        if horizon < since:  # Time has gone back, so this is another server.
+            self._era = 0
+            return await self.read()
         self._era = min([horizon, *(era for _, _, _, era, *_ in rows)])
         stretches = [
             Stretch(key, name, private, after, until, [_event(*one) for one in events])

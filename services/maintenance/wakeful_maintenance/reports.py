@@ -94,7 +94,7 @@ async def _cases(means: Means, start: int, most: int) -> list[pb.Case]:
 
 def _repair(row: Any) -> pb.Repair:
     same = ("id", "session", "input_id", "outcome", "account", "steps", "tokens", "cost_micro_usd")
-    same_once_active = ("epoch", "release_id", "parent_id", "proof", "evidence")
+    same_once_active = ("epoch", "release_id", "parent_id", "proof", "evidence", "failures_since")
     return pb.Repair(
         **{name: row[name] for name in (*same, *same_once_active)},
         start_time=row["started_at"],

@@ -17,6 +17,12 @@ SELECT era_of(pg_snapshot_xmin(pg_current_snapshot())) AS horizon, ARRAY(
         WHERE s.era >= $2 AND s.name IS NOT NULL AND s.last_seq > coalesce(c.seq, 0)
         ORDER BY s.era LIMIT $4) behind) AS sessions;
 
+-- name: bring_back
+-- A database that came from another server has eras that this one has yet to reach.
+UPDATE sessions SET era = era_of(pg_current_xact_id()) WHERE id IN (
+    SELECT id FROM sessions WHERE era > era_of(pg_snapshot_xmax(pg_current_snapshot()))
+    FOR UPDATE SKIP LOCKED);
+
 -- name: lock
 SELECT pg_advisory_xact_lock(hashtext('cursors'), hashtext($1));
 

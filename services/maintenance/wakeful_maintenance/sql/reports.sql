@@ -12,7 +12,9 @@ ORDER BY c.id DESC LIMIT $2;
 -- name: repairs
 SELECT r.*, a.*, held.reason AS hold, ARRAY(
     SELECT i.id FROM unnest(a.missed) WITH ORDINALITY missed (id, position)
-    JOIN inputs i USING (id) WHERE i.attempts = 1 ORDER BY position) AS unanswered
+    JOIN inputs i USING (id) WHERE i.attempts = 1 ORDER BY position) AS unanswered,
+    (SELECT count(*) FROM failures WHERE case_id = r.case_id AND time > a.activated_at)
+        AS failures_since
 FROM repairs r
 LEFT JOIN assessments a ON a.repair_id = r.id
 LEFT JOIN attempts held ON held.input_id = r.input_id AND held.state = 'held'
