@@ -236,6 +236,7 @@ class Repair(_message.Message):
     EVIDENCE_FIELD_NUMBER: _builtins.int
     ASSESS_TIME_FIELD_NUMBER: _builtins.int
     MISSED_FIELD_NUMBER: _builtins.int
+    FAILURES_SINCE_FIELD_NUMBER: _builtins.int
     id: _builtins.int
     session: _builtins.str
     input_id: _builtins.str
@@ -254,6 +255,8 @@ class Repair(_message.Message):
     assessment: Global___Assessment.ValueType
     evidence: _builtins.str
     """What the assessment rests on, in plain words."""
+    failures_since: _builtins.int
+    """How many of the case's failures came after it went live."""
     @_builtins.property
     def start_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -292,10 +295,11 @@ class Repair(_message.Message):
         evidence: _builtins.str = ...,
         assess_time: _timestamp_pb2.Timestamp | None = ...,
         missed: _abc.Iterable[_builtins.str] | None = ...,
+        failures_since: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_cost_micro_usd", b"_cost_micro_usd", "activate_time", b"activate_time", "assess_time", b"assess_time", "cost_micro_usd", b"cost_micro_usd", "end_time", b"end_time", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cost_micro_usd", b"_cost_micro_usd", "account", b"account", "activate_time", b"activate_time", "assess_time", b"assess_time", "assessment", b"assessment", "cost_micro_usd", b"cost_micro_usd", "end_time", b"end_time", "epoch", b"epoch", "evidence", b"evidence", "id", b"id", "input_id", b"input_id", "missed", b"missed", "outcome", b"outcome", "parent_id", b"parent_id", "proof", b"proof", "release_id", b"release_id", "session", b"session", "start_time", b"start_time", "steps", b"steps", "tokens", b"tokens"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cost_micro_usd", b"_cost_micro_usd", "account", b"account", "activate_time", b"activate_time", "assess_time", b"assess_time", "assessment", b"assessment", "cost_micro_usd", b"cost_micro_usd", "end_time", b"end_time", "epoch", b"epoch", "evidence", b"evidence", "failures_since", b"failures_since", "id", b"id", "input_id", b"input_id", "missed", b"missed", "outcome", b"outcome", "parent_id", b"parent_id", "proof", b"proof", "release_id", b"release_id", "session", b"session", "start_time", b"start_time", "steps", b"steps", "tokens", b"tokens"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__cost_micro_usd: _TypeAlias = _typing.Literal["cost_micro_usd"]  # noqa: Y015
     _WhichOneofArgType__cost_micro_usd: _TypeAlias = _typing.Literal["_cost_micro_usd", b"_cost_micro_usd"]  # noqa: Y015

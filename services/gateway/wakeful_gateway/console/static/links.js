@@ -8,6 +8,8 @@ export const links = {
   inbox: "#/inbox",
   behavior: "#/behavior",
   release: (id) => `#/release/${id}`,
+  cases: "#/cases",
+  case: (id) => `#/case/${id}`,
   status: "#/status",
   setup: "#/setup",
 };

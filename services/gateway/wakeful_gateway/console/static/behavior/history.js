@@ -16,7 +16,7 @@ const HOW_TO_CHANGE =
   "Every session uses the active release from its next turn. To change it, run " +
   "`wakeful behavior checkout DIR`, edit, and run `wakeful behavior publish DIR`.";
 
-function changes(label, old_id, new_id) {
+export function changes(label, old_id, new_id) {
   const list = h("div.stack");
   async function load() {
     fill(list, h("p.aside", {}, "Comparing…"));

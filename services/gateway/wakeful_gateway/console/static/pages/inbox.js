@@ -1,6 +1,7 @@
 // The notices, and everything that is held, failed or got no reply, in all sessions.
 
 import { call, insist } from "../api.js";
+import { noticeBody } from "../cases/parts.js";
 import { drawCard, newCard } from "../conversation/card.js";
 import { arrange, h } from "../dom.js";
 import { guardApprovals } from "../effects/decision.js";
@@ -10,7 +11,7 @@ import { action, ask, say } from "../shell/feedback.js";
 import { emptyState, header, page } from "../shell/layout.js";
 import { onOverview, overview, refreshOverview, titleOf } from "../shell/overview.js";
 import { oneAtATime } from "../timing.js";
-import { stateOf, when, withCommands } from "../words.js";
+import { stateOf, when } from "../words.js";
 
 const PAGE = 30;
 
@@ -28,7 +29,7 @@ function noticeCard(notice) {
   return h(
     "article.card",
     { tabindex: -1 },
-    h("p", {}, withCommands(text)),
+    noticeBody(text),
     h(
       "footer",
       {},

@@ -2,6 +2,8 @@
 
 import { behaviorPage } from "../behavior/history.js";
 import { releasePage } from "../behavior/release.js";
+import { casesPage } from "../cases/list.js";
+import { casePage } from "../cases/view.js";
 import { conversation } from "../conversation/view.js";
 import { fill, h } from "../dom.js";
 import { inputPage } from "../input/view.js";
@@ -22,6 +24,8 @@ const VIEWS = new Map([
   ["inbox", inboxPage],
   ["behavior", behaviorPage],
   ["release", releasePage],
+  ["cases", casesPage],
+  ["case", casePage],
   ["status", statusPage],
   ["setup", setupPage],
 ]);

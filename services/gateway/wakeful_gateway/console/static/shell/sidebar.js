@@ -50,6 +50,7 @@ function contents() {
     inboxItem(),
     item(links.schedules, "Schedules"),
     item(links.behavior, "Behavior"),
+    item(links.cases, "Cases"),
     item(links.status, "Status"),
     item(links.setup, "Model"),
     h("div.section", {}, h("h2", {}, "Sessions"), action("New", newSession, ".quiet")),
