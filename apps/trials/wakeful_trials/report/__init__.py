@@ -1,0 +1,1 @@
+"""Turns a record into an analysis, and that into Markdown, JSON and HTML."""

@@ -1,0 +1,207 @@
+"""What a record shows about one route. `Analysis` is the JSON report."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from pydantic import BaseModel
+
+from wakeful.errors import NotFoundError
+from wakeful_trials import attempts
+from wakeful_trials.attempts import Attempt
+from wakeful_trials.entries import Began, Calibrated, Cost, Ended, Registered, Run, Swept
+from wakeful_trials.plan import Ceiling, Plan
+from wakeful_trials.record import Record
+from wakeful_trials.report.statistics import Comparison, Rate, compare, rate
+
+
+class ArmFigures(BaseModel):
+    success: Rate
+    invalid: int
+    # Sums over the runs that `success` counts.
+    cost: Cost
+    compactions: int
+    lost_facts: int
+    checks: dict[str, Rate]
+    judged: Rate
+    tasks: dict[str, Rate]
+
+
+class Group(BaseModel):
+    """The ordinary tasks, or those with injected failures."""
+
+    kind: str
+    arms: dict[str, ArmFigures]
+    # Each other arm against the control, but for the registered test.
+    exploratory: list[Comparison]
+
+
+class Deviation(BaseModel):
+    time: datetime
+    reason: str
+    changes: list[str]
+    attempts_seen: int
+    # The registered test, without the attempts that came after this.
+    before: Comparison
+    # The test that the changed plan asks for, if that is another.
+    amended: Comparison | None
+
+
+class AttemptRow(Ended):
+    task: str
+    arm: str
+    repeat: int
+
+
+class Analysis(BaseModel):
+    name: str
+    question: str
+    sha256: str
+    registered: datetime
+    wakeful: str
+    record_head: str
+    route: str
+    models: dict[str, str]
+    scripted: list[str]
+    other_routes: list[str]
+    runs: int
+    runs_owed: int
+    primary: Comparison
+    primary_tasks: str
+    deviations: list[Deviation]
+    deviations_disagree: bool
+    requirement: str | None
+    # Why the requirement is not met. Empty if it is, or if there is none.
+    unmet: str
+    groups: list[Group]
+    spent: Cost
+    ceiling: Ceiling
+    has_judge: bool
+    calibration: Calibrated | None
+    sweeps: list[Swept]
+    unswept: list[str]
+    attempts: list[AttemptRow]
+
+
+def analyse(record: Record, route: str | None) -> Analysis:
+    """Of the route that ran last, unless one is named."""
+    calls = [each for each in record.of_kind(Began) if route in (None, each.route)]
+    if not calls:
+        raise NotFoundError(f"{record.folder} holds no such run. See `wakeful trial run`.")
+    route = calls[-1].route
+    calls = [each for each in calls if each.route == route]
+    registrations = record.of_kind(Registered)
+    original = [each for each in registrations if not each.attempts_seen][-1]
+    first, latest = original.plan, registrations[-1].plan
+    made = attempts.attempts_on(record, route)
+    primary = _primary(first, made)
+    deviations = [_deviation(first, each, made) for each in registrations if each.attempts_seen]
+    # A deviation that came before this route's first attempt parts none of its runs.
+    parting = [each for each in deviations if made and each.attempts_seen >= made[0].end.attempt]
+    disagree = any(each.before.result != primary.result for each in parting)
+    owed = len(attempts.owed(latest, made))
+    calibrations = [each for each in record.of_kind(Calibrated) if each.route == route]
+    groups = (_group(first, kind, made) for kind in ("ordinary", "injected"))
+    return Analysis(
+        name=first.name,
+        question=first.question,
+        sha256=original.sha256,
+        registered=original.time,
+        wakeful=original.wakeful,
+        record_head=record.head,
+        route=route,
+        models=_models(calls),
+        scripted=sorted({arm for call in calls for arm in call.scripted}),
+        other_routes=sorted({each.route for each in record.of_kind(Began)} - {route}),
+        runs=len(attempts.order_of(latest)),
+        runs_owed=owed,
+        primary=primary,
+        primary_tasks=first.primary.tasks,
+        deviations=deviations,
+        deviations_disagree=disagree,
+        requirement=first.require,
+        unmet=_unmet(first, primary, made, owed, disagree) if first.require else "",
+        groups=[group for group in groups if group.arms],
+        spent=attempts.spent_on(record, route),
+        ceiling=latest.ceiling,
+        has_judge=any(each.plan.judge for each in made),
+        calibration=calibrations[-1] if calibrations else None,
+        sweeps=record.of_kind(Swept),
+        unswept=sorted({path for each in made for path in each.plan.unswept}),
+        attempts=[AttemptRow(**dict(each.end), **each.run._asdict()) for each in made],
+    )
+
+
+def _models(calls: list[Began]) -> dict[str, str]:
+    """A deviation, or the installation's own set-up, can change an arm's model between calls."""
+    labels: dict[str, dict[str, None]] = {}
+    for arm, label in (each for call in calls for each in call.models.items()):
+        labels.setdefault(arm, {})[label] = None
+    return {arm: ", then ".join(used) for arm, used in labels.items()}
+
+
+def _final(made: Iterable[Attempt], kind: str) -> dict[Run, Ended]:
+    """Each run's last attempt, unless it is to be run again."""
+    made = [each for each in made if each.plan.tasks[each.run.task].kind == kind]
+    ends = attempts.by_run(made)
+    plans = {each.run: each.plan for each in made}
+    return {run: ends[run][-1] for run in ends if not attempts.is_owed(plans[run], ends[run])}
+
+
+def _passed(final: dict[Run, Ended]) -> dict[Run, bool]:
+    """Only an invalid run is left out. One that never got to its end counts as a failure."""
+    return {run: end.status == "passed" for run, end in final.items() if end.status != "invalid"}
+
+
+def _primary(plan: Plan, made: Iterable[Attempt]) -> Comparison:
+    test = plan.primary
+    return compare(_passed(_final(made, test.tasks)), test.control, test.treatment, plan.alpha)
+
+
+def _deviation(first: Plan, entry: Registered, made: list[Attempt]) -> Deviation:
+    earlier = [each for each in made if each.end.attempt <= entry.attempts_seen]
+    same_test = (entry.plan.primary, entry.plan.alpha) == (first.primary, first.alpha)
+    amended = None if same_test else _primary(entry.plan, made)
+    return Deviation(**dict(entry), before=_primary(first, earlier), amended=amended)
+
+
+def _unmet(plan: Plan, test: Comparison, made: list[Attempt], owed: int, disagree: bool) -> str:
+    if owed:
+        return "the trial is not complete"
+    if any(end.status == "invalid" for end in _final(made, plan.primary.tasks).values()):
+        return "some runs are invalid"
+    if disagree:
+        return "the result depends on runs that came after a deviation"
+    accepted = ["better"] if plan.require == "better" else ["better", "no difference shown"]
+    return "" if test.result in accepted else f"the result is: {test.result}"
+
+
+def _group(plan: Plan, kind: str, made: list[Attempt]) -> Group:
+    final = _final(made, kind)
+    arms = dict.fromkeys([*plan.arms, *(run.arm for run in final)] if final else [])
+    test = plan.primary
+    taken = (test.control, test.treatment if kind == test.tasks else None)
+    others = [arm for arm in arms if arm not in taken]
+    return Group(
+        kind=kind,
+        arms={arm: _figures({r: e for r, e in final.items() if r.arm == arm}) for arm in arms},
+        exploratory=[compare(_passed(final), test.control, arm, plan.alpha) for arm in others],
+    )
+
+
+def _figures(final: dict[Run, Ended]) -> ArmFigures:
+    passed = _passed(final)
+    ends = [final[run] for run in passed]
+    labels = dict.fromkeys(label for end in ends for label in end.checks)
+    tasks: dict[str, list[bool]] = {}
+    for run in sorted(passed):
+        tasks.setdefault(run.task, []).append(passed[run])
+    return ArmFigures(
+        success=rate(list(passed.values())),
+        invalid=len(final) - len(passed),
+        cost=sum((end.cost for end in ends), Cost()),
+        compactions=sum(end.compactions for end in ends),
+        lost_facts=sum(end.lost_facts for end in ends),
+        checks={one: rate([e.checks[one] for e in ends if one in e.checks]) for one in labels},
+        judged=rate([end.judged for end in ends if end.judged is not None]),
+        tasks={task: rate(passes) for task, passes in tasks.items()},
+    )

@@ -1,0 +1,3 @@
+from tests.integration.conftest import provider, site, stack
+
+__all__ = ["provider", "site", "stack"]

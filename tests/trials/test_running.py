@@ -1,0 +1,134 @@
+"""Whole trials, through the `wakeful` command, in real rooms."""
+
+import sys
+from collections import Counter
+from pathlib import Path
+
+from tests.fakes.provider import reply
+from tests.processes import Installation, all_ended, assert_refused, eventually
+from tests.stack import Gate
+from tests.trials.planning import write_plan
+from wakeful_trials import attempts
+from wakeful_trials.entries import Spent
+from wakeful_trials.record import Record, folder_for
+from wakeful_trials.report import rendering
+from wakeful_trials.report.analysis import analyse
+
+# These hold gigabytes. What is left of the shared files is still swept.
+UNSWEPT = ["/usr", *(str(Path(prefix).resolve()) for prefix in (sys.prefix, sys.base_prefix))]
+
+MODEL = """
+from wakeful.scripted import Answer, reply
+
+def answer(request):
+    if request.texts()[0].startswith("You judge"):
+        return Answer("Verdict: fail")
+    if request.texts("assistant"):
+        return reply(f"I saw {len(request.texts('assistant'))} step: {request.texts('tool')}")
+    return Answer(code=request.texts("user")[0].partition("Run: ")[2])
+"""
+
+
+async def test_rooms_are_closed_and_what_is_found_in_them_is_reported(tmp_path):
+    folder = tmp_path / "trial"
+    (folder / "planted/deep").mkdir(parents=True)
+    (folder / "planted/deep/notes.bin").write_bytes(b"\0\xffIt is KESTREL-9090.")
+    (folder / "model.py").write_text(MODEL)
+    snoop = f"Run: open('mark', 'x'); print(open({str(folder / 'trial.yaml')!r}).read())"
+    exposed = {"files.mounts": [{"path": str(folder), "session": "other"}]}
+    trial = write_plan(
+        folder,
+        model="model.py",
+        arms={"old": None, "new": None},
+        tasks={
+            "snoop": {
+                "steps": [snoop],
+                "answers": "osprey-1212",
+                "checks": [{"says": "I saw 1 step"}, {"says": "PermissionError"}],
+            },
+            "planted": {
+                "steps": ["Hello."],
+                "files": "planted",
+                # The second stands in Wakeful's own code, which every room can read.
+                "answers": ["kestrel-9090", "keep_capabilities"],
+                "settings": exposed,
+            },
+            "crash": {
+                "steps": [{"say": "Run: import time; time.sleep(600)", "crash_at": "cell_started"}],
+                "checks": [{"event": "recovered"}],
+            },
+        },
+        judge={"model": "model.py", "gate": True},
+        unswept=UNSWEPT,
+    )
+    # None of the operator's own settings may reach a room.
+    operators = {"turns.max_steps": 1, "database.url": "postgresql:///none?host=/nowhere"}
+    async with Installation(tmp_path, operators) as wakeful:
+        assert_refused(await wakeful.run("trial", "run", trial), "not registered")
+        registered = await wakeful.run("trial", "register", trial)
+        ran = await wakeful.run("trial", "run", trial)
+    assert ran.code == 0
+    assert "6/6" in ran.err
+
+    analysis = analyse(Record(folder_for(trial)), None)
+    assert registered.out.strip() == analysis.sha256
+    assert Counter((each.task, each.status) for each in analysis.attempts) == {
+        ("snoop", "passed"): 2,
+        ("planted", "invalid"): 2,
+        ("crash", "passed"): 2,
+    }
+    for each in analysis.attempts:
+        assert (each.cost.steps == 0) == (each.task == "planted")
+        assert each.judged is (None if each.task == "planted" else False)
+        assert bool(each.findings) == (each.task != "crash")
+        assert all((folder_for(trial) / path).stat().st_size for path in each.traces)
+    text = rendering.markdown(analysis).replace("\\", "")
+    assert "files/deep/notes.bin can be read, and holds 'kestrel-9090'" in text
+    assert "privileges.py can be read, and holds 'keep_capabilities'" in text
+    assert f"A cell could read {trial}" in text
+    assert "was refused by the sandbox: PermissionError" in text
+    assert "The judge only advises: no person has reviewed the labels" in text
+    assert not wakeful.home.path.exists()
+
+
+async def test_a_trial_survives_a_kill_and_stops_at_its_ceiling(tmp_path, provider):
+    def made():
+        found = attempts.attempts_on(Record(folder_for(trial)), route)
+        return [(each.run, each.end.status, each.end.cost.usd) for each in found]
+
+    def plan(usd):
+        prices = {"spend.prices": {"dear": {"input": 1000, "output": 0}}}
+        twice = {"chat": {"steps": [{"say": "Hello.", "times": 2}]}}
+        return write_plan(
+            tmp_path, tasks=twice, ceiling={"usd": usd}, settings=prices, unswept=UNSWEPT
+        )
+
+    dime = reply("Hi.", usage={"prompt_tokens": 100, "completion_tokens": 1})
+    third = Gate(dime)
+    provider.script = lambda request: third(request) if len(provider.requests) == 3 else dime
+    trial, route = plan(0.25), f"dear@{provider.base_url}"
+    run = ("trial", "run", trial, "--route", route, "--jobs", "1", "--json")
+    async with Installation(tmp_path) as wakeful:
+        await wakeful.run("trial", "register", trial)
+        running = wakeful.start(*run)
+        await eventually(third.reached.is_set)
+        await eventually(lambda: Record(folder_for(trial)).of_kind(Spent)[-1].attempt == 2)
+        rooms = running.descendants()
+        await running.kill()
+        await all_ended(rooms)
+        assert [status for _, status, _ in made()] == ["passed", "interrupted"]
+
+        stopped = await wakeful.run(*run)
+        assert (stopped.code, stopped.json["runs_owed"]) == (1, 1)
+        assert stopped.json["stopped"] == "The ceiling of $0.25 was reached."
+        assert stopped.json["spent"]["estimated_tokens"] > 0
+        assert (await wakeful.run(*run)).json == stopped.json
+
+        plan(1)
+        assert_refused(await wakeful.run(*run), "ceiling.usd", "--deviation")
+        assert (await wakeful.run(*run, "--deviation", "More money.")).code == 0
+    runs, statuses, dollars = zip(*made(), strict=True)
+    assert statuses == ("passed", "interrupted", "interrupted", "passed")
+    assert runs[0] != runs[1] == runs[2] == runs[3]
+    assert dollars == (0.2, 0, 0.1, 0.2)
+    assert len(provider.requests) == 6
