@@ -17,7 +17,7 @@ CHECKS.append(Check(worked=r"sum\("))
 
 class StackRoom(Room):
     def __init__(self, stack):
-        self.client = stack.client
+        self.client, self.home = stack.client, stack.home
 
 
 async def played(stack, text, *codes, says="Done."):

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 from wakeful.journal.events import kind_of
 from wakeful_protos.journal.v1.event_pb2 import CELL_STATUS_OK, Event
@@ -29,6 +30,8 @@ class Evidence:
     # Every session's journal and exported trace, those of repairs included.
     events: dict[str, list[Event]] = field(default_factory=dict)
     traces: dict[str, bytes] = field(default_factory=dict)
+    # They last until the run is scored. What is in them is untrusted, and may be a link.
+    workspaces: dict[str, Path] = field(default_factory=dict)
     # The body of the last request to the model in the last input's session.
     last_request: str = ""
     # The behavior's files when the run began and when it ended, and the changes between.

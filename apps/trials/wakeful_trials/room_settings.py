@@ -8,7 +8,7 @@ from pydantic import AfterValidator, ValidationError
 from wakeful.settings import Settings
 from wakeful_trials.yaml_file import Misplaced, Place
 
-_OWN_SECTIONS = ("database", "gateway", "discord")
+_OWN_SECTIONS = ("database", "gateway", "discord", "cluster")
 _ROUTE_KEYS = ("model.base_url", "model.name", "model.api_key")
 
 

@@ -53,6 +53,7 @@ class Player:
         client, evidence = self._room.client, self.evidence
         evidence.inputs = [await client.get_input(each.id) for each in evidence.inputs]
         async for session in client.sessions():
+            evidence.workspaces[session.name] = self._room.home.workspaces / session.workspace
             if session.open_inputs:
                 await client.stop_session(session.name)
         await self._read()
