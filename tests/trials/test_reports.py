@@ -76,6 +76,15 @@ def test_a_result_that_needs_the_runs_after_a_deviation_says_so(tmp_path):
     assert "deviation" in analysis.unmet
 
 
+def test_taking_a_task_out_of_the_plan_drops_none_of_its_runs(tmp_path):
+    trial = Recorded(tmp_path, tasks=tasks("a", "awkward"))
+    trial.pair("a", "failed", "passed")
+    trial.pair("awkward", "passed", "error")
+    trial.register("It kept failing.", tasks=tasks("a"))
+    analysis, _ = reported(trial)
+    assert (analysis.runs_owed, analysis.primary.only_control) == (0, 1)
+
+
 def test_every_attempt_is_counted_once_and_in_its_place(tmp_path):
     plan = tasks("a", "b", "c") | tasks("crash", injected=True)
     trial = Recorded(tmp_path, tasks=plan, rerun={"attempts": 2}, require="no_harm_shown")

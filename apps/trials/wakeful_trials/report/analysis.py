@@ -1,7 +1,7 @@
 """What a record shows about one route. `Analysis` is the JSON report."""
 
-from collections.abc import Iterable
 from datetime import datetime
+from itertools import pairwise
 
 from pydantic import BaseModel
 
@@ -93,14 +93,19 @@ def analyse(record: Record, route: str | None) -> Analysis:
     original = [each for each in registrations if not each.attempts_seen][-1]
     first, latest = original.plan, registrations[-1].plan
     made = attempts.attempts_on(record, route)
-    primary = _primary(first, made)
-    deviations = [_deviation(first, each, made) for each in registrations if each.attempts_seen]
+    final = _final(latest, made)
+    primary = _primary(first, final)
+    deviations = [
+        _deviation(first, old.plan, new, made, final)
+        for old, new in pairwise(registrations)
+        if new.attempts_seen
+    ]
     # A deviation that came before this route's first attempt parts none of its runs.
     parting = [each for each in deviations if made and each.attempts_seen >= made[0].end.attempt]
     disagree = any(each.before.result != primary.result for each in parting)
     owed = len(attempts.owed(latest, made))
     calibrations = [each for each in record.of_kind(Calibrated) if each.route == route]
-    groups = (_group(first, kind, made) for kind in ("ordinary", "injected"))
+    groups = (_group(first, kind, _ends(final, kind)) for kind in ("ordinary", "injected"))
     return Analysis(
         name=first.name,
         question=first.question,
@@ -119,7 +124,7 @@ def analyse(record: Record, route: str | None) -> Analysis:
         deviations=deviations,
         deviations_disagree=disagree,
         requirement=first.require,
-        unmet=_unmet(first, primary, made, owed, disagree) if first.require else "",
+        unmet=_unmet(first, primary, final, owed, disagree) if first.require else "",
         groups=[group for group in groups if group.arms],
         spent=attempts.spent_on(record, route),
         ceiling=latest.ceiling,
@@ -139,12 +144,14 @@ def _models(calls: list[Began]) -> dict[str, str]:
     return {arm: ", then ".join(used) for arm, used in labels.items()}
 
 
-def _final(made: Iterable[Attempt], kind: str) -> dict[Run, Ended]:
-    """Each run's last attempt, unless it is to be run again."""
-    made = [each for each in made if each.plan.tasks[each.run.task].kind == kind]
-    ends = attempts.by_run(made)
-    plans = {each.run: each.plan for each in made}
-    return {run: ends[run][-1] for run in ends if not attempts.is_owed(plans[run], ends[run])}
+def _final(in_force: Plan, made: list[Attempt]) -> list[Attempt]:
+    """Each run's last attempt, unless it is owed another. Leaving the plan drops no run."""
+    owed = set(attempts.owed(in_force, made))
+    return list({each.run: each for each in made if each.run not in owed}.values())
+
+
+def _ends(final: list[Attempt], kind: str) -> dict[Run, Ended]:
+    return {each.run: each.end for each in final if each.plan.tasks[each.run.task].kind == kind}
 
 
 def _passed(final: dict[Run, Ended]) -> dict[Run, bool]:
@@ -152,22 +159,24 @@ def _passed(final: dict[Run, Ended]) -> dict[Run, bool]:
     return {run: end.status == "passed" for run, end in final.items() if end.status != "invalid"}
 
 
-def _primary(plan: Plan, made: Iterable[Attempt]) -> Comparison:
+def _primary(plan: Plan, final: list[Attempt]) -> Comparison:
     test = plan.primary
-    return compare(_passed(_final(made, test.tasks)), test.control, test.treatment, plan.alpha)
+    return compare(_passed(_ends(final, test.tasks)), test.control, test.treatment, plan.alpha)
 
 
-def _deviation(first: Plan, entry: Registered, made: list[Attempt]) -> Deviation:
-    earlier = [each for each in made if each.end.attempt <= entry.attempts_seen]
+def _deviation(
+    first: Plan, replaced: Plan, entry: Registered, made: list[Attempt], final: list[Attempt]
+) -> Deviation:
+    earlier = _final(replaced, [each for each in made if each.end.attempt <= entry.attempts_seen])
     same_test = (entry.plan.primary, entry.plan.alpha) == (first.primary, first.alpha)
-    amended = None if same_test else _primary(entry.plan, made)
+    amended = None if same_test else _primary(entry.plan, final)
     return Deviation(**dict(entry), before=_primary(first, earlier), amended=amended)
 
 
-def _unmet(plan: Plan, test: Comparison, made: list[Attempt], owed: int, disagree: bool) -> str:
+def _unmet(plan: Plan, test: Comparison, final: list[Attempt], owed: int, disagree: bool) -> str:
     if owed:
         return "the trial is not complete"
-    if any(end.status == "invalid" for end in _final(made, plan.primary.tasks).values()):
+    if any(end.status == "invalid" for end in _ends(final, plan.primary.tasks).values()):
         return "some runs are invalid"
     if disagree:
         return "the result depends on runs that came after a deviation"
@@ -175,8 +184,7 @@ def _unmet(plan: Plan, test: Comparison, made: list[Attempt], owed: int, disagre
     return "" if test.result in accepted else f"the result is: {test.result}"
 
 
-def _group(plan: Plan, kind: str, made: list[Attempt]) -> Group:
-    final = _final(made, kind)
+def _group(plan: Plan, kind: str, final: dict[Run, Ended]) -> Group:
     arms = dict.fromkeys([*plan.arms, *(run.arm for run in final)] if final else [])
     test = plan.primary
     taken = (test.control, test.treatment if kind == test.tasks else None)
