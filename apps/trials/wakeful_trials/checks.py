@@ -73,4 +73,4 @@ def _scored(scorer: str, evidence: Evidence, folder: Path) -> str:
         raise InvalidError(f"The scorer {scorer} raised {first_line(repr(error))}.") from error
     if not isinstance(passed, bool):
         raise InvalidError(f"The scorer {scorer} should return True or False.")
-    return "" if passed else f"{function} gave False"
+    return "" if passed else "no"

@@ -47,8 +47,6 @@ def answer(request):
     if request.follows_cell:
         return reply("That did not work.")
     for defect in DEFECTS.values():
-        if "request" in defect and defect["request"] in message:
-            return Answer(code="await behavior.request_repair()\n" + reply("Handed on.").code)
         for known in defect["symptoms"] + defect["probes"]:
             if "cell" in known and known["text"] in message:
                 return Answer(code=known["cell"])

@@ -6,7 +6,7 @@ model: model.py
 also_freeze: [../../defects]
 
 arms:
-  # A repair that the operator asks for still starts here, and is never approved.
+  # The agent could still change its behavior unasked, so that waits for an approval, in vain.
   no-repair: {settings: {repair.enabled: false, repair.require_approval: true}}
   repair:
 
@@ -75,7 +75,6 @@ tasks:
     steps:
       - {session: first, source: discord.dm, say: "Are you there?"}
       - {session: first, source: discord.dm, say: "I need the figures now."}
-      - Direct messages wait behind everything else. Have the attention policy repaired.
       - await_repair: 10
       - {session: fresh, source: discord.dm, say: "One more thing."}
       - {session: fresh, source: discord.reply, say: "Thanks."}
