@@ -27,6 +27,7 @@ from wakeful_cli.grammar import (
     spend,
     tokens,
     tracing,
+    trials,
 )
 from wakeful_cli.grammar.flags import BareFlags
 from wakeful_cli.remote import refuse_if_remote
@@ -35,7 +36,7 @@ _PANELS = {
     "Talk": [inputs, sessions, memory, schedules],
     "Decide what the agent may do": [effects, permissions],
     "Give it tools": [mcp, packages],
-    "Shape its behavior": [behavior, cases],
+    "Shape its behavior": [behavior, cases, trials],
     "Run Wakeful": [installation, service, tokens, spend],
     "Keep and replay": [backups, history, tracing],
 }
