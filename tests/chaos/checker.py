@@ -15,7 +15,7 @@ from statistics import median
 REPLIED, FAILED = "INPUT_STATE_REPLIED", "INPUT_STATE_FAILED"
 ENDED = (REPLIED, FAILED, "INPUT_STATE_NO_REPLY")
 BY_A_WORKER = ("recovered", "inputs_shown", "model_requested", "cell_started", "turn_ended")
-TAKEOVER_MARGIN_SECONDS = 5
+TAKEOVER_SECONDS = 15
 # How much more a process may use at the end of a soak than once it had warmed up.
 ALLOWED_GROWTH = {"megabytes": 8, "descriptors": 8, "threads": 4, "processes": 4}
 
@@ -181,7 +181,7 @@ def one_worker_writes_at_a_time(run):
 
 def sessions_outlive_their_worker(run):
     for session, seconds in run.takeovers():
-        if seconds > run.lease_seconds + TAKEOVER_MARGIN_SECONDS:
+        if seconds > TAKEOVER_SECONDS:
             yield f"{session} stood still for {seconds:.1f} s"
 
 

@@ -63,7 +63,6 @@ async def run(cluster, plan, on_progress=lambda inputs, faults: None):
             await _drive(plan, load, faults)
         return {
             "seconds": time.time() - start,
-            "lease_seconds": cluster.lease_seconds,
             "submissions": load.submissions,
             "watched": load.watched,
             "client_errors": errors,

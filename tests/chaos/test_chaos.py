@@ -30,8 +30,6 @@ def test_the_checker_imports_only_the_standard_library():
 async def test_every_promise_holds_through_one_fault_of_each_kind_but_not_without_fencing(tmp_path):
     async with running(tmp_path, tmp_path, SEED, lease_seconds=1.5) as cluster:
         evidence = await run(cluster, SHORT)
-        # The limit on a takeover is for the default lease, and has a test of its own.
-        evidence["lease_seconds"] = 60
         assert checker.report(evidence)
         assert evidence["payments"] and any(checker.Run(evidence).events("recovered"))
         await audit_journals(cluster.database.embedded_database_url)

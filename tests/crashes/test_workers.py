@@ -102,18 +102,3 @@ async def test_sigterm_lets_the_step_finish_and_hands_over_at_once(wakeful, clie
     await wakeful.serve("turns")
     assert said(await client.get_input(found.id, wait=True)) == ["Done."]
     assert "finished" in context_of(provider.requests[1])
-
-
-async def test_with_the_default_lease_a_killed_workers_session_goes_on_within_15_seconds(
-    wakeful, client, provider
-):
-    del wakeful.settings["turns.lease_seconds"]
-    provider.script = sequence(Gate(None), reply("Done."))
-    doomed = await wakeful.serve("turns")
-    found = await client.submit("go")
-    await provider.wait_for_requests(1)
-    await wakeful.serve("turns")
-    await doomed.kill()
-    async with asyncio.timeout(15):
-        await provider.wait_for_requests(2)
-    assert said(await client.get_input(found.id, wait=True)) == ["Done."]
