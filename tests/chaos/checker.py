@@ -179,6 +179,10 @@ def one_worker_writes_at_a_time(run):
                 doing = begins
 
 
+def the_model_gets_only_legal_histories(run):
+    yield from run.rejected
+
+
 def sessions_outlive_their_worker(run):
     for session, seconds in run.takeovers():
         if seconds > TAKEOVER_SECONDS:
@@ -213,6 +217,7 @@ RULES = (
     watchers_saw_every_event_once,
     journals_are_whole_chains,
     one_worker_writes_at_a_time,
+    the_model_gets_only_legal_histories,
     sessions_outlive_their_worker,
     a_rolling_restart_fails_nothing,
     nothing_dies_or_leaks,

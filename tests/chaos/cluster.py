@@ -62,6 +62,7 @@ class Cluster:
     database: Home
     replicas: list[Replica]
     proxies: dict[str, Proxy]
+    provider: FakeProvider
     world: World
     lease_seconds: float
 
@@ -147,9 +148,8 @@ async def running(folder, disk, seed, lease_seconds):
             Replica(wakeful, service, {"cluster.listen": f"127.0.0.1:{port}"})
             for (service, _), port in inner.items()
         ]
-        cluster = Cluster(wakeful, database, replicas, proxies, world, lease_seconds)
+        cluster = Cluster(wakeful, database, replicas, proxies, provider, world, lease_seconds)
         for gateway, http_port, grpc_port in zip(cluster.of("gateway"), http, grpc, strict=True):
             gateway.settings |= {"gateway.http_port": http_port, "gateway.grpc_port": grpc_port}
         await asyncio.gather(*(replica.start() for replica in replicas))
         yield cluster
-        assert provider.rejected == []

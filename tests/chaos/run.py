@@ -68,6 +68,7 @@ async def run(cluster, plan, on_progress=lambda inputs, faults: None):
             "client_errors": errors,
             "faults": faults.done,
             "samples": samples,
+            "rejected": list(cluster.provider.rejected),
             "payments": cluster.world.payments,
             "cells_run": [ran.name for ran in cluster.wakeful.home.workspaces.glob("*/ran.*")],
             "exited": [one.service for one in cluster.replicas if not one.process.running],

@@ -95,6 +95,7 @@ FORGERIES = {
     checker.the_world_matches_the_ledger: lambda e: e["payments"].append(e["payments"][0]),
     checker.watchers_saw_every_event_once: lambda e: next(iter(e["watched"].values())).pop(1),
     checker.journals_are_whole_chains: lambda e: next(iter(e["rows"].values())).pop(1),
+    checker.the_model_gets_only_legal_histories: lambda e: e["rejected"].append("unpaired"),
     checker.sessions_outlive_their_worker: stall,
     checker.a_rolling_restart_fails_nothing: roll,
     checker.nothing_dies_or_leaks: grow,
