@@ -7,7 +7,7 @@ from tests.fakes.discord import GENERAL, OPERATOR
 from tests.fakes.provider import cells, reply, sequence
 from tests.processes import eventually
 from tests.schedules.operating import add, firings, listed
-from tests.stack import last_message, outcome, said
+from tests.stack import Gate, last_message, outcome, said
 
 WAIT = "await runtime.wait()"
 
@@ -44,7 +44,15 @@ async def test_a_wrong_wait_says_why_and_does_not_end_the_turn(stack):
         "5, '2099-01-01T09:00Z'": "either",
         "5, note='x' * 4001": "4,000",
     }.items():
-        assert problem in await result_of(stack, f"await runtime.wait({arguments})")
+        assert problem in await result_of(stack, f"await runtime.wait({arguments})\n{WAIT}")
+    stack.provider.script = sequence(gate := Gate(cells("await runtime.wait(60)")), reply("No"))
+    found = await client.submit("Remind me")
+    await gate.reached.wait()
+    await stack.stop("admission")
+    gate.open()
+    assert said(await stack.settled(found)) == ["No"]
+    assert "runtime.wait was refused" in last_message(stack.provider.requests[-1])
+    await stack.start(services=["admission"])
     assert await listed(client) == []
 
     until = (datetime.now(UTC) + timedelta(days=1)).replace(microsecond=0).isoformat()

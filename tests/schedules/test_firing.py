@@ -7,11 +7,13 @@ import pytest
 
 from tests.discord.scene import notices
 from tests.fakes.provider import cells, error, reply
+from tests.integration.test_spend import FORTY_CENTS, PRICES, replied, report
 from tests.schedules.operating import add, change, firings, listed
 from tests.stack import last_message, outcome
 from wakeful.database import connected
 from wakeful.errors import InvalidError, NotFoundError, RefusedError
 from wakeful_admission.schedules.firing import Firing
+from wakeful_turns.spend import budget
 
 HALF_HOUR = timedelta(minutes=30)
 
@@ -77,6 +79,32 @@ async def test_runs_do_not_pile_up_behind_a_held_one(stack, clock):
     await client.cancel(held.id)
     await clock.reach(clock.time + HALF_HOUR)
     assert len(await firings(client)) == 2
+
+
+async def test_a_half_hourly_schedule_stops_at_the_daily_cap_and_goes_on_the_next_day(
+    stack, clock, monkeypatch
+):
+    monkeypatch.setattr(budget, "_HOLDS_SECONDS", 0.05)
+    clock.set("2030-05-01T00:00Z")
+    client = await stack.start(
+        lambda request: reply("done", usage=FORTY_CENTS), PRICES | {"spend.daily_usd": 1}
+    )
+    await add(client, "*/30 * * * *")
+    for run in range(6):
+        if run in (2, 4):
+            await stack.stop("admission", "turns")
+            await stack.start(services=["admission", "turns"])
+        await clock.reach(clock.time + HALF_HOUR)
+        found = await firings(client)
+    assert list(map(outcome, found)) == ["replied", "replied", "held(spend_budget)"]
+    assert (await report(client)).today.usd == 0.8 and len(stack.provider.requests) == 2
+    assert len(await notices(client)) == 1 and (await listed(client))[0].skipped == 3
+
+    tomorrow = budget.today() + timedelta(1)
+    monkeypatch.setattr(budget, "today", lambda: tomorrow)
+    await replied(stack, found[-1])
+    await clock.reach(clock.time + HALF_HOUR)
+    assert list(map(outcome, await firings(client))) == ["replied"] * 4
 
 
 async def test_repeated_refusals_pause_it_with_one_notice_until_it_is_resumed(stack, clock):
