@@ -6,6 +6,7 @@ import json
 import pytest
 from playwright.async_api import expect
 
+from tests.context import chatter
 from tests.fakes.provider import cells, error, prose, reply, sequence
 from tests.stack import Gate, context_of, last_message, outcome, said
 from wakeful_cli.compactions import gist
@@ -97,6 +98,7 @@ async def test_a_smaller_window_than_configured_is_hit_once(stack):
         if turn == 15:
             await stack.restart_turns()
         assert outcome(await stack.ask(FILLER)) == "replied"
+    assert chatter.measure(stack.provider.requests).fixed_tokens <= 1500
     assert len(await stack.events("model_failed")) == 1 < len(await stack.events("compacted"))
 
 

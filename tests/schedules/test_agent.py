@@ -94,6 +94,18 @@ async def test_a_stranger_can_neither_keep_the_agent_awake_nor_reach_a_schedule(
     assert [entry.input.source async for entry in client.inbox()] == ["webhook"]
 
 
+async def test_a_loop_of_timers_that_branches_ends_too(stack, clock):
+    flood = (
+        "try:\n  for n in range(9): await schedules.timer(100 * n + 100)\nexcept Exception: pass"
+    )
+    client = await stack.start(lambda request: cells(f"{flood}\n{WAIT}"))
+    await stack.ask("Wake yourself for ever", session="public", source="webhook")
+    while timers := await listed(client):
+        await clock.reach(timers[0].next_time.ToDatetime(UTC) + timedelta(microseconds=1))
+        assert len(found := await firings(client, "public")) <= 9
+    assert len(found) > 5
+
+
 async def test_taint_follows_into_a_schedule_and_no_grant_releases_that(stack, clock):
     client = await stack.start(settings={"effects.grants": '["*"]'})
     await stack.ask("hello", session="other")

@@ -101,9 +101,11 @@ async def _next_depth(transaction: Queryable, session: str, private: bool) -> in
         raise RefusedError(f"This conversation has {count} timers, and may have no more.")
     if depth >= MOST_TIMERS_IN_A_ROW[private]:
         raise RefusedError(
-            f"Timers have woken you {depth} times in a row, which is the limit. "
+            f"Timers have led to {depth} timers in a row, which is the limit. "
             "Say where things stand, and wait for a message."
         )
+    # It counts against all the session's timers, or a loop that branches would have no end.
+    await transaction.fetch(SQL.deepen_timers, session, depth + 1)
     return int(depth) + 1
 
 

@@ -25,6 +25,9 @@ SELECT count(*), coalesce(max(depth) FILTER (WHERE EXISTS (
     SELECT FROM attempts WHERE input_id = s.last_input_id AND state = 'running')), 0)
 FROM schedules s WHERE session = $1 AND cron = '';
 
+-- name: deepen_timers
+UPDATE schedules SET depth = $2 WHERE session = $1 AND cron = '' AND depth < $2;
+
 -- name: recurring
 SELECT * FROM schedules WHERE cron <> '' ORDER BY next_at, id;
 

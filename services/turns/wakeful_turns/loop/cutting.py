@@ -10,7 +10,7 @@ from wakeful_turns.loop.state import State
 _MOST_SUMMARY_TOKENS = 8000
 _LEAST_SUMMARY_TOKENS = 50
 # For the note that says that messages left, without a summary's own text.
-_HEAD_TOKENS = 90
+_HEAD_TOKENS = 110
 _BRIEF_TOKENS = 100
 
 

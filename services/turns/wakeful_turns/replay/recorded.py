@@ -173,7 +173,8 @@ def _made_by_cell(event: Event) -> Callable[[State, Rules], Event] | None:
     """How the loop is to make again what a running cell asked for."""
     match kind_of(event):
         case "spoke":
-            return partial(speech, text=event.spoke.text, files=event.spoke.files)
+            spoke = event.spoke
+            return partial(speech, text=spoke.text, files=spoke.files, taint=spoke.taint)
         case "effect_started" | "effect_held" as kind:
             return partial(judge, proposal=getattr(event, kind).effect.proposal)
         case "effect_finished":

@@ -33,7 +33,7 @@ async def replay(
 
     It takes no drivers, so nothing live can be attached.
     """
-    if from_seq > trace.events:
+    if from_seq > max(trace.events, 1):  # An import makes a session that has no event.
         raise TraceExhausted(f"The trace ends at event {trace.events}, before {from_seq}.")
     start = trace.start_for(from_seq)
     recorded = Recorded(trace.records(start), start.seq, trace.setups, on_event)
