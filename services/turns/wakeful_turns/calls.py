@@ -39,6 +39,8 @@ class CellScope:
     call: Callable[[str, dict[str, Any]], Awaitable[Any]]
     sent: int = 0
     waits: bool = False
+    # The model must read why, so no other wait of the cell ends the turn.
+    wait_refused: bool = False
     # What to tell the model, if a call ended the cell.
     ended: str = ""
 

@@ -134,6 +134,7 @@ class LiveKernel:
                     return await HANDLERS[name](scope, given)
                 return await scope.call(name, given)
             except (ToolError, WakefulError) as error:
+                scope.wait_refused |= name == "runtime.wait"
                 raise CallRefused(f"{name}: {error}") from None
             except CellEnded as ended:
                 scope.ended = str(ended)
@@ -155,7 +156,7 @@ class LiveKernel:
             kernel_lost=result.kernel_lost,
         )
         event.cell_finished.error_type = redact(result.error_type)
-        event.cell_finished.waits = scope.waits and status == "OK"
+        event.cell_finished.waits = scope.waits and not scope.wait_refused and status == "OK"
         if shown is not output:
             event.diagnostics.raw = output
         return event
