@@ -43,11 +43,13 @@ async def pass_eras(database):
 async def test_replicas_take_each_event_once(database, monkeypatch):
     monkeypatch.setattr(following, "_MOST_SESSIONS", 3)
     monkeypatch.setattr(following, "_MOST_EVENTS", 4)
-    chance, names = random.Random(7), [f"m{number}" for number in range(150)]
+    monkeypatch.setattr(following, "_MOST_BYTES", 300)
+    chance = random.Random(7)
+    names = [f"m{number}" * chance.choice([1, 1, 30]) for number in range(150)]
     seen = []
 
     async def write():
-        for name in names:
+        for name in names[40:]:
             await admit(database, [message(f"s{chance.randrange(8)}", name)])
 
     async def follow():
@@ -55,6 +57,7 @@ async def test_replicas_take_each_event_once(database, monkeypatch):
         while len(seen) < len(names):
             seen.extend(await take(database, follower))
 
+    await admit(database, [message("backlog", name) for name in names[:40]])
     await asyncio.gather(write(), follow(), follow(), follow())
     assert sorted(seen) == sorted(names)
     assert await take(database, follower_of(database)) == []

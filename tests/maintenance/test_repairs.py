@@ -1,11 +1,13 @@
 """Repairs from brief to assessment, with a scripted model and default settings."""
 
+import asyncio
 import json
 
 from tests.fakes.collector import collecting
 from tests.maintenance.scene import LEAVE, Scene, activating, repair_of
+from tests.processes import Installation, assert_refused
 from tests.releases.agent import description, example
-from tests.releases.operating import HOOK, hook_that
+from tests.releases.operating import HOOK, hook_that, skill
 from tests.stack import outcome, said
 from wakeful.behavior import short_id
 from wakeful_protos.gateway.v1.cases_pb2 import AnswerMissedRequest
@@ -187,3 +189,53 @@ async def test_the_operators_request_is_a_brief_of_their_words_alone(scene):
     assert "Mentions go unheard." in brief and PLANTED not in json.dumps(scene.repair_requests)
     assert case.repairs[0].outcome == pb.OUTCOME_ACTIVATED
     assert case.repairs[0].missed == [ignored.id]
+
+
+async def test_a_change_made_in_a_conversation_is_told_and_on_probation_too(scene, tmp_path):
+    broken = await scene.publish("wrong-branch")
+    ignored = await scene.hear(MENTIONS[0])
+    await scene.observed()
+    await scene.stack.ask(f"run:{activating(fragile_repair())}")
+    _, case = await scene.observed()
+    assert case.title == "A change made in session main" and not scene.briefs
+    assert f"wakeful cases answer {case.id}" in (await scene.notices())[0]
+
+    async with Installation(tmp_path) as wakeful:
+        listed, shown, answered, missing = await asyncio.gather(
+            wakeful.run("cases"),
+            wakeful.run("cases", "show", str(case.id)),
+            wakeful.run("cases", "answer", str(case.id), "--json"),
+            wakeful.run("cases", "show", "99"),
+        )
+    assert "Watched: 1 of 2" in listed.out and "no_evidence_yet" in listed.out
+    assert f"behavior rollback {short_id(broken)}" in shown.out and f"+++ b/{HOOK}" in shown.out
+    assert answered.json == {"input_ids": [ignored.id]}
+    assert_refused(missing, "no case 99")
+
+    await scene.hear("100% sure", "discord.dm")
+    await scene.observed()
+    assert (await scene.active()).release.id == broken
+
+
+async def test_a_skill_that_hangs_is_a_case_and_a_harmful_repair_of_it_is_undone(
+    stack, monkeypatch
+):
+    stack.configure({"turns.cell_seconds": 1})
+    scene = await Scene(stack, monkeypatch).start()
+    looping = "def count(n):\n    while n:\n        n -= 1\n    return 0\n"
+    broken = await scene.publish(skill("count-down") | {"skills/count-down/__init__.py": looping})
+    use = "run:from skills.count_down import count\nprint(count({}))"
+    await scene.stack.ask(use.format(-1))
+    (case,) = await scene.observed()
+    assert case.title == "skills/count-down/__init__.py hangs in count()"
+
+    await stack.restart_turns({"turns.cell_seconds": 120})
+    check = "from skills import count_down\ndef test_it():\n    assert count_down.MENDED\n"
+    harmful = "MENDED = True\ndef count(n):\n    return 0 // n\n"
+    files = {"skills/count-down/__init__.py": harmful, "checks/test_count.py": check}
+    held = await scene.stack.ask(f"run:{activating(files)}")
+    await stack.settled(await scene.client.approve(held.id))
+    assert (await scene.active()).release.id != broken
+    await scene.stack.ask(use.format(0), session="other")
+    await scene.observed()
+    assert (await scene.active()).release.id == broken

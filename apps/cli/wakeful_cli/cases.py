@@ -70,7 +70,7 @@ async def _show_repair(client: Client, case_id: int, repair: pb.Repair) -> None:
         "Used": _used(repair),
         "Release": short_id(repair.release_id),
         "Proof": ", ".join(repair.proof),
-        "Assessment": " ".join(filter(None, [_assessment(repair), repair.evidence])),
+        "Assessment": ". ".join(filter(None, [_assessment(repair), repair.evidence])),
     }
     if repair.epoch and repair.assessment != pb.ASSESSMENT_ROLLED_BACK:
         rows["To undo"] = command("behavior", "rollback", short_id(repair.parent_id))

@@ -19,6 +19,8 @@ _SQL = queries("following")
 
 _MOST_SESSIONS = 100
 _MOST_EVENTS = 200
+# A stretch ends with the event that makes it this large.
+_MOST_BYTES = 1 << 18
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,19 +52,20 @@ class Follower:
         if not (since := self._era):
             await self._database.fetch(_SQL.bring_back)
         ((horizon, rows),) = await self._database.fetch(
-            _SQL.unread, self._name, since, self._kinds, _MOST_SESSIONS, _MOST_EVENTS
+            _SQL.unread, self._name, since, self._kinds, _MOST_SESSIONS, _MOST_EVENTS, _MOST_BYTES
         )
         if horizon < since:  # Time has gone back, so this is another server.
             self._era = 0
             return await self.read()
         self._era = min([horizon, *(era for _, _, _, era, *_ in rows)])
-        stretches = [
-            Stretch(key, name, private, after, until, [_event(*one) for one in events])
-            for key, name, private, _, after, until, events in rows
-        ]
-        self.behind = len(rows) == _MOST_SESSIONS or any(
-            one.until_seq - one.after_seq == _MOST_EVENTS for one in stretches
-        )
+        stretches, self.behind = [], len(rows) == _MOST_SESSIONS
+        for key, name, private, _, after, until, page in rows:
+            heavy = sum(len(payload) for _, payload in page) >= _MOST_BYTES
+            self.behind |= heavy or until - after == _MOST_EVENTS
+            events = [decode(seq, payload, b"", b"") for seq, payload in page]
+            stretches.append(
+                Stretch(key, name, private, after, events[-1].seq if heavy else until, events)
+            )
         return stretches
 
     async def advance(self, transaction: Queryable, stretches: Sequence[Stretch]) -> list[Stretch]:
@@ -74,7 +77,3 @@ class Follower:
         rows = await transaction.fetch(_SQL.advance, self._name, *zip(*spans, strict=True))
         taken = {session_id for (session_id,) in rows}
         return [one for one in stretches if one.session_id in taken]
-
-
-def _event(seq: int, payload: bytes) -> Event:
-    return decode(seq, payload, b"", b"")

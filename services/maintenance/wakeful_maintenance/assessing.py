@@ -99,7 +99,7 @@ async def _hook_helped(means: Means, repair: Any, runs: Sequence[Run]) -> str:
     if not any(path.startswith("hooks/") for path in repair["paths"]):
         return ""
     real = {
-        event.changes[0].input_id: attention
+        event.changes[0].input_id: event.attention_decided
         for _, event in runs
         if (attention := event.attention_decided.attention).release_id in repair["carriers"]
         and not attention.HasField("fault")
@@ -107,9 +107,10 @@ async def _hook_helped(means: Means, repair: Any, runs: Sequence[Run]) -> str:
     for input_id, old in (await means.releases.decisions(repair["parent_id"], list(real))).items():
         if old.HasField("fault"):
             return f"It handled input {input_id}, on which the release before it fails."
-        differs = old.heed != real[input_id].heed and repair["kind"] != pb.CASE_KIND_HOOK
+        decided = real[input_id]
         # Admission may have overruled the hook on a bot's message.
-        if differs and not (await means.reader.input(input_id)).origin.from_bot:
+        differs = old.heed != decided.attention.heed and not decided.from_bot
+        if differs and repair["kind"] != pb.CASE_KIND_HOOK:
             return f"It decided input {input_id} otherwise than the release before it does."
     return ""
 

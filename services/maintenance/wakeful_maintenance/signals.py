@@ -45,7 +45,7 @@ class Signals:
 
 
 class Spotter:
-    """A healthy turn costs it no query."""
+    """A healthy turn costs it no query, and neither does chatter."""
 
     def __init__(self, means: Means) -> None:
         self._means = means
@@ -65,23 +65,22 @@ class Spotter:
             signals = found.setdefault(stretch.session_id, Signals())
             time = event.time.ToDatetime(UTC)
             at = Failure(stretch.session_id, stretch.session, event.seq, time, occasion=event.seq)
+            finding: Finding | None
             match kind_of(event):
                 case "cell_finished":
                     finding = await self._in_cell(at, event)
                 case "turn_ended":
                     finding = _in_turn(at, event, about)
                 case "attention_decided":
-                    finding = await self._in_decision(at, about.get(event.changes[0].input_id))
+                    finding = await self._in_decision(at, event)
                 case _:
                     finding = _in_flag(at, event.input_flagged, about, signals)
             signals.findings += [finding] if finding else []
         return found
 
-    async def _in_decision(self, at: Failure, message: Message | None) -> Finding | None:
-        if message is None:
-            return None
-        admitted, attention = message
-        at = replace(at, input_id=admitted.input_id)
+    async def _in_decision(self, at: Failure, event: Event) -> Finding:
+        attention = event.attention_decided.attention
+        at = replace(at, input_id=event.changes[0].input_id)
         if attention.fault.kind == "unavailable":
             return Finding(faults.HOOK_UNAVAILABLE, at)
         at = replace(at, release_id=attention.release_id)
@@ -90,9 +89,6 @@ class Spotter:
             symptom = symptoms.of_hook(attention.fault, release)
             pattern = symptoms.pattern_of(case_pb2.CASE_KIND_HOOK, symptom, release)
             return Finding(pattern, replace(at, expected="decision"))
-        # Admission itself ignores a bot that keeps calling, and a hook has good cause to as well.
-        if not admitted.addressed or admitted.origin.from_bot:
-            return None
         kind, deed, expected = case_pb2.CASE_KIND_DEMOTED, "wake as ambient", "directed"
         if attention.heed == HEED_IGNORE:
             kind, deed, expected = case_pb2.CASE_KIND_IGNORED, "are ignored", "wake"
@@ -132,25 +128,30 @@ def _is_suspect(event: Event) -> bool:
         case "turn_ended":
             return any(change.reason not in ("", "waited") for change in event.changes)
         case "attention_decided":
-            attention = event.attention_decided.attention
+            decided = event.attention_decided
+            attention = decided.attention
             # A message that was skipped waited behind one that hung, and that one counts.
             if attention.HasField("fault"):
                 return attention.fault.kind != "skipped"
-            return attention.heed != HEED_DIRECTED
+            # Admission itself ignores a bot that keeps calling, and so may a hook.
+            return decided.addressed and not decided.from_bot and attention.heed != HEED_DIRECTED
     return True
 
 
 def _input_ids(suspects: Sequence[tuple[Stretch, Event]]) -> set[str]:
-    changed = {change.input_id for _, event in suspects for change in event.changes}
-    return (changed | {event.input_flagged.input_id for _, event in suspects}) - {""}
+    ends = (event for _, event in suspects if event.HasField("turn_ended"))
+    silent = {
+        change.input_id for end in ends for change in end.changes if change.reason == "silent"
+    }
+    return (silent | {event.input_flagged.input_id for _, event in suspects}) - {""}
 
 
 def _in_turn(at: Failure, event: Event, about: Mapping[str, Message]) -> Finding | None:
     for change in event.changes:
-        pattern = faults.in_turn(change.reason)
         message = about.get(change.input_id)
-        # Chatter needs no answer.
-        if pattern and message and (message.admitted.addressed or change.reason != "silent"):
+        if change.reason == "silent" and not (message and message.admitted.addressed):
+            continue  # Chatter needs no answer.
+        if pattern := faults.in_turn(change.reason):
             return Finding(pattern, replace(at, input_id=change.input_id))
     return None
 

@@ -106,7 +106,7 @@ async def admit_brief(means: Means, repair: Any, failures: list[OpenFailure]) ->
             taint=composed.taint,
             addressed=True,
             traceparent=traceparent_of(span),
-            title=f"Repair of case {repair['case_id']}",
+            title=f"Repair {repair['id']}, of case {repair['case_id']}",
         )
         admitted = await means.admission.call("AdmitOwn", request, repeatable=True)
     await means.database.fetch(_SQL.set_input, repair["id"], admitted.input_id)

@@ -4,10 +4,12 @@
 -- commits late will be found in the era `horizon` or after it.
 SELECT era_of(pg_snapshot_xmin(pg_current_snapshot())) AS horizon, ARRAY(
     SELECT (id, name, private, era, after_seq, until_seq, ARRAY(
-        SELECT (seq, payload) FROM events
-        WHERE session_id = behind.id AND seq > after_seq AND seq <= until_seq
-            AND kind = ANY ($3::text[])
-        ORDER BY seq))
+        SELECT (seq, payload) FROM (
+            SELECT seq, payload, sum(length(payload)) OVER (ORDER BY seq) AS bytes
+            FROM events
+            WHERE session_id = behind.id AND seq > after_seq AND seq <= until_seq
+                AND kind = ANY ($3::text[])) page
+        WHERE bytes - length(payload) < $6 ORDER BY seq))
     FROM (
         SELECT s.id, s.name, s.private, s.era, coalesce(c.seq, 0) AS after_seq,
             least(s.last_seq, coalesce(c.seq, 0) + $5) AS until_seq
