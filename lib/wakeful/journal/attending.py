@@ -63,4 +63,7 @@ def decision_event(admitted: InputAdmitted, attention: Attention) -> Event:
     if attention.heed == HEED_IGNORE:
         change.state, change.reason, change.detail = NO_REPLY, "ignored", attention.reason
         change.retryable = True
-    return Event(attention_decided=AttentionDecided(attention=attention), changes=[change])
+    decided = AttentionDecided(
+        attention=attention, addressed=admitted.addressed, from_bot=admitted.origin.from_bot
+    )
+    return Event(attention_decided=decided, changes=[change])

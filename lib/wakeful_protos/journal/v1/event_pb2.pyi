@@ -555,16 +555,23 @@ class AttentionDecided(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     ATTENTION_FIELD_NUMBER: _builtins.int
+    ADDRESSED_FIELD_NUMBER: _builtins.int
+    FROM_BOT_FIELD_NUMBER: _builtins.int
+    addressed: _builtins.bool
+    """As at its admission, so that a follower need not fetch every ignored message."""
+    from_bot: _builtins.bool
     @_builtins.property
     def attention(self) -> _attention_pb2.Attention: ...
     def __init__(
         self,
         *,
         attention: _attention_pb2.Attention | None = ...,
+        addressed: _builtins.bool = ...,
+        from_bot: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["attention", b"attention"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attention", b"attention"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["addressed", b"addressed", "attention", b"attention", "from_bot", b"from_bot"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
