@@ -19,6 +19,7 @@ _PRESETS = (
     Preset(
         id="openai",
         label="OpenAI",
+        api="responses",
         base_url="https://api.openai.com/v1",
         model="gpt-5.4",
         key_variable="OPENAI_API_KEY",
@@ -36,6 +37,14 @@ _PRESETS = (
         base_url="https://generativelanguage.googleapis.com/v1beta/openai",
         model="gemini-3.8-flash",
         key_variable="GEMINI_API_KEY",
+    ),
+    Preset(
+        id="anthropic",
+        label="Anthropic",
+        api="messages",
+        base_url="https://api.anthropic.com",
+        model="claude-sonnet-5-6",
+        key_variable="ANTHROPIC_API_KEY",
     ),
     Preset(id=OLLAMA, label="Ollama", base_url="http://localhost:11434/v1", model="qwen3"),
     Preset(id=CUSTOM, label="Any OpenAI-compatible URL"),
@@ -60,6 +69,6 @@ def key_in(variable: str) -> str:
 
 def _with_key_found(preset: Preset) -> Preset:
     variable = preset.key_variable
-    found = Preset(needs_key=bool(variable), key_found=bool(key_in(variable)))
+    found = Preset(api="chat", needs_key=bool(variable), key_found=bool(key_in(variable)))
     found.MergeFrom(preset)
     return found

@@ -1,13 +1,21 @@
 """A route: one model, on one server, through one API."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import Field, SecretStr
+from pydantic import AfterValidator, Field, PrivateAttr, SecretStr
 
+from wakeful.limits import is_repair_session
 from wakeful.setting_types import Count, Credential, HttpUrl, Seconds, Section
+
+# Where each API's requests go, under the base URL.
+PATHS = {"chat": "/chat/completions", "messages": "/v1/messages", "responses": "/responses"}
+# For the APIs whose models are all known to allow it.
+DEFAULT_OUTPUT_TOKENS = 16_000
 
 
 class Route(Section):
+    api: Literal["chat", "messages", "responses"] = "chat"
     base_url: HttpUrl = ""
     name: str = ""
     api_key: Credential = SecretStr("")
@@ -17,6 +25,66 @@ class Route(Section):
     stall_seconds: Seconds = 300
     parameters: dict[str, Any] = Field(default_factory=dict)
 
+    _section: str = PrivateAttr("model")
+
     @property
     def configured(self) -> bool:
         return bool(self.base_url and self.name)
+
+    @property
+    def section(self) -> str:
+        """Where it is in the settings."""
+        return self._section
+
+    @property
+    def provider(self) -> str:
+        """The server's host, with its port if the route gives one."""
+        return urlsplit(self.base_url).netloc.lower()
+
+
+def _named(route: Route) -> Route:
+    if not route.name:
+        raise ValueError("it should have a name")
+    return route
+
+
+_Named = Annotated[Route, AfterValidator(_named)]
+
+
+class Routes(Route):
+    """The main route, and the others."""
+
+    fallbacks: Annotated[list[_Named], Field(max_length=8)] = Field(default_factory=list)
+    repair: _Named | None = None
+    summary: _Named | None = None
+
+    def completed(self) -> Self:
+        """With the other routes filled in from this one."""
+        fallbacks = enumerate(self.fallbacks)
+        others = {
+            "fallbacks": [self._fill(route, f"fallbacks.{n}") for n, route in fallbacks],
+            "repair": self.repair and self._fill(self.repair, "repair"),
+            "summary": self.summary and self._fill(self.summary, "summary"),
+        }
+        return self.model_copy(update=others)
+
+    def others(self) -> list[Route]:
+        whole = self.completed()
+        return [*whole.fallbacks, *filter(None, [whole.repair, whole.summary])]
+
+    def for_session(self, name: str) -> Self:
+        """Completed, and with the session's own route as the main one."""
+        whole = self.completed()
+        if whole.repair and is_repair_session(name):
+            section, whole = whole.repair.section, whole.model_copy(update=dict(whole.repair))
+            whole._section = section
+        return whole
+
+    def _fill(self, route: Route, place: str) -> Route:
+        """A key is lent only together with the address that it was given for."""
+        lent = {"context_tokens", "stall_seconds"}
+        lent |= set() if route.base_url else {"api", "base_url", "api_key"}
+        unset = lent - route.model_fields_set
+        filled = route.model_copy(update={name: getattr(self, name) for name in unset})
+        filled._section = f"model.{place}"
+        return filled

@@ -13,6 +13,7 @@ from wakeful.config_editing import ConfigDraft
 from wakeful.errors import InvalidError, RefusedError
 from wakeful.home import Home
 from wakeful.presets import OLLAMA, key_in, preset_named
+from wakeful.route_settings import PATHS
 from wakeful.rpc.describing import describe_replicas
 from wakeful.settings import ModelSettings, Settings, describe, variables
 from wakeful_protos.gateway.v1.operator_pb2 import ConfigureModelRequest, Preset
@@ -20,7 +21,7 @@ from wakeful_protos.gateway.v1.operator_pb2 import ConfigureModelRequest, Preset
 # Returns what is wrong with a route, or nothing.
 RouteTest = Callable[[ModelSettings], Awaitable[str]]
 
-_ROUTE_KEYS = ("base_url", "name", "api_key")
+_ROUTE_KEYS = ("api", "base_url", "name", "api_key")
 # Marks a value that belongs to the route, and goes when the route does.
 _MEASURED = "Ollama's context, as `wakeful setup` found it"
 
@@ -73,15 +74,18 @@ def chosen_route(settings: Settings, request: ConfigureModelRequest) -> ModelSet
     preset = preset_named(request.preset)
     base_url, name = request.base_url or preset.base_url, request.model or preset.model
     # Providers often give the whole endpoint as their address.
-    base_url = base_url.strip().rstrip("/").removesuffix("/chat/completions")
-    route = settings.model.rerouted(base_url, name, "")
+    base_url, api = base_url.strip().rstrip("/"), request.api or preset.api
+    for its_api, path in PATHS.items():
+        if base_url.endswith(path):
+            base_url, api = base_url.removesuffix(path), request.api or its_api
+    route = settings.model.rerouted(base_url, name, "", api)
     if not route.configured:
         raise InvalidError("A route needs a base URL and a model's name.")
     key = _found_key(preset, route) if request.use_found_key else request.api_key
     key = key or kept_key(settings, route.base_url)
     if not key and preset.needs_key and route.base_url == preset.base_url:
         raise InvalidError(f"{preset.label} needs an API key.")
-    return route.rerouted(base_url, name, key)
+    return route.rerouted(base_url, name, key, api)
 
 
 def kept_key(settings: Settings, base_url: str) -> str:
@@ -114,6 +118,9 @@ def _save(home: Home, route: ModelSettings, key: str, context: int | None) -> No
     draft = ConfigDraft(home)
     model = draft.table("model")
     model["base_url"], model["name"] = route.base_url, route.name
+    model.pop("api", None)
+    if route.api != "chat":
+        model["api"] = route.api
     if key:
         model["api_key"] = key
     else:

@@ -79,7 +79,8 @@ def text_of(message):
 def images_of(message):
     """The bytes of each image in a request's message."""
     parts = message["content"] if isinstance(message.get("content"), list) else []
-    return [base64.b64decode(_data_url(part)[1]) for part in parts if part["type"] == "image_url"]
+    urls = [part["image_url"]["url"] for part in parts if part["type"] == "image_url"]
+    return [base64.b64decode(data_url(url)[1]) for url in urls]
 
 
 def event(body):
@@ -99,6 +100,9 @@ class FakeProvider:
     test when the block ends. Without `vision` any image gets a 400; `max_image_bytes` counts an
     image's base64.
     """
+
+    api = "chat"
+    path = "/v1/chat/completions"
 
     def __init__(
         self,
@@ -127,9 +131,14 @@ class FakeProvider:
     def base_url(self):
         return f"http://127.0.0.1:{self.port}/v1"
 
+    def route(self, name="scripted", **more):
+        """Its settings, as a fallback or any other route."""
+        key = {"api_key": self.api_key} if self.api_key else {}
+        return {"api": self.api, "base_url": self.base_url, "name": name, **key, **more}
+
     async def __aenter__(self):
         app = web.Application(client_max_size=2**28)
-        app.router.add_post("/v1/chat/completions", self._handle)
+        app.router.add_post(self.path, self._handle)
         self._runner = web.AppRunner(
             app, access_log=None, handler_cancellation=True, shutdown_timeout=0.05
         )
@@ -154,10 +163,18 @@ class FakeProvider:
         except ConnectionError:
             return web.Response()  # The client has gone, as it may.
 
-    async def _answer(self, http):
+    def _unauthorized(self, http):
         key = http.headers.get("Authorization", "").removeprefix("Bearer ")
         if self.api_key is not None and key != self.api_key:
             return error(401, f"Incorrect API key provided: {key}", code="invalid_api_key")
+        return None
+
+    def _refusal(self, problem):
+        return error(400, problem, type="invalid_request_error")
+
+    async def _answer(self, http):
+        if refusal := self._unauthorized(http):
+            return refusal
         body = await http.read()
         try:
             request = json.loads(body)
@@ -167,7 +184,7 @@ class FakeProvider:
             self._check(request)
         except (ValueError, LookupError, TypeError, AttributeError) as problem:
             self.rejected.append(f"{type(problem).__name__}: {problem}")
-            return error(400, self.rejected[-1], type="invalid_request_error")
+            return self._refusal(self.rejected[-1])
         try:
             answer = self.script(request)
             answer = await answer if inspect.isawaitable(answer) else answer
@@ -177,11 +194,12 @@ class FakeProvider:
             return error(400, f"The script raised {problem!r}")
 
     def _check(self, request):
-        _require(request["model"], "model is empty")
-        _require(request["stream"] is True, "this server only streams")
-        _require(request.get("tools") != [], "tools is an empty list")
+        require(request["model"], "model is empty")
+        require(request["stream"] is True, "this server only streams")
+        require(request.get("tools") != [], "tools is an empty list")
+        require("tools" in request or "tool_choice" not in request, "tool_choice needs tools")
         for tool in request.get("tools", []):
-            _require(tool["type"] == "function" and tool["function"]["name"], "a tool has no name")
+            require(tool["type"] == "function" and tool["function"]["name"], "a tool has no name")
         _check_order(request["messages"])
         for message in request["messages"]:
             if isinstance(message.get("content"), list):
@@ -192,39 +210,39 @@ class FakeProvider:
                 self._check_extras(message)
 
     def _check_parts(self, message):
-        _require(message["role"] == "user", f"a {message['role']} message has parts")
-        _require(message["content"], "an empty user message")
+        require(message["role"] == "user", f"a {message['role']} message has parts")
+        require(message["content"], "an empty user message")
         for part in message["content"]:
             if part["type"] == "text":
-                _require(part["text"].encode(), "an empty text part")
+                require(part["text"].encode(), "an empty text part")
                 continue
-            _require(part["type"] == "image_url", f"unknown part {part['type']}")
-            _require(self.vision, "image_url is only supported by certain models")
-            media_type, encoded = _data_url(part)
-            _require(
+            require(part["type"] == "image_url", f"unknown part {part['type']}")
+            require(self.vision, "image_url is only supported by certain models")
+            media_type, encoded = data_url(part["image_url"]["url"])
+            require(
                 len(encoded) <= self.max_image_bytes,
                 f"image exceeds the maximum: {len(encoded)} bytes > {self.max_image_bytes} bytes",
             )
-            _check_image(media_type, base64.b64decode(encoded, validate=True))
+            check_image(media_type, base64.b64decode(encoded, validate=True))
 
     def _check_extras(self, message):
         calls = message.get("tool_calls", [])
         known, known_on_calls = {"role", "content", "tool_calls"}, {"id", "type", "function"}
         if self.dialect == "deepseek":
             known.add("reasoning_content")
-            _require("reasoning_content" in message, "reasoning_content must be passed back")
+            require("reasoning_content" in message, "reasoning_content must be passed back")
         if self.dialect == "gemini" and calls:
             known_on_calls.add("extra_content")
             signature = calls[0].get("extra_content", {}).get("google", {}).get("thought_signature")
-            _require(signature in self._signatures, "a call is missing its thought_signature")
+            require(signature in self._signatures, "a call is missing its thought_signature")
         unknown = (message.keys() - known).union(*(call.keys() - known_on_calls for call in calls))
-        _require(not unknown, f"unknown fields {sorted(unknown)}")
+        require(not unknown, f"unknown fields {sorted(unknown)}")
 
     def _stream(self, answer, request, request_size):
         chunks = [delta(role="assistant", content=None)]
         reasoning_key = "reasoning_content" if self.dialect == "deepseek" else "reasoning"
-        chunks += [delta(**{reasoning_key: piece}) for piece in _halves(answer.reasoning)]
-        chunks += [delta(content=piece) for piece in _halves(answer.text)]
+        chunks += [delta(**{reasoning_key: piece}) for piece in halves(answer.reasoning)]
+        chunks += [delta(content=piece) for piece in halves(answer.text)]
         for index, (name, arguments) in enumerate(answer.calls):
             chunks += [delta(tool_calls=[piece]) for piece in self._call(index, name, arguments)]
         called = answer.calls and self.dialect != "gemini"
@@ -239,7 +257,7 @@ class FakeProvider:
         place = {} if self.dialect == "gemini" else {"index": index}
         function = {"name": name, "arguments": ""}
         yield {**place, "id": f"call_{number}", "type": "function", "function": function}
-        for piece in _halves(arguments):
+        for piece in halves(arguments):
             yield {**place, "function": {"arguments": piece}}
         if self.dialect == "gemini" and index == 0:
             self._signatures.add(signature := f"signature-{number}")
@@ -263,58 +281,58 @@ async def _send(http, raw):
     return response
 
 
-def _halves(text):
+def halves(text):
     return filter(None, [text[: len(text) // 2], text[len(text) // 2 :]] if text else [])
 
 
-def _require(condition, problem):
+def require(condition, problem):
     if not condition:
         raise ValueError(problem)
 
 
-def _data_url(part):
-    url = re.fullmatch(r"data:(image/(?:png|jpeg|gif|webp));base64,(.+)", part["image_url"]["url"])
-    _require(url, "an image is not a data URL of a supported type")
+def data_url(text):
+    url = re.fullmatch(r"data:(image/(?:png|jpeg|gif|webp));base64,(.+)", text)
+    require(url, "an image is not a data URL of a supported type")
     return url.groups()
 
 
-def _check_image(media_type, data):
+def check_image(media_type, data):
     from PIL import Image
 
     try:
         with Image.open(io.BytesIO(data)) as image:
             image.load()
-            _require(image.get_format_mimetype() == media_type, f"an image is not {media_type}")
+            require(image.get_format_mimetype() == media_type, f"an image is not {media_type}")
     except OSError:
         raise ValueError("an image cannot be decoded") from None
 
 
 def _check_order(messages):
-    _require(any(message["role"] == "user" for message in messages), "no user message")
+    require(any(message["role"] == "user" for message in messages), "no user message")
     unanswered = []
     for position, message in enumerate(messages):
         if message["role"] == "tool":
-            _require(message["tool_call_id"] in unanswered, f"message {position} answers no call")
+            require(message["tool_call_id"] in unanswered, f"message {position} answers no call")
             unanswered.remove(message["tool_call_id"])
             continue
-        _require(not unanswered, f"message {position} comes between a call and its result")
-        _require(message["role"] != "system" or position == 0, "a late system message")
+        require(not unanswered, f"message {position} comes between a call and its result")
+        require(message["role"] != "system" or position == 0, "a late system message")
         unanswered = [call["id"] for call in message.get("tool_calls", [])]
-        _require(len(set(unanswered)) == len(unanswered), "two calls share an id")
-    _require(not unanswered, f"calls {unanswered} have no result")
-    _require(messages[-1]["role"] != "assistant", "the last message is the assistant's")
+        require(len(set(unanswered)) == len(unanswered), "two calls share an id")
+    require(not unanswered, f"calls {unanswered} have no result")
+    require(messages[-1]["role"] != "assistant", "the last message is the assistant's")
 
 
 def _check_message(message):
     role, content, calls = message["role"], message.get("content"), message.get("tool_calls")
-    _require(role in ("system", "user", "assistant", "tool"), f"unknown role {role}")
-    _require(calls != [], "tool_calls is an empty list")
-    _require(isinstance(content, str) or (calls and content is None), "content is no string")
-    _require(content or calls or role in ("system", "tool"), f"an empty {role} message")
-    _require(not calls or role == "assistant", f"a {role} message makes calls")
+    require(role in ("system", "user", "assistant", "tool"), f"unknown role {role}")
+    require(calls != [], "tool_calls is an empty list")
+    require(isinstance(content, str) or (calls and content is None), "content is no string")
+    require(content or calls or role in ("system", "tool"), f"an empty {role} message")
+    require(not calls or role == "assistant", f"a {role} message makes calls")
     (content or "").encode()  # Raises on a lone surrogate.
     for call in calls or []:
-        _require(call["id"] and call["type"] == "function", "a call has no id or type")
-        _require(call["function"]["name"], "a call has no name")
+        require(call["id"] and call["type"] == "function", "a call has no id or type")
+        require(call["function"]["name"], "a call has no name")
         arguments = json.loads(call["function"]["arguments"])
-        _require(isinstance(arguments, dict), "a call's arguments are not a JSON object")
+        require(isinstance(arguments, dict), "a call's arguments are not a JSON object")

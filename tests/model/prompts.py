@@ -9,8 +9,8 @@ from wakeful.settings import ModelSettings
 from wakeful.text import Redactor
 from wakeful_protos.journal.v1.message_pb2 import ROLE_TOOL, ROLE_USER, Message, Setup
 from wakeful_turns.context import Entry, Prompt
-from wakeful_turns.model import ChatModel, provider_of, request_parameters
-from wakeful_turns.model.answer import Answer
+from wakeful_turns.model import Models, use_route
+from wakeful_turns.model.chat.answer import Answer
 from wakeful_turns.model.scrubbing import Scrubber
 
 TOOLS = [{"name": "python", "description": "Runs code.", "parameters": {"type": "object"}}]
@@ -18,12 +18,9 @@ HELLO = Message(role=ROLE_USER, text="Hello")
 
 
 def setup_for(route):
-    return Setup(
-        system_prompt="Be brief.",
-        tools_json=json.dumps(TOOLS),
-        parameters_json=json.dumps(request_parameters(route)),
-        provider=provider_of(route),
-    )
+    setup = Setup(system_prompt="Be brief.", tools_json=json.dumps(TOOLS))
+    use_route(setup, route, Redactor([]))
+    return setup
 
 
 def with_results(message):
@@ -35,18 +32,21 @@ def with_results(message):
 class Client:
     def __init__(self, base_url, secrets=(), **route):
         self.route = ModelSettings(**{"base_url": base_url, "name": "some-model", **route})
-        self.model = ChatModel(self.route, Redactor(secrets))
+        self.models = Models(Redactor(secrets))
+        self.setup = setup_for(self.route)
         self.fragments = []
 
     async def ask(self, messages=(HELLO,)):
-        prompt = Prompt(setup_for(self.route), [Entry(message) for message in messages])
-        return await self.model.complete(prompt, lambda *fragment: self.fragments.append(fragment))
+        prompt = Prompt(self.setup, [Entry(message) for message in messages])
+        return await self.models.complete(
+            self.route, prompt, lambda *fragment: self.fragments.append(fragment)
+        )
 
     def streamed(self, kind):
         return "".join(text for its_kind, text in self.fragments if its_kind == kind)
 
     async def aclose(self):
-        await self.model.close()
+        await self.models.aclose()
 
 
 @asynccontextmanager
@@ -91,11 +91,11 @@ def call(arguments=None, name=None, **fields):
 def read(chunks, secrets=()):
     """The message and the streamed text for exactly these reads, which a socket may merge."""
     fragments = []
-    answer = Answer(Scrubber(secrets), lambda _, text: fragments.append(text))
+    answer = Answer(Scrubber(secrets), lambda _, text: fragments.append(text), "here")
     for chunk in chunks:
         answer.feed(chunk)
     answer.end()
-    return answer.responded("here").message, "".join(fragments)
+    return answer.responded().message, "".join(fragments)
 
 
 def cut(whole, places):

@@ -176,7 +176,9 @@ async def test_a_long_stream_of_tiny_deltas_is_read_whole():
 
 async def test_no_listener_is_needed():
     async with served(prose("Hi")) as (client, _):
-        outcome = await client.model.complete(Prompt(setup_for(client.route), [Entry(HELLO)]), None)
+        outcome = await client.models.complete(
+            client.route, Prompt(setup_for(client.route), [Entry(HELLO)]), None
+        )
     assert outcome.model_responded.message.text == "Hi"
 
 

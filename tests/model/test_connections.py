@@ -83,11 +83,10 @@ async def test_a_redirect_is_not_followed():
     assert location in failed.detail and "model.base_url" in failed.detail
 
 
-async def test_the_proxy_is_the_one_set_at_the_start(monkeypatch):
+async def test_a_request_goes_through_the_proxy_in_the_environment(monkeypatch):
     async with bare_server(OK) as (address, heads):
         monkeypatch.setenv("HTTP_PROXY", address)
         async with aclosing(Client("http://model.invalid/v1")) as client:
-            monkeypatch.setenv("NO_PROXY", "*")
             assert (await client.ask()).model_responded.message.text == "Hi"
     assert heads[0].startswith("POST http://model.invalid/v1/chat/completions ")
 

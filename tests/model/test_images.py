@@ -31,7 +31,9 @@ async def show(data, **options):
         FakeProvider(sequence(prose("Noise.")), **options) as provider,
         aclosing(Client(provider.base_url)) as client,
     ):
-        return await client.model.complete(showing(client.route, data), lambda *_: None), provider
+        return await client.models.complete(
+            client.route, showing(client.route, data), lambda *_: None
+        ), provider
 
 
 async def test_the_model_gets_the_text_and_the_image():

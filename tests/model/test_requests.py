@@ -16,7 +16,7 @@ from tests.model.prompts import (
 from wakeful.settings import ModelSettings
 from wakeful_protos.journal.v1.message_pb2 import ROLE_ASSISTANT, Message, ToolCall
 from wakeful_turns.context import Entry, Prompt
-from wakeful_turns.model import provider_of, request_body, request_parameters
+from wakeful_turns.model import request_body, request_parameters
 
 OPENAI = "https://api.openai.com/v1"
 LOCAL = "http://localhost:11434/v1"
@@ -37,8 +37,8 @@ def assistant(text="", name="python", arguments="{}", **fields):
 
 
 def test_the_provider_is_the_host_and_any_port():
-    assert provider_of(ModelSettings(base_url="https://API.openai.com/v1")) == "api.openai.com"
-    assert provider_of(ModelSettings(base_url=LOCAL)) == "localhost:11434"
+    assert ModelSettings(base_url="https://API.openai.com/v1").provider == "api.openai.com"
+    assert ModelSettings(base_url=LOCAL).provider == "localhost:11434"
 
 
 def test_a_request_holds_the_parameters_tools_and_messages():

@@ -32,6 +32,7 @@ class Given:
     key_variable: str
     key_on_stdin: bool
     with_packages: bool
+    api: str
 
 
 def set_up(given: Given, *, yes: bool, as_json: bool) -> int:
@@ -98,10 +99,10 @@ def _request(given: Given, settings: Settings, *, asking: bool, yes: bool) -> Co
         base_url = base_url or terminal.ask("Base URL, often ending in /v1")
         model = given.model or terminal.ask("Model", model)
     # A typo is told before a key is asked for.
-    settings.model.rerouted(well_formed(base_url), well_formed(model), "")
+    settings.model.rerouted(well_formed(base_url), well_formed(model), "", given.api)
 
     request = ConfigureModelRequest(
-        preset=preset.id, base_url=well_formed(base_url), model=well_formed(model)
+        preset=preset.id, base_url=well_formed(base_url), model=well_formed(model), api=given.api
     )
     if given.key_variable or given.key_on_stdin:
         request.api_key = well_formed(_given_key(given))

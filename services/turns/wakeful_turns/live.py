@@ -11,10 +11,11 @@ from opentelemetry.util.types import AttributeValue
 
 from wakeful.journal.events import now_micros
 from wakeful.journal.working import Claim
-from wakeful.settings import ModelSettings
+from wakeful.route_settings import Route, Routes
 from wakeful.telemetry import SESSION, mark_failed
 from wakeful_protos.journal.v1.event_pb2 import Event
 from wakeful_turns.loop.decide import Request
+from wakeful_turns.loop.routes import SUMMARY_ROUTE
 from wakeful_turns.loop.state import State
 from wakeful_turns.spans import OPERATION, TurnSpans
 from wakeful_turns.spend.meter import Meter
@@ -26,9 +27,20 @@ _PROVIDER_NAMES = {
 }
 
 
-def provider_name(route: ModelSettings) -> str:
+def provider_name(route: Route) -> str:
     """For spans. The conventions name any other compatible server after the API it speaks."""
-    return _PROVIDER_NAMES.get(urlsplit(route.base_url).hostname or "", "openai")
+    spoken = "anthropic" if route.api == "messages" else "openai"
+    return _PROVIDER_NAMES.get(urlsplit(route.base_url).hostname or "", spoken)
+
+
+def _attributes(route: Route, session: str) -> dict[str, AttributeValue]:
+    return {
+        OPERATION: "chat",
+        SESSION: session,
+        "gen_ai.provider.name": provider_name(route),
+        "gen_ai.request.model": route.name,
+        "server.address": urlsplit(route.base_url).hostname or "",
+    }
 
 
 class WallClock:
@@ -43,7 +55,7 @@ class LiveModel:
     def __init__(
         self,
         shop: Workshop,
-        route: ModelSettings,
+        routes: Routes,
         claim: Claim,
         spans: TurnSpans,
         load_file: Callable[[str], Awaitable[bytes]],
@@ -52,26 +64,29 @@ class LiveModel:
         session = claim.name or ""
         self._state = state
         self._load_file = load_file
-        self._model = shop.model
-        self._meter = Meter(shop.budget, shop.settings.spend, route, claim.session_id, session)
+        self._models = shop.models
         self._spans = spans
         self._publish = partial(shop.followers.publish, session)
-        self._span_name = f"chat {route.name}"
-        self._attributes: dict[str, AttributeValue] = {
-            OPERATION: "chat",
-            SESSION: session,
-            "gen_ai.provider.name": provider_name(route),
-            "gen_ai.request.model": route.name,
-            "server.address": urlsplit(route.base_url).hostname or "",
-        }
+        numbered = dict(enumerate([routes, *routes.fallbacks]))
+        numbered |= {SUMMARY_ROUTE: routes.summary} if routes.summary else {}
+        meter = partial(Meter, shop.budget, shop.settings.spend, claim.session_id, session)
+        self._routes = {n: (r, meter(r), _attributes(r, session)) for n, r in numbered.items()}
+        self._last_route = 0
 
     async def answer(self, request: Request) -> Event:
-        with self._spans.child(self._span_name, self._attributes, kind=SpanKind.CLIENT) as span:
-            prompt = await request.prompt.with_images(self._load_file)
-            purpose = "summary" if request.purpose else ""
-            publish = partial(self._publish, request.seq)
-            event = await self._meter.complete(
-                self._model.complete, prompt, publish, self._state(), purpose
+        route, meter, attributes = self._routes[request.route]
+        if not request.purpose and request.route != self._last_route:
+            self._last_route = request.route
+            # Their images must be loaded again, to be encoded for this route.
+            for entry in self._state().context:
+                entry.encoded = None
+        with self._spans.child(f"chat {route.name}", attributes, kind=SpanKind.CLIENT) as span:
+            event = await meter.complete(
+                partial(self._models.complete, route),
+                await request.prompt.with_images(self._load_file),
+                partial(self._publish, request.seq),
+                self._state(),
+                "summary" if request.purpose else "",
             )
             if event.HasField("model_failed"):
                 event.model_failed.jitter = random.randrange(1000)

@@ -1,6 +1,5 @@
-"""The model driver: streaming, OpenAI-compatible chat completions."""
+"""The model driver: streaming requests, through any of three APIs."""
 
-from wakeful_turns.model.client import ChatModel
-from wakeful_turns.model.request import output_cap, provider_of, request_body, request_parameters
+from wakeful_turns.model.apis import Models, output_cap, request_body, request_parameters, use_route
 
-__all__ = ["ChatModel", "output_cap", "provider_of", "request_body", "request_parameters"]
+__all__ = ["Models", "output_cap", "request_body", "request_parameters", "use_route"]

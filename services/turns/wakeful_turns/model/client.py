@@ -1,111 +1,78 @@
-"""One request to the model, from prompt to event."""
+"""One request to a model, from prompt to event, whatever the API."""
 
-import asyncio
 import time
 import traceback
-from contextlib import suppress
+from abc import ABC, abstractmethod
+from typing import Generic, Protocol, TypeVar
 
-import aiohttp
-
-from wakeful.settings import ModelSettings
+from wakeful.route_settings import Route
 from wakeful.text import Redactor
-from wakeful_protos.journal.v1.event_pb2 import Event
+from wakeful_protos.journal.v1.event_pb2 import Event, ModelResponded
+from wakeful_protos.journal.v1.message_pb2 import Usage
 from wakeful_turns.context import Prompt
 from wakeful_turns.model import failures
-from wakeful_turns.model.answer import Answer
 from wakeful_turns.model.failures import Failure
-from wakeful_turns.model.request import provider_of, request_body
 from wakeful_turns.model.scrubbing import OnFragment, Scrubber
-from wakeful_turns.model.transport import Transport
-from wakeful_turns.model.wire import LimitError
+from wakeful_turns.model.wire import LimitError, as_text
 
-# How long a finished answer waits for its usage, and then for the end of the body, without which
-# the connection cannot be used again.
-_USAGE_SECONDS = 5.0
-_END_SECONDS = 0.25
-_ERROR_BODY_SECONDS = 5.0
-_ERROR_BODY_BYTES = 64 << 10
+# How long a whole answer waits for the end of the body, without which the connection cannot be
+# used again.
+END_SECONDS = 0.25
 _RAW_CHARACTERS = 8000
 _LABEL_CHARACTERS = 200
 
 
-class ChatModel:
+class AnyAnswer(Protocol):
+    response_id: str
+    response_model: str
+
+    def responded(self) -> ModelResponded: ...
+
+    def usage(self) -> Usage: ...
+
+
+A = TypeVar("A", bound=AnyAnswer)
+
+
+class Client(ABC, Generic[A]):
     """The model behind one route. Any number of requests may run at once."""
 
-    def __init__(self, route: ModelSettings, redact: Redactor) -> None:
-        self._provider = provider_of(route)
+    def __init__(self, route: Route, redact: Redactor) -> None:
+        self._route = route
         self._stall_seconds = route.stall_seconds
         self._scrub = Scrubber([*redact.secrets, route.api_key.get_secret_value()])
-        self._transport = Transport(route)
 
     async def complete(self, prompt: Prompt, on_fragment: OnFragment | None) -> Event:
         """Makes one try, and returns `model_responded` or `model_failed`. It does not raise."""
         started = time.monotonic()
-        answer = Answer(self._scrub, on_fragment)
+        answer = self._answer(prompt, on_fragment)
         try:
-            await self._request(request_body(prompt), answer)
-            event = Event(model_responded=answer.responded(self._provider))
+            await self._request(prompt, answer)
+            event = Event(model_responded=answer.responded())
         except Exception as error:
             event = self._failed(_as_failure(error), answer)
         diagnostics = event.diagnostics
         diagnostics.duration_ms = round((time.monotonic() - started) * 1000)
-        diagnostics.response_id = self._scrub.text(answer.response_id)[:_LABEL_CHARACTERS]
-        diagnostics.response_model = self._scrub.text(answer.response_model)[:_LABEL_CHARACTERS]
+        diagnostics.response_id = self._label(answer.response_id)
+        diagnostics.response_model = self._label(answer.response_model)
         return event
 
-    async def close(self) -> None:
-        await self._transport.close()
+    @abstractmethod
+    async def close(self) -> None: ...
 
-    async def _request(self, body: bytes, answer: Answer) -> None:
-        try:
-            async with (
-                asyncio.timeout(self._stall_seconds) as deadline,
-                await self._transport.post(body) as response,
-            ):
-                if response.status >= 300:
-                    deadline.reschedule(None)
-                    refusal = await self._error_body(response)
-                    raise failures.refused(response.status, response.headers, refusal)
-                await self._read(response, answer, deadline)
-        except TimeoutError:
-            if not answer.finished:
-                raise failures.stalled(self._stall_seconds) from None
-        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError):
-            if not answer.finished:
-                raise failures.broken("dropped the connection in mid-answer") from None
+    @abstractmethod
+    def _answer(self, prompt: Prompt, on_fragment: OnFragment | None) -> A:
+        """An empty one."""
 
-    async def _read(
-        self, response: aiohttp.ClientResponse, answer: Answer, deadline: asyncio.Timeout
-    ) -> None:
-        """Only progress moves the deadline: a stuck server can send keep-alives for ever."""
-        progress = (0, False, False)
-        while data := await response.content.readany():
-            answer.feed(data)
-            if progress != (progress := (answer.characters, answer.finished, answer.done)):
-                deadline.reschedule(asyncio.get_running_loop().time() + self._patience(answer))
-            if answer.done and not answer.finished:
-                return
-        answer.end()
+    @abstractmethod
+    async def _request(self, prompt: Prompt, answer: A) -> None:
+        """Fills in the answer, or raises `Failure` or `LimitError`."""
 
-    def _patience(self, answer: Answer) -> float:
-        if answer.done:
-            return _END_SECONDS
-        return min(self._stall_seconds, _USAGE_SECONDS) if answer.finished else self._stall_seconds
+    def _label(self, text: object) -> str:
+        return self._scrub.text(as_text(text))[:_LABEL_CHARACTERS]
 
-    async def _error_body(self, response: aiohttp.ClientResponse) -> bytes:
-        """As much as comes promptly. The status says enough without it."""
-        body = bytearray()
-        with suppress(aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError):
-            async with asyncio.timeout(min(self._stall_seconds, _ERROR_BODY_SECONDS)):
-                while data := await response.content.read(_ERROR_BODY_BYTES - len(body)):
-                    body += data
-                if response.content.at_eof():
-                    return bytes(body)
-        # It may have been cut in the middle of a secret.
-        return self._scrub.unfinished_text(body.decode(errors="replace"))[0].encode()
-
-    def _failed(self, failure: Failure, answer: Answer) -> Event:
-        event = Event(model_failed=failure.recorded(self._provider, self._scrub))
+    def _failed(self, failure: Failure, answer: A) -> Event:
+        event = Event(model_failed=failure.recorded(self._route, self._scrub))
         event.model_failed.usage.CopyFrom(answer.usage())
         raw = self._scrub.json_text(failure.body.decode(errors="replace"))
         event.diagnostics.raw = raw[:_RAW_CHARACTERS]

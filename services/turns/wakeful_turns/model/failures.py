@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import socket
 import ssl
 import time
 from collections.abc import Mapping
@@ -13,6 +14,7 @@ from typing import Any
 
 import aiohttp
 
+from wakeful.route_settings import Route
 from wakeful.text import first_line
 from wakeful_protos.journal.v1.event_pb2 import ModelFailed
 from wakeful_turns.model.scrubbing import Scrubber
@@ -22,11 +24,15 @@ from wakeful_turns.model.wire import as_object, as_objects, as_text, parse
 _TOO_LONG = re.compile(
     "context_length_exceeded|exceed_context_size_error|exceeds the context window"
     "|maximum context length|exceeds the available context size|prompt is too long"
-    "|input token count.{0,80}exceeds the maximum"
+    "|input token count.{0,80}exceeds the maximum|exceed context limit"
 )
 _NO_CREDIT = re.compile(
     "insufficient_quota|credit_balance_exhausted|spend_limit_(exceeded|reached)"
-    "|usage_limit_exceeded|credit balance is too low"
+    "|usage_limit_exceeded|credit balance is too low|reached your specified.{0,20} usage limits"
+)
+_STALE_REASONING = re.compile(
+    "invalid .signature. in .thinking|blocks in the latest assistant message cannot be modified"
+    "|invalid_encrypted_content|item with id .rs_|provided without its required"
 )
 _TOO_FAST = re.compile("rate_limit_e|slow_down|resource_exhausted|in_flight_budget_exhausted")
 _BAD_KEY = re.compile("invalid_api_key|api_key_invalid|api key not valid|valid api key")
@@ -47,12 +53,13 @@ class Failure(Exception):
     body: bytes = b""
     retry_after_ms: int = 0
 
-    def recorded(self, provider: str, scrub: Scrubber) -> ModelFailed:
+    def recorded(self, route: Route, scrub: Scrubber) -> ModelFailed:
         evidence = first_line(scrub.text(self.evidence), 300).rstrip(".")
         evidence = "".join(filter(str.isprintable, evidence))
-        detail = f"The model server at {provider} {self.cause}"
+        detail = f"The model server at {route.provider} {self.cause}"
         detail += f" ({evidence})" if evidence else ""
-        detail += f"; {self.fix}." if self.fix else "."
+        fix = self.fix.replace(" model.", f" {route.section}.")
+        detail += f"; {fix}." if fix else "."
         return ModelFailed(
             reason=self.reason,
             detail=scrub.text(detail),
@@ -65,6 +72,18 @@ def broken(cause: str, body: bytes = b"") -> Failure:
     return Failure("provider_error", cause, transient=True, body=body)
 
 
+def dropped() -> Failure:
+    return broken("dropped the connection in mid-answer")
+
+
+def unfinished() -> Failure:
+    return broken("ended its answer before the model had finished")
+
+
+def filtered(body: bytes = b"") -> Failure:
+    return Failure("provider_rejected", "stopped the answer with its content filter", body=body)
+
+
 def stalled(seconds: float) -> Failure:
     cause = f"wrote nothing for {seconds:g} seconds"
     return Failure("provider_error", cause, "if it is only slow, raise model.stall_seconds", True)
@@ -75,35 +94,35 @@ def too_large(what: str) -> Failure:
 
 
 def not_a_model(body: bytes) -> Failure:
-    cause = "answered with something other than a chat completion"
-    fix = "check model.base_url, which usually ends in /v1"
+    cause = "answered with something other than a model's answer"
+    fix = "check model.api and model.base_url, which usually ends in /v1"
     return Failure("provider_rejected", cause, fix, body=body)
 
 
 def of_finish_reason(finish_reason: str, body: bytes) -> Failure | None:
     if _FILTERED.search(finish_reason):
-        return Failure("provider_rejected", "stopped the answer with its content filter", body=body)
+        return filtered(body)
     if found := _BROKEN_OFF.search(finish_reason):
         return replace(broken("broke off its answer", body), evidence=found[0])
     return None
 
 
-def unreachable(error: Exception, proxied: bool) -> Failure:
+def unreachable(error: BaseException, proxied: bool) -> Failure:
     cause = "could not be reached" + (" through the proxy" if proxied else "")
     fix = "check that it is running, and model.base_url"
     fix += " and the proxy variables" if proxied else ""
-    transient = not isinstance(error, aiohttp.ClientSSLError | aiohttp.InvalidURL)
+    transient = not isinstance(error, aiohttp.ClientSSLError | ssl.SSLError | aiohttp.InvalidURL)
     return Failure("provider_unreachable", cause, fix, transient, _connection_problem(error))
 
 
-def _connection_problem(error: Exception) -> str:
+def _connection_problem(error: BaseException) -> str:
     """Never the exception's own text, which can hold the proxy's password."""
     match error:
-        case aiohttp.ClientConnectorCertificateError():
+        case aiohttp.ClientConnectorCertificateError() | ssl.SSLCertVerificationError():
             return "its TLS certificate is not trusted"
         case aiohttp.ClientSSLError() | ssl.SSLError():
             return "the TLS handshake failed"
-        case aiohttp.ClientConnectorDNSError():
+        case aiohttp.ClientConnectorDNSError() | socket.gaierror():
             return "the name was not found"
         case aiohttp.ClientHttpProxyError():
             return f"the proxy answered HTTP {error.status}"
@@ -161,6 +180,8 @@ def _classify(status: int, words: str) -> Failure:
     if _NO_CREDIT.search(words) or (status == 402 and not _TOO_FAST.search(words)):
         fix = "add credit or raise the account's limit"
         return Failure("provider_quota", "says that the account's quota is used up", fix)
+    if _STALE_REASONING.search(words):
+        return Failure("reasoning_refused", "refused its own earlier reasoning", transient=True)
     if status != 429 and _TOO_LONG.search(words):
         fix = "set model.context_tokens to what the model can hold"
         return Failure("context_too_long", "found the request too long", fix)

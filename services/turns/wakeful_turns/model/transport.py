@@ -8,15 +8,15 @@ from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 
-from wakeful.settings import ModelSettings
+from wakeful.route_settings import Route
 from wakeful_turns.model import failures
 
-_CONNECT_SECONDS = 15
+CONNECT_SECONDS = 15
 _DROPPED = (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError, ConnectionResetError)
 
 
 class Transport:
-    def __init__(self, route: ModelSettings) -> None:
+    def __init__(self, route: Route) -> None:
         self._url = f"{route.base_url}/chat/completions"
         self._proxy = proxy_for(route.base_url)
         # Given with each request, because a session's own headers go to the proxy as well.
@@ -35,7 +35,7 @@ class Transport:
         return aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
             cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(connect=_CONNECT_SECONDS),
+            timeout=aiohttp.ClientTimeout(connect=CONNECT_SECONDS),
             trace_configs=[reuse],
         )
 

@@ -6,10 +6,15 @@ from typing import Any
 
 import orjson
 
+from wakeful_protos.journal.v1.message_pb2 import Usage
+
+MAX_CHARACTERS = 4_000_000
 MAX_EVENT_BYTES = 16 << 20
 # Each token comes wrapped in some 300 bytes.
 MAX_STREAM_BYTES = 256 << 20
 _START_BYTES = 64 << 10
+# A larger count is a server's bug. Believing it would spend the whole budget.
+_MOST_TOKENS = 100_000_000
 
 
 class LimitError(Exception):
@@ -112,3 +117,19 @@ def as_objects(value: object) -> list[dict[str, Any]]:
 
 def as_text(value: object) -> str:
     return value if isinstance(value, str) else ""
+
+
+def tokens(counts: object, key: str) -> int:
+    count = as_object(counts).get(key)
+    return int(count) if isinstance(count, int | float) and 0 < count <= _MOST_TOKENS else 0
+
+
+def reported_usage(inputs: int, outputs: int, cached: int, written: int, reasoning: int) -> Usage:
+    """With no part of the input larger than the whole."""
+    return Usage(
+        input_tokens=inputs,
+        output_tokens=outputs,
+        cached_tokens=min(cached, inputs),
+        cache_write_tokens=min(written, max(0, inputs - cached)),
+        reasoning_tokens=reasoning,
+    )

@@ -28,7 +28,7 @@ Send = Callable[[Prompt, OnFragment], Awaitable[Event]]
 
 class Meter:
     def __init__(
-        self, budget: Budget, settings: SpendSettings, route: Route, session_id: int, session: str
+        self, budget: Budget, settings: SpendSettings, session_id: int, session: str, route: Route
     ) -> None:
         self._budget = budget
         self._route = route

@@ -9,20 +9,27 @@ from wakeful_protos.journal.v1.message_pb2 import ROLE_ASSISTANT, Message, Usage
 from wakeful_protos.turns.v1.turns_pb2 import PROGRESS_KIND_PROSE
 from wakeful_turns.model import failures
 from wakeful_turns.model.calls import Calls
-from wakeful_turns.model.reasoning import Reasoning
+from wakeful_turns.model.chat.reasoning import Reasoning
 from wakeful_turns.model.scrubbing import Field, OnFragment, Scrubber
-from wakeful_turns.model.wire import LimitError, Payloads, as_object, as_objects, as_text, parse
+from wakeful_turns.model.wire import (
+    MAX_CHARACTERS,
+    LimitError,
+    Payloads,
+    as_object,
+    as_objects,
+    as_text,
+    parse,
+    reported_usage,
+    tokens,
+)
 
-MAX_CHARACTERS = 4_000_000
-# A larger count is a server's bug. Believing it would spend the turn's whole budget.
-_MOST_TOKENS = 100_000_000
 _CUT_SHORT = frozenset({"length", "max_tokens", "model_length"})
 
 
 class Answer:
     """Its methods raise `Failure` or `LimitError` once it is clear that there is no answer."""
 
-    def __init__(self, scrub: Scrubber, on_fragment: OnFragment | None) -> None:
+    def __init__(self, scrub: Scrubber, on_fragment: OnFragment | None, provider: str) -> None:
         self.response_id = ""
         self.response_model = ""
         # How much the model has written. Keep-alives and empty deltas add nothing.
@@ -30,6 +37,7 @@ class Answer:
         # Whether the model has finished, and whether the server has, with the usage.
         self.finished = False
         self.done = False
+        self._provider = provider
         self._scrub = scrub
         self._payloads = Payloads()
         self._prose = Field(PROGRESS_KIND_PROSE, scrub, on_fragment)
@@ -104,9 +112,9 @@ class Answer:
         if self.characters > MAX_CHARACTERS:
             raise LimitError(f"an answer of over {MAX_CHARACTERS:,} characters")
 
-    def responded(self, provider: str) -> ModelResponded:
+    def responded(self) -> ModelResponded:
         if not self.finished:
-            raise failures.broken("ended its answer before the model had finished")
+            raise failures.unfinished()
         extras = self._reasoning.finish()
         text = self._scrub.text(self._prose.finish())
         calls = [] if self._cut_short else self._calls.finish()
@@ -114,39 +122,28 @@ class Answer:
         if extras:
             message.extras_json = orjson.dumps(extras).decode()
         if extras or any(call.extras_json for call in calls):
-            message.provider = provider
+            message.provider = self._provider
         return ModelResponded(message=message, usage=self.usage(), cut_short=self._cut_short)
 
     def usage(self) -> Usage:
         usage = self._usage
-        input_tokens = _tokens(usage, "prompt_tokens")
-        output_tokens = _tokens(usage, "completion_tokens")
+        input_tokens = tokens(usage, "prompt_tokens")
+        output_tokens = tokens(usage, "completion_tokens")
         if input_tokens:
             # Some servers count reasoning in the total alone.
-            output_tokens = max(output_tokens, _tokens(usage, "total_tokens") - input_tokens)
+            output_tokens = max(output_tokens, tokens(usage, "total_tokens") - input_tokens)
         details = usage.get("prompt_tokens_details")
         cached_tokens = (
-            _tokens(details, "cached_tokens")
-            or _tokens(usage, "prompt_cache_hit_tokens")
-            or _tokens(self._timings, "cache_n")
+            tokens(details, "cached_tokens")
+            or tokens(usage, "prompt_cache_hit_tokens")
+            or tokens(self._timings, "cache_n")
         )
-        cached_tokens = min(cached_tokens, input_tokens)
-        written = min(_tokens(details, "cache_write_tokens"), input_tokens - cached_tokens)
-        return Usage(
-            input_tokens=input_tokens,
-            output_tokens=output_tokens,
-            cached_tokens=cached_tokens,
-            cache_write_tokens=written,
-            reasoning_tokens=_tokens(usage.get("completion_tokens_details"), "reasoning_tokens"),
-        )
+        written = tokens(details, "cache_write_tokens")
+        reasoning = tokens(usage.get("completion_tokens_details"), "reasoning_tokens")
+        return reported_usage(input_tokens, output_tokens, cached_tokens, written, reasoning)
 
 
 def _prose(content: object) -> str:
     if isinstance(content, list):
         return "".join(as_text(part.get("text")) for part in as_objects(content))
     return as_text(content)
-
-
-def _tokens(counts: object, key: str) -> int:
-    count = as_object(counts).get(key)
-    return int(count) if isinstance(count, int | float) and 0 < count <= _MOST_TOKENS else 0

@@ -1,0 +1,78 @@
+"""The three APIs, behind one set of functions. An SDK is imported when a route first needs it."""
+
+import asyncio
+import importlib
+import json
+from typing import Any
+
+from wakeful.route_settings import Route
+from wakeful.text import Redactor
+from wakeful_protos.journal.v1.event_pb2 import Event
+from wakeful_protos.journal.v1.message_pb2 import ModelRoute, Setup
+from wakeful_turns.context import Prompt
+from wakeful_turns.model.chat import request as chat
+from wakeful_turns.model.chat.client import ChatModel
+from wakeful_turns.model.client import Client
+from wakeful_turns.model.messages import request as messages
+from wakeful_turns.model.responses import request as responses
+from wakeful_turns.model.scrubbing import OnFragment
+
+_PARAMETERS = {
+    "chat": chat.parameters,
+    "messages": messages.parameters,
+    "responses": responses.parameters,
+}
+_BODIES = {"chat": chat.body, "messages": messages.body, "responses": responses.body}
+_OUTPUT_CAPS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+
+
+def request_parameters(route: Route) -> dict[str, Any]:
+    """A request's fields other than its messages and tools."""
+    parameters = _PARAMETERS[route.api](route) | route.parameters
+    return {key: value for key, value in parameters.items() if value is not None}
+
+
+def use_route(record: Setup | ModelRoute, route: Route, redact: Redactor) -> None:
+    """Write down what a request's body depends on."""
+    record.api = "" if route.api == "chat" else route.api
+    record.provider, record.vision = route.provider, route.vision
+    record.parameters_json = redact(json.dumps(request_parameters(route)))
+
+
+def request_body(prompt: Prompt) -> bytes:
+    """The request for `prompt`, with every field that is sent."""
+    return _BODIES[prompt.setup.api or "chat"](prompt)
+
+
+def output_cap(route: Route) -> int:
+    """The most tokens that an answer may have, or 0 if the request sets no limit."""
+    caps = map(request_parameters(route).get, _OUTPUT_CAPS)
+    return next((cap for cap in caps if isinstance(cap, int) and cap > 0), 0)
+
+
+class Models:
+    """The clients of an installation's routes. Any number of requests may run at once."""
+
+    def __init__(self, redact: Redactor) -> None:
+        self._redact = redact
+        self._clients: dict[str, Client[Any]] = {}
+
+    async def complete(self, route: Route, prompt: Prompt, on_fragment: OnFragment | None) -> Event:
+        """Makes one try, and returns `model_responded` or `model_failed`. It does not raise."""
+        if route.section not in self._clients:
+            kind = await _client_for(route.api)
+            self._clients.setdefault(route.section, kind(route, self._redact))
+        return await self._clients[route.section].complete(prompt, on_fragment)
+
+    async def aclose(self) -> None:
+        for client in self._clients.values():
+            await client.close()
+
+
+async def _client_for(api: str) -> type[Client[Any]]:
+    if api == "chat":
+        return ChatModel
+    # The import takes a second, which other sessions must not wait for.
+    module = await asyncio.to_thread(importlib.import_module, f"{__package__}.{api}.client")
+    kind: type[Client[Any]] = getattr(module, f"{api.title()}Model")
+    return kind

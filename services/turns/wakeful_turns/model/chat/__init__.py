@@ -1,0 +1,1 @@
+"""OpenAI-compatible chat completions, over aiohttp, since each server bends the format."""

@@ -1,0 +1,1 @@
+"""OpenAI's Responses API. Only `client` imports the SDK."""
