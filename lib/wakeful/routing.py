@@ -75,6 +75,9 @@ def chosen_route(settings: Settings, request: ConfigureModelRequest) -> ModelSet
     base_url, name = request.base_url or preset.base_url, request.model or preset.model
     # Providers often give the whole endpoint as their address.
     base_url, api = base_url.strip().rstrip("/"), request.api or preset.api
+    # Few relays that stand in for OpenAI have its newer API.
+    if api == "responses" and not request.api and base_url != preset.base_url:
+        api = "chat"
     for its_api, path in PATHS.items():
         if base_url.endswith(path):
             base_url, api = base_url.removesuffix(path), request.api or its_api

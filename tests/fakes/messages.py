@@ -8,7 +8,7 @@ import re
 from tests.fakes.provider import FakeProvider, Raw, check_image, halves, require
 
 FIELDS = {"model", "max_tokens", "messages", "stream", "system", "tools", "thinking"}
-OPTIONAL = {"cache_control", "metadata", "output_config", "tool_choice", "temperature"}
+OPTIONAL = {"cache_control", "metadata", "output_config", "tool_choice"}
 BLOCKS = {
     "text": {"text"},
     "image": {"source"},

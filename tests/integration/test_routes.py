@@ -14,7 +14,9 @@ from tests.fakes.provider import FakeProvider, cells, error, prose, reply, seque
 from tests.fakes.responses import FakeResponses
 from tests.stack import Gate, outcome, said
 from wakeful.errors import InvalidError
+from wakeful.rpc.replicas import replicas_of
 from wakeful.settings import Settings
+from wakeful_protos.admission.v1.admission_pb2 import AdmitOwnRequest
 from wakeful_protos.gateway.v1 import operator_pb2 as api
 from wakeful_protos.journal.v1.file_pb2 import Upload
 from wakeful_turns.loop import retries
@@ -159,7 +161,10 @@ async def test_summaries_and_repairs_have_routes_of_their_own(stack, serve):
     assert "What has happened so far." in json.dumps(server.requests[-1])
     assert [request for request in await rebuilt(stack) if "system" in request] == cheap.requests
 
-    assert said(await stack.ask("Mend it.", session="repair.1")) == ["Done."]
+    repair = AdmitOwnRequest(session="repair.1", request_id="1", text="Mend it.", source="repair")
+    async with replicas_of(stack.settings, "admission") as admission:
+        admitted = await admission.call("AdmitOwn", repair)
+    assert said(await stack.client.get_input(admitted.input_id, wait=True)) == ["Done."]
     assert [request["model"] for request in server.requests[-3:]] == [
         MODELS["chat"],
         *["deepseek-v4-pro"] * 2,

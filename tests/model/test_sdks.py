@@ -25,9 +25,11 @@ both = pytest.mark.parametrize("fake", MODELS)
 
 @asynccontextmanager
 async def served(fake, *answers, **route):
-    async with fake(sequence(*answers), KEY) as server:
-        async with aclosing(Client(**server.route(MODELS[fake]) | route)) as client:
-            yield server, client
+    async with (
+        fake(sequence(*answers), KEY) as server,
+        aclosing(Client(**server.route(MODELS[fake]) | route)) as client,
+    ):
+        yield server, client
     assert server.rejected == []
 
 
