@@ -31,7 +31,7 @@ from wakeful.errors import InvalidError
 from wakeful.home import Home
 from wakeful.memory_settings import MemorySettings
 from wakeful.repair_settings import RepairSettings
-from wakeful.route_settings import Route
+from wakeful.route_settings import Routes
 from wakeful.rpc.settings import ClusterSettings, joined
 from wakeful.setting_types import Count, Credential, HttpUrl, Port, PostgresUrl, Seconds, Section
 from wakeful.spend_settings import SpendSettings
@@ -52,12 +52,12 @@ _NAMES_A_SECRET = re.compile("KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH", re.IGNOREC
 Snowflake = Annotated[int, Field(gt=0, lt=2**63)]
 
 
-class ModelSettings(Route):
+class ModelSettings(Routes):
     tries: Annotated[Count, Field(le=100)] = 5
 
-    def rerouted(self, base_url: str, name: str, api_key: str) -> "ModelSettings":
+    def rerouted(self, base_url: str, name: str, api_key: str, api: str) -> "ModelSettings":
         """These settings with another route. Raises `InvalidError`."""
-        route = {"base_url": base_url, "name": name, "api_key": api_key}
+        route = {"base_url": base_url, "name": name, "api_key": api_key, "api": api or "chat"}
         try:
             return ModelSettings.model_validate(dict(self) | route)
         except ValidationError as error:
@@ -223,7 +223,8 @@ class Settings(BaseSettings):
         url = urlsplit(self.database.url.get_secret_value())
         servers = self.mcp.servers.values()
         headers = [*self.web.credentials.values(), *(server.headers for server in servers)]
-        found = [self.model.api_key.get_secret_value(), self.token]
+        found = [route.api_key.get_secret_value() for route in (self.model, *self.model.others())]
+        found.append(self.token)
         tokens = self.discord.token, self.cluster.token, self.cluster.spare_token
         found += [token.get_secret_value() for token in tokens]
         found += self.memory.secrets()

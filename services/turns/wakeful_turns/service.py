@@ -22,7 +22,7 @@ from wakeful_turns.history.servicer import HistoryServicer
 from wakeful_turns.memory.service import remembering
 from wakeful_turns.memory.servicer import MemoryServicer
 from wakeful_turns.metrics import TurnMetrics
-from wakeful_turns.route_check import route_fault
+from wakeful_turns.route_check import check_routes, route_fault
 from wakeful_turns.spend.servicer import SpendServicer
 from wakeful_turns.worker import Worker
 from wakeful_turns.workshop import Workshop, equipped
@@ -53,8 +53,9 @@ class TurnsServicer:
         self, request: api.TestRouteRequest, caller: Caller
     ) -> api.TestRouteResponse:
         route = self._shop.settings.model
-        if request.base_url:
-            route = route.rerouted(request.base_url, request.model, request.api_key)
+        if not request.base_url:
+            return await check_routes(route)
+        route = route.rerouted(request.base_url, request.model, request.api_key, request.api)
         return api.TestRouteResponse(fault=await route_fault(route))
 
     async def ChangePermissions(

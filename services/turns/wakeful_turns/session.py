@@ -104,7 +104,7 @@ class ClaimedSession:
 
     async def _drivers(self, journal: ClaimedJournal, state: State) -> tuple[Drivers, LiveKernel]:
         shop, claim, spans = self._shop, self.claim, self._spans
-        settings, route = shop.settings, shop.settings.model
+        settings, route = shop.settings, shop.settings.model.for_session(self._name)
         if own_model := state.standing.model:
             route = route.model_copy(update={"name": own_model})
         kind = kind_of(self._name, claim.private)

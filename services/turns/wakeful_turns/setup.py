@@ -12,7 +12,7 @@ from wakeful_protos.journal.v1.message_pb2 import Budgets, Setup, Template
 from wakeful_turns import loop
 from wakeful_turns.behavior import NO_BEHAVIOR, Behavior
 from wakeful_turns.loop.cells import TOOL
-from wakeful_turns.model import provider_of, request_parameters
+from wakeful_turns.model import use_route
 
 _PROMPTS = files("wakeful_turns") / "prompts"
 
@@ -90,7 +90,8 @@ def build_setup(
     """`tools` are the names of the ones that only this kind of session has."""
     turns = settings.turns
     budgets = Budgets(
-        context_tokens=route.context_tokens,
+        # Any request may have to go to any of these.
+        context_tokens=min(each.context_tokens for each in (route, *route.fallbacks)),
         steps=turns.max_steps,
         seconds=turns.max_seconds,
         tokens=turns.max_tokens,
@@ -107,8 +108,12 @@ def build_setup(
     if not route.configured:
         setup.hold_reason, setup.hold_detail = "no_model", NO_MODEL
         return setup
-    setup.provider = provider_of(route)
-    setup.parameters_json = settings.redact(json.dumps(request_parameters(route)))
+    use_route(setup, route, settings.redact)
+    for fallback in route.fallbacks:
+        use_route(setup.fallbacks.add(), fallback, settings.redact)
+    if route.summary:
+        use_route(setup.summary_route, route.summary, settings.redact)
+        setup.summary_request_tokens = route.summary.context_tokens
     if sandbox_fault:
         setup.hold_reason, setup.hold_detail = "no_sandbox", sandbox_fault
     return setup

@@ -21,7 +21,7 @@ from wakeful_turns.behavior import Behavior, Behaviors
 from wakeful_turns.calls import FUNCTIONS
 from wakeful_turns.loop.rules import Rules
 from wakeful_turns.memory.service import Memory
-from wakeful_turns.model import ChatModel
+from wakeful_turns.model import Models
 from wakeful_turns.permissions import Permissions
 from wakeful_turns.progress import Followers
 from wakeful_turns.setup import build_setup
@@ -70,7 +70,7 @@ class Workshop:
         self.tracer = tracer
         self.kits = kits
         self.lease = Lease(database, settings.turns.lease_seconds)
-        self.model = ChatModel(settings.model, settings.redact)
+        self.models = Models(settings.redact)
         self.budget = Budget(settings, database, self.lease.id)
         self.permissions = Permissions(database, settings)
         self.behaviors = Behaviors(settings)
@@ -115,7 +115,7 @@ class Workshop:
         self, route: ModelSettings, kind: Kind, mounts: tuple[Mount, ...], behavior: Behavior
     ) -> Rules:
         """Their setup is stored before any event can name it."""
-        key = route.name, kind, mounts, behavior.release_id
+        key = f"{route.section} {route.name}", kind, mounts, behavior.release_id
         if key not in self._rules:
             own = [name for name, tool in self.kits[kind].tools.items() if tool.private]
             setup = build_setup(
@@ -177,7 +177,7 @@ async def equipped(
         }
         fault = await _probe(kits["private"].sandbox)
         shop = Workshop(settings, database, tracer, kits, fault, mcp.faults)
-        stack.push_async_callback(shop.model.close)
+        stack.push_async_callback(shop.models.aclose)
         stack.push_async_callback(shop.behaviors.close)
         yield shop
 

@@ -16,8 +16,8 @@ from wakeful.settings import SandboxSettings
 from wakeful_cli.doctor.findings import Finding, fault, note, ok
 from wakeful_cli.doctor.patient import Patient
 from wakeful_cli.invocation import command
-from wakeful_protos.turns.v1.turns_pb2 import TestRouteRequest
-from wakeful_turns.route_check import CHECK_SECONDS, route_fault
+from wakeful_protos.turns.v1.turns_pb2 import TestRouteRequest, TestRouteResponse
+from wakeful_turns.route_check import CHECK_SECONDS, check_routes
 from wakeful_turns.setup import NO_MODEL
 
 LEAST_FREE_MB = 500
@@ -30,10 +30,13 @@ async def model(patient: Patient) -> AsyncIterator[Finding]:
     if patient.turns:
         async with each_replica(patient.home, "turns", patient.settings) as peers:
             for peer in peers:
-                yield await _running_route(peer)
+                for finding in await _running_routes(peer):
+                    yield finding
     elif patient.settings:
         route = patient.settings.model
-        yield _judge("The route on disk", route.name, route.base_url, await route_fault(route))
+        test = await check_routes(route)
+        for finding in _judge_all("The route on disk", route.name, route.base_url, test):
+            yield finding
     else:
         yield note("Not checked, since the config does not load.")
 
@@ -97,20 +100,26 @@ def _own_faults(patient: Patient) -> list[str]:
     ]
 
 
-async def _running_route(peer: Peer) -> Finding:
+async def _running_routes(peer: Peer) -> list[Finding]:
     with suppress(WakefulError):
         if replica := await peer.describe():
             test = await peer.call("TestRoute", TestRouteRequest(), CHECK_SECONDS + _ANSWER_SECONDS)
             name, base_url = replica.settings["model.name"], replica.settings["model.base_url"]
-            return _judge("The running route", name, base_url, test.fault)
-    return fault("A turns process did not answer the test of its route. Restart Wakeful.")
+            return _judge_all("The running route", name, base_url, test)
+    return [fault("A turns process did not answer the test of its route. Restart Wakeful.")]
+
+
+def _judge_all(which: str, name: str, base_url: str, test: TestRouteResponse) -> list[Finding]:
+    others = [_judge(one.section, one.model, one.base_url, one.fault) for one in test.others]
+    return [_judge(which, name, base_url, test.fault), *others]
 
 
 def _judge(which: str, name: str, base_url: str, problem: str) -> Finding:
     if problem == NO_MODEL:
         return fault(f"No model is in use. Choose one with `{command('setup')}`.")
     route = f"{which}, {name} at {base_url},"
-    return fault(f"{route} failed. {problem}") if problem else ok(f"{route} called the tool.")
+    did = "answered" if which == "model.summary" else "called the tool"
+    return fault(f"{route} failed. {problem}") if problem else ok(f"{route} {did}.")
 
 
 def _judge_mount(mount: Mount, home: Home) -> Finding:

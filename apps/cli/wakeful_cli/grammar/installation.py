@@ -83,9 +83,10 @@ def doctor(as_json: Json = False) -> int:
 @app.command()
 def setup(
     preset: Annotated[
-        str, typer.Option(help="deepseek, openai, openrouter, gemini, ollama or custom.")
+        str, typer.Option(help="deepseek, openai, openrouter, gemini, anthropic, ollama or custom.")
     ] = "",
-    base_url: Annotated[str, typer.Option(help="An OpenAI-compatible address.")] = "",
+    base_url: Annotated[str, typer.Option(help="The server's address.")] = "",
+    api: Annotated[str, typer.Option(help="chat, messages or responses.")] = "",
     model: Annotated[str, typer.Option(help="The model, as the server names it.")] = "",
     key_env: Annotated[
         str, typer.Option(metavar="VARIABLE", help="Take the API key from this variable.")
@@ -107,5 +108,5 @@ def setup(
     from wakeful_cli.setup import Given, set_up
 
     refuse_configuring(Settings.load())
-    given = Given(preset, base_url, model, key_env, key_stdin, with_packages)
+    given = Given(preset, base_url, model, key_env, key_stdin, with_packages, api)
     return set_up(given, yes=yes, as_json=as_json)

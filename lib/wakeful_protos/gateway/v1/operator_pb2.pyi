@@ -1274,6 +1274,7 @@ class Preset(_message.Message):
     NEEDS_KEY_FIELD_NUMBER: _builtins.int
     KEY_VARIABLE_FIELD_NUMBER: _builtins.int
     KEY_FOUND_FIELD_NUMBER: _builtins.int
+    API_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Such as `deepseek`. `custom` stands for any compatible URL."""
     label: _builtins.str
@@ -1285,6 +1286,8 @@ class Preset(_message.Message):
     """The environment variable that usually holds its key."""
     key_found: _builtins.bool
     """Whether that variable is set. The key itself is never shown."""
+    api: _builtins.str
+    """`chat`, `messages` or `responses`."""
     def __init__(
         self,
         *,
@@ -1295,10 +1298,11 @@ class Preset(_message.Message):
         needs_key: _builtins.bool = ...,
         key_variable: _builtins.str = ...,
         key_found: _builtins.bool = ...,
+        api: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["base_url", b"base_url", "id", b"id", "key_found", b"key_found", "key_variable", b"key_variable", "label", b"label", "model", b"model", "needs_key", b"needs_key"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["api", b"api", "base_url", b"base_url", "id", b"id", "key_found", b"key_found", "key_variable", b"key_variable", "label", b"label", "model", b"model", "needs_key", b"needs_key"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1313,6 +1317,7 @@ class ConfigureModelRequest(_message.Message):
     MODEL_FIELD_NUMBER: _builtins.int
     API_KEY_FIELD_NUMBER: _builtins.int
     USE_FOUND_KEY_FIELD_NUMBER: _builtins.int
+    API_FIELD_NUMBER: _builtins.int
     preset: _builtins.str
     """Gives the defaults for `base_url` and `model`."""
     base_url: _builtins.str
@@ -1320,6 +1325,8 @@ class ConfigureModelRequest(_message.Message):
     api_key: _builtins.str
     use_found_key: _builtins.bool
     """Take the key from the preset's variable. Only for the preset's own `base_url`."""
+    api: _builtins.str
+    """By default, the preset's."""
     def __init__(
         self,
         *,
@@ -1328,10 +1335,11 @@ class ConfigureModelRequest(_message.Message):
         model: _builtins.str = ...,
         api_key: _builtins.str = ...,
         use_found_key: _builtins.bool = ...,
+        api: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["api_key", b"api_key", "base_url", b"base_url", "model", b"model", "preset", b"preset", "use_found_key", b"use_found_key"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["api", b"api", "api_key", b"api_key", "base_url", b"base_url", "model", b"model", "preset", b"preset", "use_found_key", b"use_found_key"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

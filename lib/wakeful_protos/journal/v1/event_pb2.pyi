@@ -923,6 +923,7 @@ class ModelRequested(_message.Message):
     FINGERPRINT_FIELD_NUMBER: _builtins.int
     MESSAGES_FIELD_NUMBER: _builtins.int
     ESTIMATED_TOKENS_FIELD_NUMBER: _builtins.int
+    ROUTE_FIELD_NUMBER: _builtins.int
     PURPOSE_FIELD_NUMBER: _builtins.int
     step: _builtins.int
     """Counts from 1 in each turn. A request that is tried again keeps its step."""
@@ -931,6 +932,8 @@ class ModelRequested(_message.Message):
     messages: _builtins.int
     """How many messages follow the system prompt."""
     estimated_tokens: _builtins.int
+    route: _builtins.int
+    """For a step: 0 is the main route, and 1 its first fallback."""
     purpose: _context_pb2.Purpose.ValueType
     def __init__(
         self,
@@ -939,11 +942,12 @@ class ModelRequested(_message.Message):
         fingerprint: _builtins.str = ...,
         messages: _builtins.int = ...,
         estimated_tokens: _builtins.int = ...,
+        route: _builtins.int = ...,
         purpose: _context_pb2.Purpose.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["estimated_tokens", b"estimated_tokens", "fingerprint", b"fingerprint", "messages", b"messages", "purpose", b"purpose", "step", b"step"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["estimated_tokens", b"estimated_tokens", "fingerprint", b"fingerprint", "messages", b"messages", "purpose", b"purpose", "route", b"route", "step", b"step"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1634,6 +1638,39 @@ class Overheard(_message.Message):
 Global___Overheard: _TypeAlias = Overheard  # noqa: Y015
 
 @_typing.final
+class RouteTrouble(_message.Message):
+    """How one route has failed in a step."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ROUTE_FIELD_NUMBER: _builtins.int
+    FAILURE_FIELD_NUMBER: _builtins.int
+    COUNT_FIELD_NUMBER: _builtins.int
+    MICROS_FIELD_NUMBER: _builtins.int
+    route: _builtins.int
+    count: _builtins.int
+    micros: _builtins.int
+    @_builtins.property
+    def failure(self) -> Global___ModelFailed:
+        """The latest failure, how many there were, and when it came."""
+
+    def __init__(
+        self,
+        *,
+        route: _builtins.int = ...,
+        failure: Global___ModelFailed | None = ...,
+        count: _builtins.int = ...,
+        micros: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "failure", b"failure", "micros", b"micros", "route", b"route"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RouteTrouble: _TypeAlias = RouteTrouble  # noqa: Y015
+
+@_typing.final
 class Turn(_message.Message):
     """The turn in progress."""
 
@@ -1661,6 +1698,8 @@ class Turn(_message.Message):
     FAILURE_FIELD_NUMBER: _builtins.int
     FAILURES_FIELD_NUMBER: _builtins.int
     FAILURE_MICROS_FIELD_NUMBER: _builtins.int
+    ROUTE_FIELD_NUMBER: _builtins.int
+    TROUBLES_FIELD_NUMBER: _builtins.int
     ACTIVE_MICROS_FIELD_NUMBER: _builtins.int
     CELL_EFFECTS_FIELD_NUMBER: _builtins.int
     CELL_DEEDS_FIELD_NUMBER: _builtins.int
@@ -1694,6 +1733,8 @@ class Turn(_message.Message):
     """Whether the model has yet to be told that its answer was cut short."""
     failures: _builtins.int
     failure_micros: _builtins.int
+    route: _builtins.int
+    """The route that those are about, and the others that have failed in this step."""
     active_micros: _builtins.int
     """When a worker last wrote to it."""
     cell_effects: _builtins.int
@@ -1723,6 +1764,8 @@ class Turn(_message.Message):
     def failure(self) -> Global___ModelFailed:
         """The latest failure of this step's requests, their number, and when it came."""
 
+    @_builtins.property
+    def troubles(self) -> _containers.RepeatedCompositeFieldContainer[Global___RouteTrouble]: ...
     @_builtins.property
     def cell_deeds(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     @_builtins.property
@@ -1762,6 +1805,8 @@ class Turn(_message.Message):
         failure: Global___ModelFailed | None = ...,
         failures: _builtins.int = ...,
         failure_micros: _builtins.int = ...,
+        route: _builtins.int = ...,
+        troubles: _abc.Iterable[Global___RouteTrouble] | None = ...,
         active_micros: _builtins.int = ...,
         cell_effects: _builtins.int = ...,
         cell_deeds: _abc.Iterable[_builtins.str] | None = ...,
@@ -1774,7 +1819,7 @@ class Turn(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "holding", b"holding", "summary_answer", b"summary_answer"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["active_micros", b"active_micros", "calls", b"calls", "cell_deeds", b"cell_deeds", "cell_effects", b"cell_effects", "cell_speech", b"cell_speech", "cost_micro_usd", b"cost_micro_usd", "cut_short", b"cut_short", "ending", b"ending", "failed_cells", b"failed_cells", "failure", b"failure", "failure_micros", b"failure_micros", "failures", b"failures", "hold_cause", b"hold_cause", "hold_reason", b"hold_reason", "holding", b"holding", "input_tokens", b"input_tokens", "inputs", b"inputs", "interrupted", b"interrupted", "last_step", b"last_step", "made", b"made", "messages", b"messages", "no_kernel", b"no_kernel", "noted", b"noted", "phase", b"phase", "prose", b"prose", "response_seq", b"response_seq", "results", b"results", "start_micros", b"start_micros", "steps", b"steps", "summary_answer", b"summary_answer", "tokens", b"tokens"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["active_micros", b"active_micros", "calls", b"calls", "cell_deeds", b"cell_deeds", "cell_effects", b"cell_effects", "cell_speech", b"cell_speech", "cost_micro_usd", b"cost_micro_usd", "cut_short", b"cut_short", "ending", b"ending", "failed_cells", b"failed_cells", "failure", b"failure", "failure_micros", b"failure_micros", "failures", b"failures", "hold_cause", b"hold_cause", "hold_reason", b"hold_reason", "holding", b"holding", "input_tokens", b"input_tokens", "inputs", b"inputs", "interrupted", b"interrupted", "last_step", b"last_step", "made", b"made", "messages", b"messages", "no_kernel", b"no_kernel", "noted", b"noted", "phase", b"phase", "prose", b"prose", "response_seq", b"response_seq", "results", b"results", "route", b"route", "start_micros", b"start_micros", "steps", b"steps", "summary_answer", b"summary_answer", "tokens", b"tokens", "troubles", b"troubles"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -67,7 +67,9 @@ class Message(_message.Message):
     extras_json: _builtins.str
     """Provider fields that must be sent back unchanged, such as reasoning, as a JSON object."""
     provider: _builtins.str
-    """The `Setup.provider` that made the extras here and on `calls`. No other gets them."""
+    """Where the extras here and on `calls` were made, starting with `Setup.provider`. They go back
+    only there.
+    """
     @_builtins.property
     def calls(self) -> _containers.RepeatedCompositeFieldContainer[Global___ToolCall]:
         """The calls that an assistant message makes."""
@@ -198,6 +200,9 @@ class Setup(_message.Message):
     RELEASE_ID_FIELD_NUMBER: _builtins.int
     STRATEGY_FIELD_NUMBER: _builtins.int
     SUMMARY_REQUEST_TOKENS_FIELD_NUMBER: _builtins.int
+    API_FIELD_NUMBER: _builtins.int
+    FALLBACKS_FIELD_NUMBER: _builtins.int
+    SUMMARY_ROUTE_FIELD_NUMBER: _builtins.int
     loop_version: _builtins.int
     """Rises when the loop would decide differently on the same journal."""
     system_prompt: _builtins.str
@@ -221,6 +226,8 @@ class Setup(_message.Message):
     strategy: _context_pb2.Strategy.ValueType
     summary_request_tokens: _builtins.int
     """The most that a request for a summary may hold, if that is less than any other."""
+    api: _builtins.str
+    """`messages`, `responses`, or empty for chat completions."""
     @_builtins.property
     def templates(self) -> _containers.RepeatedCompositeFieldContainer[Global___Template]:
         """The other texts that the loop writes, by name."""
@@ -231,6 +238,10 @@ class Setup(_message.Message):
     def cell_taint(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The outside sources that every cell can read: its untrusted mounts."""
 
+    @_builtins.property
+    def fallbacks(self) -> _containers.RepeatedCompositeFieldContainer[Global___ModelRoute]: ...
+    @_builtins.property
+    def summary_route(self) -> Global___ModelRoute: ...
     def __init__(
         self,
         *,
@@ -250,14 +261,47 @@ class Setup(_message.Message):
         release_id: _builtins.str = ...,
         strategy: _context_pb2.Strategy.ValueType = ...,
         summary_request_tokens: _builtins.int = ...,
+        api: _builtins.str = ...,
+        fallbacks: _abc.Iterable[Global___ModelRoute] | None = ...,
+        summary_route: Global___ModelRoute | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["budgets", b"budgets"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["budgets", b"budgets", "summary_route", b"summary_route"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["behavior", b"behavior", "budgets", b"budgets", "cell_taint", b"cell_taint", "hold_detail", b"hold_detail", "hold_reason", b"hold_reason", "loop_version", b"loop_version", "parameters_json", b"parameters_json", "provider", b"provider", "release_id", b"release_id", "situation", b"situation", "strategy", b"strategy", "summary_request_tokens", b"summary_request_tokens", "system_prompt", b"system_prompt", "templates", b"templates", "tools_json", b"tools_json", "vision", b"vision"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["api", b"api", "behavior", b"behavior", "budgets", b"budgets", "cell_taint", b"cell_taint", "fallbacks", b"fallbacks", "hold_detail", b"hold_detail", "hold_reason", b"hold_reason", "loop_version", b"loop_version", "parameters_json", b"parameters_json", "provider", b"provider", "release_id", b"release_id", "situation", b"situation", "strategy", b"strategy", "summary_request_tokens", b"summary_request_tokens", "summary_route", b"summary_route", "system_prompt", b"system_prompt", "templates", b"templates", "tools_json", b"tools_json", "vision", b"vision"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Setup: _TypeAlias = Setup  # noqa: Y015
+
+@_typing.final
+class ModelRoute(_message.Message):
+    """A route other than the main one. Its fields stand in for those of `Setup`."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    API_FIELD_NUMBER: _builtins.int
+    PROVIDER_FIELD_NUMBER: _builtins.int
+    PARAMETERS_JSON_FIELD_NUMBER: _builtins.int
+    VISION_FIELD_NUMBER: _builtins.int
+    api: _builtins.str
+    provider: _builtins.str
+    parameters_json: _builtins.str
+    vision: _builtins.bool
+    def __init__(
+        self,
+        *,
+        api: _builtins.str = ...,
+        provider: _builtins.str = ...,
+        parameters_json: _builtins.str = ...,
+        vision: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["api", b"api", "parameters_json", b"parameters_json", "provider", b"provider", "vision", b"vision"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ModelRoute: _TypeAlias = ModelRoute  # noqa: Y015
 
 @_typing.final
 class Template(_message.Message):

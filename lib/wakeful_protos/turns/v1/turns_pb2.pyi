@@ -151,20 +151,23 @@ class TestRouteRequest(_message.Message):
     BASE_URL_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
     API_KEY_FIELD_NUMBER: _builtins.int
+    API_FIELD_NUMBER: _builtins.int
     base_url: _builtins.str
-    """With none, this replica's own route is tested."""
+    """With none, this replica's own routes are tested."""
     model: _builtins.str
     api_key: _builtins.str
+    api: _builtins.str
     def __init__(
         self,
         *,
         base_url: _builtins.str = ...,
         model: _builtins.str = ...,
         api_key: _builtins.str = ...,
+        api: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["api_key", b"api_key", "base_url", b"base_url", "model", b"model"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["api", b"api", "api_key", b"api_key", "base_url", b"base_url", "model", b"model"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -175,20 +178,57 @@ class TestRouteResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     FAULT_FIELD_NUMBER: _builtins.int
+    OTHERS_FIELD_NUMBER: _builtins.int
     fault: _builtins.str
     """What is wrong, and the fix. Empty if the model called the tool."""
+    @_builtins.property
+    def others(self) -> _containers.RepeatedCompositeFieldContainer[Global___TestedRoute]:
+        """The fallback, repair and summary routes."""
+
     def __init__(
         self,
         *,
         fault: _builtins.str = ...,
+        others: _abc.Iterable[Global___TestedRoute] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["fault", b"fault"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fault", b"fault", "others", b"others"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___TestRouteResponse: _TypeAlias = TestRouteResponse  # noqa: Y015
+
+@_typing.final
+class TestedRoute(_message.Message):
+    """One route, and what its test found."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SECTION_FIELD_NUMBER: _builtins.int
+    BASE_URL_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    FAULT_FIELD_NUMBER: _builtins.int
+    section: _builtins.str
+    """Such as `model.summary`."""
+    base_url: _builtins.str
+    model: _builtins.str
+    fault: _builtins.str
+    def __init__(
+        self,
+        *,
+        section: _builtins.str = ...,
+        base_url: _builtins.str = ...,
+        model: _builtins.str = ...,
+        fault: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["base_url", b"base_url", "fault", b"fault", "model", b"model", "section", b"section"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TestedRoute: _TypeAlias = TestedRoute  # noqa: Y015
 
 @_typing.final
 class ReportSpendRequest(_message.Message):

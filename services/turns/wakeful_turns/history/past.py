@@ -14,6 +14,7 @@ from wakeful_turns.loop.decide import request_of
 from wakeful_turns.loop.fold import fold
 from wakeful_turns.loop.rules import Rules
 from wakeful_turns.loop.state import State
+from wakeful_turns.loop.window import narrowed
 from wakeful_turns.model import request_body
 from wakeful_turns.replay.writing import TraceWriter
 
@@ -41,7 +42,8 @@ async def rebuild_request(database: Database, stored: StoredSession, seq: int) -
     request = request_of(state, rules)
     prompt, fingerprint = request.prompt, rules.fingerprint(state.context_digest)
     if request.purpose:
-        fingerprint = summaries.receipt(prompt, state.running_turn()).fingerprint
+        unrouted = summaries.prompt(state, narrowed(state, rules))
+        fingerprint = summaries.receipt(unrouted, state.running_turn()).fingerprint
     if fingerprint != event.model_requested.fingerprint:
         raise WakefulError(f"The request rebuilt for event {seq} does not match its receipt.")
     return request_body(await prompt.with_images(partial(load_file, database, stored.id)))

@@ -8,7 +8,7 @@ from wakeful_protos.journal.v1 import event_pb2 as pb
 from wakeful_protos.journal.v1.context_pb2 import PURPOSE_SUMMARY, PURPOSE_UNSPECIFIED, Purpose
 from wakeful_protos.journal.v1.event_pb2 import Event, Turn
 from wakeful_turns.context import Prompt
-from wakeful_turns.loop import cells, compaction, gate, notes, outcomes, retries, summaries
+from wakeful_turns.loop import cells, compaction, gate, notes, outcomes, retries, routes, summaries
 from wakeful_turns.loop.attention import burst_end
 from wakeful_turns.loop.cells import Cell
 from wakeful_turns.loop.compaction import checkpoint_if_due, without_images
@@ -29,6 +29,7 @@ class Request:
     # The event that holds its receipt.
     seq: int
     purpose: Purpose.ValueType = PURPOSE_UNSPECIFIED
+    route: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,9 +72,12 @@ def decide(state: State, rules: Rules, now: int) -> Decision:
 
 def request_of(state: State, rules: Rules) -> Request:
     """The request whose receipt is the latest."""
-    if state.running_turn().phase == pb.PHASE_SUMMARY:
-        return Request(summaries.prompt(state, narrowed(state, rules)), state.seq, PURPOSE_SUMMARY)
-    return Request(Prompt(rules.setup, state.context), state.seq)
+    turn = state.running_turn()
+    prompt, purpose, route = Prompt(rules.setup, state.context), PURPOSE_UNSPECIFIED, turn.route
+    if turn.phase == pb.PHASE_SUMMARY:
+        prompt, purpose = summaries.prompt(state, narrowed(state, rules)), PURPOSE_SUMMARY
+        route = routes.SUMMARY_ROUTE if rules.setup.HasField("summary_route") else route
+    return Request(routes.routed(prompt, route, rules), state.seq, purpose, route)
 
 
 def accept(state: State, rules: Rules, result: Event) -> Event | None:
@@ -161,11 +165,11 @@ def _next_step(state: State, turn: Turn, rules: Rules, now: int) -> Event | Slee
             return outcomes.end_all(state, turn, HELD, SPEND_HOLD, failure.detail)
         if failure.reason == retries.REJECTED and (plain := without_images(state, rules)):
             return plain
-        delay = retries.delay_micros(failure, turn.failures, rules)
-        if delay is None:
-            return outcomes.end_all(state, turn, FAILED, failure.reason, failure.detail)
-        if now < turn.failure_micros + delay:
-            return Sleep(turn.failure_micros + delay)
+    if (next_try := retries.next_try(turn, rules)) is None:
+        return outcomes.end_all(state, turn, FAILED, *retries.causes(turn))
+    ready_micros, route = next_try
+    if now < ready_micros:
+        return Sleep(ready_micros)
     return (
         notes.news(state, rules)
         or gate.act_on_verdict(state, rules)
@@ -173,7 +177,7 @@ def _next_step(state: State, turn: Turn, rules: Rules, now: int) -> Event | Slee
         or notes.on_budget(turn, rules, now)
         or (None if turn.last_step else show_inputs(state, rules))
         or _make_room(state, turn, rules)
-        or _receipt(state, turn, rules)
+        or _receipt(state, turn, rules, route)
     )
 
 
@@ -202,11 +206,12 @@ def _make_room(state: State, turn: Turn, rules: Rules) -> Event | None:
     return outcomes.end_all(state, turn, FAILED, retries.TOO_LONG, detail)
 
 
-def _receipt(state: State, turn: Turn, rules: Rules) -> Event:
+def _receipt(state: State, turn: Turn, rules: Rules, route: int) -> Event:
     receipt = pb.ModelRequested(
         step=turn.steps + 1,
         fingerprint=rules.fingerprint(state.context_digest),
         messages=len(state.context),
         estimated_tokens=rules.fixed_tokens + state.context_tokens,
+        route=route,
     )
     return Event(model_requested=receipt)

@@ -16,10 +16,10 @@ from wakeful_protos.journal.v1 import event_pb2 as pb
 from wakeful_protos.journal.v1.event_pb2 import Event, OpenInput, StateChange, Turn
 from wakeful_protos.journal.v1.message_pb2 import ROLE_TOOL, ROLE_USER, Message
 from wakeful_turns.context import Entry
-from wakeful_turns.loop import attention, ledger, summaries, window
+from wakeful_turns.loop import attention, ledger, routes, summaries, window
 from wakeful_turns.loop.arguments import arguments_hash
 from wakeful_turns.loop.attachments import files_of
-from wakeful_turns.loop.retries import TOO_LONG
+from wakeful_turns.loop.retries import STALE_REASONING, TOO_LONG
 from wakeful_turns.loop.state import IllegalEventError, State, clone, edit
 
 
@@ -150,6 +150,8 @@ def shown_entry(item: OpenInput, shown: pb.Shown) -> Entry:
 def _model_requested(state: State, event: Event) -> None:
     purpose = event.model_requested.purpose
     state.running_turn().phase = pb.PHASE_SUMMARY if purpose else pb.PHASE_MODEL
+    if not purpose:
+        routes.take(state.running_turn(), event.model_requested.route)
 
 
 def _model_responded(state: State, event: Event) -> None:
@@ -168,6 +170,7 @@ def _model_responded(state: State, event: Event) -> None:
     turn.cut_short = response.cut_short
     turn.failures = 0
     turn.ClearField("failure")
+    turn.ClearField("troubles")
     if not message.calls and not response.cut_short:
         turn.ending = pb.ENDING_PROSE
     if prose := message.text.strip():
@@ -192,6 +195,8 @@ def _model_failed(state: State, event: Event) -> None:
         return
     if event.model_failed.reason == TOO_LONG:
         window.narrow(state, event)
+    if event.model_failed.reason == STALE_REASONING:
+        routes.forget_reasoning(state)
     turn.phase = pb.PHASE_UNSPECIFIED
     turn.failure.CopyFrom(event.model_failed)
     turn.failures += 1
@@ -287,6 +292,8 @@ def _setup_changed(state: State, event: Event) -> None:
     state.standing.setup_id = event.setup_changed.setup_id
     state.standing.release_id = event.setup_changed.release_id
     state.standing.ClearField("window")
+    if state.turn is not None:
+        routes.start_over(state.turn)
 
 
 def _kernel_closed(state: State, event: Event) -> None:

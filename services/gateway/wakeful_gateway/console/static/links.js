@@ -10,6 +10,7 @@ export const links = {
   release: (id) => `#/release/${id}`,
   cases: "#/cases",
   case: (id) => `#/case/${id}`,
+  spend: "#/spend",
   status: "#/status",
   setup: "#/setup",
 };

@@ -10,6 +10,7 @@ import { emptyState } from "../shell/layout.js";
 import { refreshOverview } from "../shell/overview.js";
 import { number, sentenceCase } from "../words.js";
 import { isSummary } from "./compaction.js";
+import { readRequest } from "./bodies.js";
 import { block, codeOf } from "./scratchpad.js";
 
 async function fork(session, request) {
@@ -30,25 +31,18 @@ async function fork(session, request) {
   go(links.session(forked.session.name));
 }
 
-/** A message with images has a list of parts. */
-function textOf(content) {
-  return Array.isArray(content)
-    ? content.map(({ text }) => text ?? "[An image]").join("\n")
-    : content;
+function part({ role, label, text, code }) {
+  if (code) return block("Assistant · cell", codeOf(code));
+  return block(label ?? sentenceCase(role), text, role === "tool" ? "" : ".prose");
 }
 
-function message({ role, content, tool_calls = [] }) {
-  const cells = tool_calls.map((call) =>
-    block("Assistant · cell", codeOf(call.function.arguments)),
-  );
-  return [block(sentenceCase(role), textOf(content), role === "tool" ? "" : ".prose"), cells];
-}
+const message = (parts) => parts.map(part);
 
 /** What came since the model's last answer is open, and the rest is folded away. */
 function contents(body) {
-  const { messages, ...parameters } = JSON.parse(body);
+  const { messages, parameters } = readRequest(body);
   const recent = Math.max(
-    messages.findLastIndex(({ role }) => role === "assistant"),
+    messages.findLastIndex(([{ role }]) => role === "assistant"),
     1,
   );
   const earlier = () => h("div.stack", {}, messages.slice(0, recent).map(message));

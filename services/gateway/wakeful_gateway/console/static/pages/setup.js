@@ -11,6 +11,12 @@ import { withCommands } from "../words.js";
 // A local model may have to be loaded first.
 export const ROUTE_TEST_SECONDS = 600;
 
+const APIS = {
+  chat: "Chat completions, OpenAI-compatible",
+  responses: "OpenAI Responses",
+  messages: "Anthropic Messages",
+};
+
 export function routeOf({ "model.name": name, "model.base_url": url }) {
   return name && url ? `${name} at ${url}` : "";
 }
@@ -25,6 +31,8 @@ function routeFields(preset) {
     placeholder: "https://host/v1",
   });
   const model = h("input", { ...plain, value: preset.model });
+  const option = ([value, name]) => h("option", { value, selected: value === preset.api }, name);
+  const api = h("select", {}, Object.entries(APIS).map(option));
   const key = h("input", { type: "password", autocomplete: "off" });
   const found = h("input", { type: "checkbox", checked: preset.key_found });
   const offer = h(
@@ -50,17 +58,19 @@ function routeFields(preset) {
     preset: preset.id,
     base_url: url.value,
     model: model.value,
+    api: api.value,
     api_key: usesFound() ? "" : key.value,
     use_found_key: usesFound(),
   });
-  return { fields: [field("Base URL", url), field("Model", model), offer, keyField], read };
+  const route = [field("Base URL", url), field("Protocol", api), field("Model", model)];
+  return { fields: [route, offer, keyField], read };
 }
 
 /** The provider in use, or else one whose key is at hand, with the route to fill in. */
-function suggestion(presets, { "model.base_url": base_url, "model.name": model }) {
+function suggestion(presets, { "model.base_url": base_url, "model.name": model, "model.api": api }) {
   if (!base_url) return presets.find((preset) => preset.key_found) ?? presets[0];
   const known = presets.find((preset) => preset.base_url === base_url);
-  return { ...(known ?? presets.find(({ id }) => id === "custom")), base_url, model };
+  return { ...(known ?? presets.find(({ id }) => id === "custom")), base_url, model, api };
 }
 
 function setupForm(presets, suggested, signal) {

@@ -12,6 +12,7 @@ import { inboxPage } from "../pages/inbox.js";
 import { schedulesPage } from "../pages/schedules.js";
 import { sessionsPage } from "../pages/sessions.js";
 import { setupPage } from "../pages/setup.js";
+import { spendPage } from "../pages/spend.js";
 import { statusPage } from "../pages/status.js";
 import { header, page } from "./layout.js";
 
@@ -26,6 +27,7 @@ const VIEWS = new Map([
   ["release", releasePage],
   ["cases", casesPage],
   ["case", casePage],
+  ["spend", spendPage],
   ["status", statusPage],
   ["setup", setupPage],
 ]);

@@ -51,6 +51,7 @@ function contents() {
     item(links.schedules, "Schedules"),
     item(links.behavior, "Behavior"),
     item(links.cases, "Cases"),
+    item(links.spend, "Spend"),
     item(links.status, "Status"),
     item(links.setup, "Model"),
     h("div.section", {}, h("h2", {}, "Sessions"), action("New", newSession, ".quiet")),
