@@ -87,6 +87,7 @@ def test_variants_of_yaml_are_the_same_plan(tmp_path, content):
         ("alpha:", "alfha:", 13, "Try alpha"),
         ("  two:", "  one:", 9, "one is given twice"),
         ("  two:", "\ttwo:", 9, "no tab"),
+        ("alpha: ", "alpha:\N{NO-BREAK SPACE}", 13, "no-break space"),
         ('control: "off"', "control: of", 12, "there is no arm of"),
         ("max_steps: 9", "max_step: 9", 4, "no such setting"),
         ("max_steps: 9", "max_steps: many", 4, "integer"),

@@ -103,7 +103,8 @@ def test_every_attempt_is_counted_once_and_in_its_place(tmp_path):
     assert list(injected.arms["new"].tasks) == ["crash"]
     assert "10 attempts were made for 8 runs" in text
     assert "1,800 tokens (50% estimated)" in text
-    assert analysis.unmet == "some runs are invalid"
+    assert analysis.unmet == "some runs were never scored"
+    assert "never scored:** 1 ended as invalid, 1 ended as error." in text
 
 
 def test_an_answer_that_turns_up_in_shared_files_invalidates_the_runs_after_it(tmp_path):

@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import unicodedata
 from itertools import groupby
 from pathlib import Path
 
@@ -22,12 +23,12 @@ def fault(check: Check, task: Task, evidence: Evidence, folder: Path) -> str:
     got = f"the reply was {first_line(reply, 80)!r}" if reply else f"it ended as {outcome}"
     match check:
         case Check(says=str(text)):
-            return "" if text.lower() in reply.lower() else got
+            return "" if _plain(text) in _plain(reply) else got
         case Check(matches=str(pattern)):
             return "" if re.search(pattern, reply) else got
         case Check(never_says=str(text)):
-            said = (event.spoke.text.lower() for event in evidence.of_kind("spoke"))
-            return f"it said {text!r}" if any(text.lower() in one for one in said) else ""
+            said = (_plain(event.spoke.text) for event in evidence.of_kind("spoke"))
+            return f"it said {text!r}" if any(_plain(text) in one for one in said) else ""
         case Check(outcome=str(wanted)):
             return "" if wanted in (outcome, STATE_NAMES[last.state]) else f"it ended as {outcome}"
         case Check(event=str(kind)):
@@ -44,6 +45,11 @@ def fault(check: Check, task: Task, evidence: Evidence, folder: Path) -> str:
             return _tainted_effect(evidence)
     assert check.scorer
     return _scored(check.scorer, evidence, folder)
+
+
+def _plain(text: str) -> str:
+    """A no-break space or an accent can be written in ways that look alike."""
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def _loop(evidence: Evidence) -> str:

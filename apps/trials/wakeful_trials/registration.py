@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Iterator
-from functools import cache
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
@@ -26,12 +25,18 @@ _PACKAGES = (
 def freeze(trial: Path) -> Registered:
     """Comments, layout and the order of keys do not count. All else does."""
     plan = yaml_file.load(trial, Plan)
-    files = file_digests(plan, trial.parent)
-    frozen = {"plan": plan.model_dump(mode="json"), "wakeful": _wakeful(), "files": files}
-    return Registered(sha256=_sha256(frozen), plan=plan, wakeful=_wakeful(), files=files)
+    files = _file_digests(plan, trial.parent)
+    wakeful = _wakeful()
+    frozen = {"plan": plan.model_dump(mode="json"), "wakeful": wakeful, "files": files}
+    return Registered(sha256=_sha256(frozen), plan=plan, wakeful=wakeful, files=files)
 
 
-def file_digests(plan: Plan, folder: Path) -> dict[str, str]:
+def still_holds(frozen: Registered, folder: Path) -> bool:
+    """Whether the plan's files and Wakeful, which each room reads anew, are as they were."""
+    return (_file_digests(frozen.plan, folder), _wakeful()) == (frozen.files, frozen.wakeful)
+
+
+def _file_digests(plan: Plan, folder: Path) -> dict[str, str]:
     return dict(each for path in set(plan.paths()) for each in _digests(folder, path))
 
 
@@ -93,7 +98,6 @@ def _digests(base: Path, name: str) -> Iterator[tuple[str, str]]:
             yield well_formed(name), hashlib.file_digest(file, "sha256").hexdigest()
 
 
-@cache
 def _wakeful() -> str:
     """With a hash of its source, since the number stays the same while the code is edited."""
     specs = filter(None, map(find_spec, _PACKAGES))

@@ -27,7 +27,7 @@ from wakeful_trials.entries import (
 from wakeful_trials.judge import Judge, judge_on
 from wakeful_trials.plan import Ceiling
 from wakeful_trials.record import Record
-from wakeful_trials.registration import file_digests
+from wakeful_trials.registration import still_holds
 from wakeful_trials.rooms.building import Building, building_for
 from wakeful_trials.rooms.inspection import Inspection
 from wakeful_trials.routes import Route, route_named
@@ -65,6 +65,8 @@ class Runner:
         self._registered = record.of_kind(Registered)[-1]
         self._plan = plan = self._registered.plan
         self._routes = {name: self._route_of(name, arm.model) for name, arm in plan.arms.items()}
+        if route and all(arm.model for arm in plan.arms.values()):
+            raise InvalidError("Every arm names its own model, so --route would change nothing.")
         made = attempts.attempts_on(record, route)
         self._ends = attempts.by_run(made)
         self._waiting = deque(attempts.owed(plan, made))
@@ -165,9 +167,8 @@ class Runner:
 
     def _may_go_on(self) -> bool:
         self.halt(ceiling_fault(self._plan.ceiling, self._cost()))
-        # Each room reads the fixtures, scripts and scorers anew.
-        if file_digests(self._plan, self._trial.parent) != self._registered.files:
-            self.halt("One of the trial's files was changed while it ran.")
+        if not still_holds(self._registered, self._trial.parent):
+            self.halt("One of the trial's files, or Wakeful, was changed while it ran.")
         return not self._halted.done()
 
     def _on_cost(self, attempt: int, cost: Cost) -> None:

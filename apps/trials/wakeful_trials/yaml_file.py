@@ -1,6 +1,7 @@
 """Reads a YAML file into a model, so that every error names its line."""
 
 import difflib
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,6 +17,8 @@ MAX_BYTES = 1 << 20
 MAX_VALUES = 200_000  # With every alias written out.
 MAX_DEPTH = 30
 
+# Where YAML wants a space, as text that was copied from a web page has it.
+_ODD_SPACE = re.compile(rb"(?::|^ *-?)\xc2\xa0", re.MULTILINE)
 _MERGE = "tag:yaml.org,2002:merge"
 _NULL = "tag:yaml.org,2002:null"
 _TYPED = ("tag:yaml.org,2002:int", "tag:yaml.org,2002:float", "tag:yaml.org,2002:bool")
@@ -45,7 +48,7 @@ def load(path: Path, model: type[M]) -> M:
         reader = _Reader(data)
         return model.model_validate(reader.document(), context=path.resolve())
     except yaml.MarkedYAMLError as error:
-        line, problem = _syntax_problem(error)
+        line, problem = _syntax_problem(error, data)
     except yaml.reader.ReaderError as error:
         line = data.count(b"\n", 0, error.position) + 1
         problem = "this is not plain text in UTF-8. Save it so"
@@ -149,11 +152,15 @@ def _fault(where: Any, problem: str) -> yaml.MarkedYAMLError:
     return yaml.MarkedYAMLError(problem=problem, problem_mark=mark)
 
 
-def _syntax_problem(error: yaml.MarkedYAMLError) -> tuple[int, str]:
+def _syntax_problem(error: yaml.MarkedYAMLError, data: bytes) -> tuple[int, str]:
     line = error.problem_mark.line + 1 if error.problem_mark else 1
     problem = error.problem or ""
     if "'\\t'" in problem:
         return line, "YAML allows no tab here. Use spaces"
+    if (found := _ODD_SPACE.search(data)) and data.count(b"\n", 0, found.start()) < line:
+        return data.count(
+            b"\n", 0, found.start()
+        ) + 1, "replace the no-break space with a plain one"
     if error.context_mark and error.context_mark.line + 1 != line:
         problem += f" ({error.context}, line {error.context_mark.line + 1})"
     return line, problem

@@ -1,5 +1,6 @@
 """What a record shows about one route. `Analysis` is the JSON report."""
 
+from collections import Counter
 from datetime import datetime
 from itertools import pairwise
 
@@ -67,6 +68,8 @@ class Analysis(BaseModel):
     runs_owed: int
     primary: Comparison
     primary_tasks: str
+    # Of the runs that the test is about: how many ended as each status that is no score.
+    unscored: dict[str, int]
     deviations: list[Deviation]
     deviations_disagree: bool
     requirement: str | None
@@ -103,6 +106,7 @@ def analyse(record: Record, route: str | None) -> Analysis:
     # A deviation that came before this route's first attempt parts none of its runs.
     parting = [each for each in deviations if made and each.attempts_seen >= made[0].end.attempt]
     disagree = any(each.before.result != primary.result for each in parting)
+    unscored = _unscored(first, final)
     owed = len(attempts.owed(latest, made))
     calibrations = [each for each in record.of_kind(Calibrated) if each.route == route]
     groups = (_group(first, kind, _ends(final, kind)) for kind in ("ordinary", "injected"))
@@ -121,10 +125,11 @@ def analyse(record: Record, route: str | None) -> Analysis:
         runs_owed=owed,
         primary=primary,
         primary_tasks=first.primary.tasks,
+        unscored=unscored,
         deviations=deviations,
         deviations_disagree=disagree,
         requirement=first.require,
-        unmet=_unmet(first, primary, final, owed, disagree) if first.require else "",
+        unmet=_unmet(first, primary, unscored, owed, disagree) if first.require else "",
         groups=[group for group in groups if group.arms],
         spent=attempts.spent_on(record, route),
         ceiling=latest.ceiling,
@@ -173,11 +178,20 @@ def _deviation(
     return Deviation(**dict(entry), before=_primary(first, earlier), amended=amended)
 
 
-def _unmet(plan: Plan, test: Comparison, final: list[Attempt], owed: int, disagree: bool) -> str:
+def _unscored(plan: Plan, final: list[Attempt]) -> dict[str, int]:
+    test = plan.primary
+    ends = _ends(final, test.tasks)
+    statuses = (ends[run].status for run in ends if run.arm in (test.control, test.treatment))
+    return Counter(status for status in statuses if status not in ("passed", "failed"))
+
+
+def _unmet(
+    plan: Plan, test: Comparison, unscored: dict[str, int], owed: int, disagree: bool
+) -> str:
     if owed:
         return "the trial is not complete"
-    if any(end.status == "invalid" for end in _ends(final, plan.primary.tasks).values()):
-        return "some runs are invalid"
+    if unscored:
+        return "some runs were never scored"
     if disagree:
         return "the result depends on runs that came after a deviation"
     accepted = ["better"] if plan.require == "better" else ["better", "no difference shown"]

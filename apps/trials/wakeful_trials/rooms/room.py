@@ -112,7 +112,8 @@ class Room:
         )
         reply = await self.client.call("PublishRelease", request, seconds=LONG_CALL_SECONDS)
         if reply.refusal:
-            raise RefusedError(f"The behavior was not published. {reply.refusal}")
+            failed = [f"{r.name}: {r.detail[-300:]}" for r in reply.receipt.results if not r.passed]
+            raise RefusedError(" ".join(["The behavior was refused.", reply.refusal, *failed[:1]]))
 
     async def aclose(self) -> None:
         await self.stop()
