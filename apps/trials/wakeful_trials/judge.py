@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from importlib.resources import files
 
 import orjson
@@ -11,13 +11,13 @@ from wakeful.errors import UnavailableError
 from wakeful.settings import ModelSettings
 from wakeful.spend_settings import SpendSettings
 from wakeful.text import Redactor, well_formed
-from wakeful_protos.journal.v1.message_pb2 import ROLE_USER, Message, Setup
+from wakeful_protos.journal.v1.message_pb2 import Setup
 from wakeful_trials.entries import Cost
 from wakeful_trials.evidence import Evidence, cost_of
 from wakeful_trials.room_settings import by_section
 from wakeful_trials.routes import Route
-from wakeful_turns.context import Entry, Prompt
-from wakeful_turns.model import ChatModel, provider_of, request_parameters
+from wakeful_turns.context import Prompt, user_entry
+from wakeful_turns.model import Models, use_route
 from wakeful_turns.spend.prices import tariff_for
 
 _VERDICT = re.compile(r"^\W*verdict\W+(pass|fail)\W*$", re.IGNORECASE | re.MULTILINE)
@@ -25,23 +25,24 @@ _LONGEST_PART = 20_000
 
 
 class Judge:
-    def __init__(self, model: ChatModel, route: ModelSettings, spend: SpendSettings) -> None:
-        self._model = model
+    def __init__(self, route: ModelSettings, spend: SpendSettings) -> None:
+        redact = Redactor([route.api_key.get_secret_value()])
+        self._route = route
+        self._models = Models(redact)
         self._tariff = tariff_for(spend, route.base_url, route.name)
-        self._setup = Setup(
-            system_prompt=(files("wakeful_trials") / "judge.md").read_text(),
-            tools_json="[]",
-            parameters_json=orjson.dumps(request_parameters(route)).decode(),
-            provider=provider_of(route),
-        )
+        self._setup = Setup(system_prompt=(files("wakeful_trials") / "judge.md").read_text())
+        use_route(self._setup, route, redact)
+
+    async def aclose(self) -> None:
+        await self._models.aclose()
 
     async def passes(self, task: str, work: str, reply: str) -> tuple[bool, Cost]:
         """An answer that holds no verdict is no pass."""
         parts = {"task": task, "work": work, "reply": reply}
         # As JSON, so that what the agent wrote cannot pose as another part.
         text = orjson.dumps({name: _ends_of(part) for name, part in parts.items()}).decode()
-        prompt = Prompt(self._setup, [Entry(Message(role=ROLE_USER, text=text))])
-        event = await self._model.complete(prompt, None)
+        prompt = Prompt(self._setup, [user_entry(text)])
+        event = await self._models.complete(self._route, prompt, None)
         if event.HasField("model_failed"):
             raise UnavailableError(f"The judge did not answer. {event.model_failed.detail}")
         usage = event.model_responded.usage
@@ -61,11 +62,8 @@ async def judge_on(route: Route) -> AsyncIterator[Judge]:
     async with route.served() as served:
         sections = by_section(served)
         settings = ModelSettings.model_validate(sections["model"] | {"api_key": route.key})
-        model = ChatModel(settings, Redactor([route.key]))
-        try:
-            yield Judge(model, settings, SpendSettings.model_validate(sections["spend"]))
-        finally:
-            await model.close()
+        async with aclosing(Judge(settings, SpendSettings(**sections["spend"]))) as judge:
+            yield judge
 
 
 def _ends_of(text: str) -> str:

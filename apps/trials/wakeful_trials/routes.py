@@ -31,7 +31,7 @@ def check_route(name: str) -> str:
     model, _, where = name.partition("@")
     if where.startswith(("http://", "https://")) and model:
         try:
-            ModelSettings().rerouted(where, model, "")
+            ModelSettings().rerouted(where, model, "", "")
         except InvalidError as error:
             raise ValueError(str(error)) from None
     elif (where or model) not in (known := [p.id for p in presets() if p.base_url] + [INSTALLED]):
@@ -91,10 +91,11 @@ def route_named(name: str, folder: Path) -> Route:
 def _listed(where: str, model: str) -> ModelSettings:
     preset = next((each for each in presets() if each.id == where), None)
     if preset is None:
-        return ModelSettings().rerouted(where, model, key_in(KEY_VARIABLE))
+        return ModelSettings().rerouted(where, model, key_in(KEY_VARIABLE), "")
     if preset.needs_key and not preset.key_found:
         raise InvalidError(f"The route {where} needs its key in {preset.key_variable}.")
-    return ModelSettings().rerouted(preset.base_url, preset.model, key_in(preset.key_variable))
+    key = key_in(preset.key_variable)
+    return ModelSettings().rerouted(preset.base_url, preset.model, key, preset.api)
 
 
 def _loaded(path: Path) -> scripted.Script:
