@@ -152,7 +152,7 @@ async def test_what_needs_the_operators_word_waits_and_goes_live_exactly_as_show
     asks = {
         "It changes CONTRACT.md.": REPAIR | {"CONTRACT.md": "Anything goes.\n"},
         f"It changes {old_check}.": REPAIR | {old_check: check_that("discord.dm", "", "wake")},
-        "It adds the skill notes.": {
+        "It writes the skill notes from a private conversation, for all to read.": {
             "skills/notes/SKILL.md": "---\nname: notes\ndescription: Notes.\n---\n"
         },
         "It changes soul.md.": {"soul.md": "You are Terse.\x1b[2J\n"},

@@ -48,14 +48,10 @@ class Changes:
             if not path.startswith((HOOKS, SKILLS)) and not self._is_new_check(path):
                 yield f"It {self._verb(path)} {path}."
         for skill in skills:
-            instructions = f"{SKILLS}{skill}/SKILL.md"
-            if instructions not in self.before or instructions not in self.after:
-                yield f"It {self._verb(instructions)} the skill {skill}."
+            if f"{SKILLS}{skill}/SKILL.md" not in self.after:
+                yield f"It removes the skill {skill}."
             elif private:
-                yield (
-                    f"It changes the skill {skill} from a private conversation, and shared "
-                    "sessions can read skills."
-                )
+                yield f"It writes the skill {skill} from a private conversation, for all to read."
         # Or one proven fix could carry any other change along.
         if len(skills) + self.hook > 1:
             yield "It changes more than one hook or skill, and a check may prove only one of them."

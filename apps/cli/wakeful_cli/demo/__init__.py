@@ -1,0 +1,1 @@
+"""`wakeful demo`: a repair from start to finish, on the real services, with a scripted model."""
