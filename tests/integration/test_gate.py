@@ -1,5 +1,7 @@
 """The agent changes its own behavior, under default settings. The model is scripted."""
 
+import json
+
 import pytest
 
 from tests.releases.agent import (
@@ -12,7 +14,7 @@ from tests.releases.agent import (
     obedient,
 )
 from tests.stack import context_of, outcome, said
-from wakeful.errors import InvalidError
+from wakeful.errors import InvalidError, NotFoundError
 from wakeful.rpc.replicas import replicas_of
 from wakeful_cli.calls import describe
 from wakeful_protos.gateway.v1 import operator_pb2 as api
@@ -181,6 +183,9 @@ async def test_what_needs_the_operators_word_waits_and_goes_live_exactly_as_show
     assert "has changed since" in said(await stack.settled(contract))[0]
     assert "has changed since" in await agent.output("await behavior.activate('Late.')", "s1")
     assert (await agent.latest()).epoch == 3
+    with pytest.raises(NotFoundError):  # What was never activated is no release.
+        candidate = json.loads(contract.effect.proposal.arguments_json)["release_id"]
+        await stack.client.call("GetRelease", api.GetReleaseRequest(release_id=candidate))
 
 
 async def test_rolled_back_code_and_ignoring_more_than_was_flagged_both_wait(agent, stack):

@@ -39,6 +39,7 @@ class CheckRun:
 
     def __init__(self, expected: list[str]) -> None:
         self.calls: list[Call] = []
+        self.ran_out_of_time = False
         self._running = ""
         self._expected = expected
         self._names: dict[str, None] = {}
@@ -76,6 +77,10 @@ class CheckRun:
                     self.calls.append(Call(event, decision_of(outcome), self._running))
             case {"exit": int(code)}:
                 self._exit = code
+
+    @property
+    def passed(self) -> list[str]:
+        return [name for name in self._names if name in self._passed and not self.failed(name)]
 
     def failed(self, name: str) -> bool:
         """Whether it failed, never ended or could not be imported. One that never began has not."""

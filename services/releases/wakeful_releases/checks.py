@@ -69,7 +69,7 @@ class Checker:
             code = _CELL.format(root=str(opened.folder), files=files)
             seconds = min(seconds, CHECK_SECONDS)
             cell = await opened.kernel.run(code, seconds=seconds, on_call=run.on_call)
-        results = run.results(cell)
+        results, run.ran_out_of_time = run.results(cell), cell.status == "timeout"
         for result in results:
             result.detail = opened.relative(result.detail)
         return results, run

@@ -105,9 +105,9 @@ class Comparison:
     def findings(self) -> Iterator[str]:
         real = [pair for pair in self._pairs if pair.real]
         changed = [pair for pair in real if name_of(pair.before) != name_of(pair.after)]
-        yield self._listed(
-            f"Of {len(real)} real message(s), it decides {len(changed)} differently", changed
-        )
+        if real:
+            sentence = f"Of {len(real)} real message(s), it decides {len(changed)} differently"
+            yield self._listed(sentence, changed)
 
     def _listed(self, sentence: str, pairs: Sequence[Pair]) -> str:
         kinds = Counter(map(self._kind, pairs)).most_common(_MOST_KINDS)

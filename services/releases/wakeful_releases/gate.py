@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from wakeful.behavior import differences, release_of, short_id, validate
 from wakeful.behavior.symptoms import described
 from wakeful.errors import RefusedError
+from wakeful.text import first_line, visible
 from wakeful_protos.releases.v1 import gate_pb2 as pb
 from wakeful_protos.releases.v1.gate_pb2 import Judgement
 from wakeful_protos.releases.v1.release_pb2 import Activation, CheckResult, Release
@@ -27,6 +28,7 @@ RECENT_INPUTS = 300
 
 _MOST_ROLLED_BACK = 20
 _MOST_SHOWN_FAILURES = 5
+_MOST_PROOFS = 20
 _STALE = (
     "The active release has changed since this draft was made. Take a new draft, and make the "
     "change again if it is still needed."
@@ -62,8 +64,7 @@ class Gate:
             await self._examine(verdict, active, candidate, request)
         if verdict.refusals or not request.keep:
             return JudgeResponse(judgement=verdict)
-        await self.store.add(candidate)
-        verdict.id = await self.store.add_judgement(verdict)
+        verdict.id = await self.store.add_judgement(verdict, candidate)
         diffs = await asyncio.to_thread(differences, active, candidate)
         return JudgeResponse(judgement=verdict, diffs=diffs)
 
@@ -71,18 +72,20 @@ class Gate:
         self, judgement_id: int, release_id: str, summary: str, *, approved: bool
     ) -> Activation:
         """Safe to repeat."""
-        verdict = await self.store.judgement(judgement_id, release_id)
+        verdict, candidate = await self.store.judgement(judgement_id, release_id)
         if verdict.reservations and not approved:
             raise RefusedError(f"Release {short_id(release_id)} needs the operator's approval.")
-        change = Change(
-            verdict.base_epoch, AUTHOR, summary, verdict.session, verdict.proof, approved
-        )
-        receipt_id = await self.store.add_receipt(verdict.receipt)
-        activation = await self.store.activate(release_id, change, receipt_id)
-        activation = activation or await self.store.activation()
-        if activation.release_id != release_id:
+        if (latest := await self.store.activation()).epoch == verdict.base_epoch:
+            await self.store.add(candidate)
+            receipt_id = await self.store.add_receipt(verdict.receipt)
+            change = Change(
+                verdict.base_epoch, AUTHOR, summary, verdict.session, verdict.proof, approved
+            )
+            won = await self.store.activate(release_id, change, receipt_id)
+            latest = won or await self.store.activation()
+        if latest.release_id != release_id:
             raise RefusedError(_STALE)
-        return activation
+        return latest
 
     async def _examine(
         self, verdict: Judgement, active: Release, candidate: Release, request: JudgeRequest
@@ -99,7 +102,7 @@ class Gate:
         if proving.broken:
             verdict.refusals.extend(map(_failure, proving.broken[:_MOST_SHOWN_FAILURES]))
             return
-        verdict.proof.extend(proving.proof)
+        verdict.proof.extend(visible(first_line(name)) for name in proving.proof[:_MOST_PROOFS])
         # No check can prove prose, such as the soul. There the operator's word is the proof.
         if not proving.proof and (changes.code or not verdict.reservations):
             verdict.refusals.append(_NO_PROOF)

@@ -43,13 +43,9 @@ async def prove(checker: Checker, active: Release, candidate: Release, changes: 
     if broken := [result for result in failures if not own.failed(result.name)]:
         return Proving(receipt, broken)
 
-    _, before = await checker.run(with_checks_of(candidate, active), seconds)
     old = set() if changes.old_checks else set(expected_checks(active))
-    proof = [
-        result.name
-        for result in receipt.results
-        if result.passed and result.name.partition("[")[0] not in old and before.failed(result.name)
-    ]
+    new = [name for name in after.passed if name.partition("[")[0] not in old]
+    proof = await _failing(checker, with_checks_of(candidate, active), new, seconds)
     return Proving(
         receipt,
         [],
@@ -57,3 +53,14 @@ async def prove(checker: Checker, active: Release, candidate: Release, changes: 
         [call.event for call in after.calls if call.check in proof],
         [call.event for call in (*own.calls, *after.calls)],
     )
+
+
+async def _failing(
+    checker: Checker, release: Release, names: list[str], seconds: float
+) -> list[str]:
+    if not names:
+        return []
+    _, run = await checker.run(release, seconds)
+    if run.ran_out_of_time and not any(map(run.failed, names)):  # The machine was busy.
+        _, run = await checker.run(release)
+    return list(filter(run.failed, names))

@@ -40,7 +40,8 @@ WHERE back.rollback
 GROUP BY undone.release_id ORDER BY max(undone.epoch) DESC LIMIT $1;
 
 -- name: add_judgement
-INSERT INTO judgements (body) VALUES ($1) RETURNING id;
+INSERT INTO judgements (session_id, body, candidate)
+SELECT id, $2, $3 FROM sessions WHERE name = $1 RETURNING id;
 
 -- name: judgement
-SELECT body FROM judgements WHERE id = $1;
+SELECT body, candidate FROM judgements WHERE id = $1;

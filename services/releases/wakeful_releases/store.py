@@ -1,4 +1,4 @@
-"""Releases, receipts and activations in Postgres."""
+"""Releases, receipts, judgements and activations in Postgres."""
 
 import re
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from wakeful.batching import Batcher
 from wakeful.database import Database, load_queries
 from wakeful.errors import InvalidError, NotFoundError
+from wakeful.journal.reading import no_such_session
 from wakeful.text import first_line
 from wakeful_protos.releases.v1.gate_pb2 import Judgement
 from wakeful_protos.releases.v1.release_pb2 import Activation, Receipt, Release
@@ -88,14 +89,17 @@ class Store:
         )
         return int(row["id"])
 
-    async def add_judgement(self, judgement: Judgement) -> int:
-        (row,) = await self._database.fetch(_SQL.add_judgement, judgement.SerializeToString())
-        return int(row["id"])
+    async def add_judgement(self, verdict: Judgement, candidate: Release) -> int:
+        encoded = verdict.SerializeToString(), candidate.SerializeToString()
+        rows = await self._database.fetch(_SQL.add_judgement, verdict.session, *encoded)
+        if not rows:
+            raise no_such_session(verdict.session)
+        return int(rows[0]["id"])
 
-    async def judgement(self, number: int, release_id: str) -> Judgement:
-        for (body,) in await self._database.fetch(_SQL.judgement, number):
-            if (found := Judgement.FromString(body)).release_id == release_id:
-                return found
+    async def judgement(self, number: int, release_id: str) -> tuple[Judgement, Release]:
+        for body, candidate in await self._database.fetch(_SQL.judgement, number):
+            if (verdict := Judgement.FromString(body)).release_id == release_id:
+                return verdict, Release.FromString(candidate)
         raise NotFoundError("The gate has not passed that candidate.")
 
     async def rolled_back(self, most: int) -> list[str]:

@@ -4,7 +4,7 @@ import { fileDiff } from "../behavior/contents.js";
 import { facts, h } from "../dom.js";
 import { spelledOut } from "./exact.js";
 
-const lines = (texts) => texts.map((text) => h("div.finding", {}, spelledOut(text)));
+const lines = (texts) => texts.map((text) => h("div", {}, spelledOut(text)));
 
 export function reviewed({ reservations, proof, findings, files }) {
   const about = [
