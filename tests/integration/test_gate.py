@@ -6,6 +6,7 @@ import pytest
 
 from tests.releases.agent import (
     HOOK,
+    RUN,
     Agent,
     activating,
     check_that,
@@ -220,6 +221,10 @@ async def test_a_draft_is_untrusted_and_a_shared_session_has_none(agent, stack):
         assert refusal in told and stack.settings.token not in told
     # A new draft loses no edits.
     assert (await stack.workspace() / "behavior-draft.old" / HOOK).read_text() == "def ("
+
+    # Only the operator's own words can start a repair.
+    relayed = await stack.ask(f"{RUN}await behavior.request_repair()", source="webhook")
+    assert "no message of the operator's" in said(relayed)[0]
 
     await agent.hear("Hello.")
     assert "NameError" in await agent.output("await behavior.draft()", "room")

@@ -145,7 +145,8 @@ async def log(client: Client, *, as_json: bool) -> None:
 
 def _row(of: Activation) -> tuple[object, ...]:
     why = ("(rollback) " if of.rollback else "") + first_line(of.summary)
-    return of.epoch, short_id(of.release_id), terminal.local_time(of.time), of.author, why
+    author = f"{of.author} in {of.session}" if of.session else of.author
+    return of.epoch, short_id(of.release_id), terminal.local_time(of.time), author, why
 
 
 async def diff(client: Client, old: str, new: str, *, as_json: bool) -> None:

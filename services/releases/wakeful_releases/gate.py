@@ -49,6 +49,7 @@ class Gate:
     recorded: Recorded
     kernels: Kernels
     checker: Checker
+    require_approval: bool
 
     async def judge(self, request: JudgeRequest) -> JudgeResponse:
         candidate = await asyncio.to_thread(lambda: validate(release_of(request.files)))
@@ -95,6 +96,8 @@ class Gate:
             verdict.refusals.append("The draft is the same as the active release.")
             return
         verdict.reservations.extend(changes.reservations(private=request.private))
+        if self.require_approval:
+            verdict.reservations.append("Every change needs approval (repair.require_approval).")
         if await self._was_rolled_back(active, candidate):
             verdict.reservations.append("It brings back code that was rolled back.")
         proving = await prove(self.checker, active, candidate, changes)

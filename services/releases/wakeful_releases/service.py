@@ -83,9 +83,10 @@ async def running(settings: Settings) -> AsyncIterator[None]:
         attendant = Attendant(store, kernels, tracer)
         stack.push_async_callback(attendant.close)
         checker, recorded = Checker(kernels), Recorded(database)
+        gate = Gate(store, recorded, kernels, checker, settings.repair.require_approval)
         servicers = [
             ReleasesServicer(store, checker, attendant, settings.redact),
-            GateServicer(Gate(store, recorded, kernels, checker), settings.redact),
+            GateServicer(gate, settings.redact),
             TrialsServicer(store, recorded, kernels),
         ]
         async with serving("releases", settings, _SERVICE, servicers, ready=Readiness(database)):

@@ -42,7 +42,7 @@ await runtime.wait()"""
 
 def answer(request: Request) -> Answer:
     asked = request.texts("user")
-    if any("behavior.activate(" in text for text in asked):
+    if asked[0].startswith("[runtime: a repair"):
         steps = [_HASTY_REPAIR, _PROVEN_REPAIR, "await runtime.wait()"]
         return Answer(code=steps[min(len(request.texts("tool")), len(steps) - 1)])
     if asked[-1].endswith(QUESTION):
