@@ -239,7 +239,7 @@ async def test_a_skill_is_judged_on_the_cells_that_failed_in_it(agent, stack):
     failed, _ = await stack.events("cell_finished", "user")
     evidence = {"cells": [{"session": "user", "seq": failed.seq}]}
 
-    async def judge(files):
+    async def judge(files, evidence=evidence):
         listed = [{"path": p, "data": text.encode()} for p, text in (broken | files).items()]
         request = releases_pb2.JudgeRequest(
             files=listed, base_epoch=published.epoch, evidence=evidence
@@ -254,6 +254,9 @@ async def test_a_skill_is_judged_on_the_cells_that_failed_in_it(agent, stack):
     assert (await judge(repair | {path: special})).refusals == [
         f"1 cell(s) of the case still fail: raised KeyError at {path}:9 in seconds."
     ]
+    manual = "skills/durations/SKILL.md"
+    prose = await judge({manual: broken[manual] + "More.\n"}, evidence=None)
+    assert (prose.refusals, prose.reservations) == ([], ["No new check proves it."])
     good = await judge(repair)
     assert not good.refusals and not good.reservations
     assert "Of 1 cell(s) of the case, 1 now pass." in good.findings

@@ -30,8 +30,11 @@ class Changes:
         return any(path.startswith(HOOKS) for path in self.paths)
 
     @property
+    def skills(self) -> list[str]:
+        return sorted({_skill_of(path) for path in self.paths if path.startswith(SKILLS)})
+
+    @property
     def code(self) -> bool:
-        """Whether a check could tell the two releases apart by what they do."""
         return self.hook or any(p.startswith(SKILLS) and p.endswith(".py") for p in self.paths)
 
     @property
@@ -43,17 +46,16 @@ class Changes:
         return any(path.startswith(CHECKS) and path in self.before for path in self.paths)
 
     def reservations(self, *, private: bool) -> Iterator[str]:
-        skills = sorted({_skill_of(path) for path in self.paths if path.startswith(SKILLS)})
         for path in self.paths:
             if not path.startswith((HOOKS, SKILLS)) and not self._is_new_check(path):
                 yield f"It {self._verb(path)} {path}."
-        for skill in skills:
+        for skill in self.skills:
             if f"{SKILLS}{skill}/SKILL.md" not in self.after:
                 yield f"It removes the skill {skill}."
             elif private:
                 yield f"It writes the skill {skill} from a private conversation, for all to read."
         # Or one proven fix could carry any other change along.
-        if len(skills) + self.hook > 1:
+        if len(self.skills) + self.hook > 1:
             yield "It changes more than one hook or skill, and a check may prove only one of them."
 
     def _is_new_check(self, path: str) -> bool:

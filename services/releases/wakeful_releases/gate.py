@@ -95,7 +95,8 @@ class Gate:
         if not changes.paths:
             verdict.refusals.append("The draft is the same as the active release.")
             return
-        verdict.reservations.extend(changes.reservations(private=request.private))
+        reserved = list(changes.reservations(private=request.private))
+        verdict.reservations.extend(reserved)
         if self.require_approval:
             verdict.reservations.append("Every change needs approval (repair.require_approval).")
         if await self._was_rolled_back(active, candidate):
@@ -106,9 +107,11 @@ class Gate:
             verdict.refusals.extend(map(_failure, proving.broken[:_MOST_SHOWN_FAILURES]))
             return
         verdict.proof.extend(visible(first_line(name)) for name in proving.proof[:_MOST_PROOFS])
-        # No check can prove prose, such as the soul. There the operator's word is the proof.
-        if not proving.proof and (changes.code or not verdict.reservations):
+        # No check can prove prose, such as the soul or a SKILL.md. The operator's word stands in.
+        if not proving.proof and (changes.code or not (changes.skills or reserved)):
             verdict.refusals.append(_NO_PROOF)
+        elif not proving.proof and not reserved:
+            verdict.reservations.append("No new check proves it.")
         pairs = await self._pairs(active, candidate, request.evidence, proving)
         if changes.hook and proving.proof and not _is_witnessed(proving.witnesses, pairs):
             verdict.refusals.append(_NO_WITNESS)

@@ -1,11 +1,13 @@
 """The gate's runs of the checks: no old one may break, and a new one must fail first."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from wakeful_protos.releases.v1.release_pb2 import CheckResult, Receipt, Release
 from wakeful_protos.releases.v1.releases_pb2 import HookEvent
 from wakeful_releases.changes import Changes, with_checks_of
+from wakeful_releases.check_run import CheckRun
 from wakeful_releases.checks import Checker
 from wakeful_releases.expected import expected_checks
 
@@ -30,17 +32,16 @@ async def prove(checker: Checker, active: Release, candidate: Release, changes: 
     started = time.monotonic()
     receipt, after = await checker.examine(candidate)
     seconds = max(_LEAST_SECONDS, _SLOWER * (time.monotonic() - started))
-    failures = [result for result in receipt.results if not result.passed]
-    if not changes.code and not failures:
+    if receipt.passed and not changes.hook and not changes.skills:
         return Proving(receipt, [])
 
-    if not failures and not changes.old_checks:
+    _, own = await checker.run(active)
+    broken = _newly_failing(receipt.results, own)
+    if not broken and not changes.old_checks:
         # Without the new files, which could patch what the old checks look at.
         alone, _ = await checker.run(with_checks_of(active, candidate))
-        failures = [result for result in alone if not result.passed]
-    # Only the active release's own code has a say in what its checks expect.
-    _, own = await checker.run(active)
-    if broken := [result for result in failures if not own.failed(result.name)]:
+        broken = _newly_failing(alone, own)
+    if broken:
         return Proving(receipt, broken)
 
     old = set() if changes.old_checks else set(expected_checks(active))
@@ -53,6 +54,10 @@ async def prove(checker: Checker, active: Release, candidate: Release, changes: 
         [call.event for call in after.calls if call.check in proof],
         [call.event for call in (*own.calls, *after.calls)],
     )
+
+
+def _newly_failing(results: Iterable[CheckResult], on_active: CheckRun) -> list[CheckResult]:
+    return [result for result in results if not result.passed and not on_active.failed(result.name)]
 
 
 async def _failing(
