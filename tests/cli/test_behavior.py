@@ -3,6 +3,7 @@
 import json
 
 from tests.processes import assert_refused
+from tests.releases.agent import DEFECTS
 from tests.releases.operating import HOOK, hook_that
 
 
@@ -33,6 +34,11 @@ async def test_an_edit_is_published_logged_compared_and_rolled_back(wakeful, tmp
 
     assert (await behavior(wakeful, "checkout", folder)).code == 0
     assert "pirate" in (folder / "soul.md").read_text()
+
+    example = DEFECTS / "hang" / "behavior"
+    assert_refused(await behavior(wakeful, "publish", example), "no record", "--replace")
+    assert "checks passed" in (await behavior(wakeful, "publish", example, "--replace")).out
+    assert not (example / ".wakeful-base").exists()
 
 
 async def test_a_stale_checkout_is_refused_and_can_be_brought_up_to_date(wakeful, tmp_path):

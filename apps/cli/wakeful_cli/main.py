@@ -13,6 +13,7 @@ from wakeful_cli.grammar import (
     backups,
     behavior,
     cases,
+    demo,
     effects,
     history,
     inputs,
@@ -37,7 +38,7 @@ _PANELS = {
     "Decide what the agent may do": [effects, permissions],
     "Give it tools": [mcp, packages],
     "Shape its behavior": [behavior, cases, trials],
-    "Run Wakeful": [installation, service, tokens, spend],
+    "Run Wakeful": [demo, installation, service, tokens, spend],
     "Keep and replay": [backups, history, tracing],
 }
 
