@@ -1,10 +1,13 @@
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint generate bench chaos constraints
+.PHONY: run demo test lint generate bench chaos constraints
 
 run: $(VENV)/.run
 	@exec $(BIN)/wakeful up
+
+demo: $(VENV)/.run
+	@exec $(BIN)/wakeful demo $(ARGS)
 
 # The tests start hundreds of processes, and some machines forbid those to cache their bytecode.
 test: $(VENV)/.dev
