@@ -19,12 +19,12 @@ _RESTART = {
 }
 _CONFIGURE = {
     "kubernetes": (
-        "Kubernetes owns this config. Change wakeful.toml in your overlay, put the model's key in "
-        "the Secret wakeful-turns as WAKEFUL_MODEL__API_KEY, and run `kubectl apply -k` again."
+        "Kubernetes owns this config. Change wakeful.toml in your overlay, and run `kubectl apply "
+        "-k` again. A model's key goes in the Secret wakeful-turns, as WAKEFUL_MODEL__API_KEY."
     ),
     "compose": (
-        "Compose owns this config. Change deploy/compose/wakeful.toml, put the model's key in "
-        "deploy/compose/.env as MODEL_API_KEY, and run `docker compose up -d --force-recreate`."
+        "Compose owns this config. Change deploy/compose/wakeful.toml, and run `docker compose up "
+        "-d --force-recreate`. A model's key goes in deploy/compose/.env, as MODEL_API_KEY."
     ),
 }
 

@@ -16,9 +16,8 @@ from wakeful_protos.replica.v1.launcher_pb2 import RESTART_STAGE_WAITING
 async def run(as_json: bool) -> None:
     """It needs no settings, so a changed token or a broken file does not stand in its way."""
     home = Home.find()
-    with suppress(InvalidError):
-        managed.refuse_restart(Settings.load(home))
     if not is_running(home):
+        _refuse_if_managed(home)
         raise UnavailableError(
             f"Wakeful is not running for {home.path}. Start it with `{command('up')}`."
         )
@@ -34,9 +33,15 @@ def is_running(home: Home) -> bool:
 
 
 async def restart(home: Home) -> None:
+    _refuse_if_managed(home)
     async for stage in restarting.restart(home):
         if stage == RESTART_STAGE_WAITING:
             terminal.err(
                 "Waiting for running steps to finish. Messages are still admitted. "
                 "Ctrl-C ends only the waiting."
             )
+
+
+def _refuse_if_managed(home: Home) -> None:
+    with suppress(InvalidError):
+        managed.refuse_restart(Settings.load(home))

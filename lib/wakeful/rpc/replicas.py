@@ -3,19 +3,14 @@
 import asyncio
 import random
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator
-from contextlib import aclosing, asynccontextmanager, contextmanager
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing, asynccontextmanager
 from typing import TYPE_CHECKING, Any
-
-import grpc
 
 from wakeful.batching import Batcher
 from wakeful.errors import UnavailableError
-from wakeful.home import Home
-from wakeful.rpc.channel import translate
 from wakeful.rpc.finding import Finder
 from wakeful.rpc.peer import CALL_SECONDS, NoAnswerError, Peer, Standing
-from wakeful.rpc.sockets import live_addresses
 from wakeful.tasks import cancel_all
 from wakeful_protos.replica.v1.replica_pb2 import Replica
 
@@ -33,11 +28,7 @@ class Replicas:
     one only if it has no such replica.
     """
 
-    def __init__(self, settings: "Settings | Home", service: str) -> None:
-        if isinstance(settings, Home):
-            from wakeful.settings import Settings
-
-            settings = Settings.load(settings)
+    def __init__(self, settings: "Settings", service: str) -> None:
         self.service = service
         self._settings = settings
         self._finder = Finder(settings, service)
@@ -97,19 +88,6 @@ class Replicas:
     async def describe(self) -> list[Replica | None]:
         """None stands for one that is listed and does not answer."""
         return await asyncio.gather(*(peer.describe() for peer in await self.listed()))
-
-    def any(self) -> grpc.aio.Channel:
-        for address in live_addresses(self._settings.home, self.service):
-            peer = self._peers.setdefault(address, Peer(self.service, address))
-            return peer.channel
-        raise UnavailableError(self.down)
-
-    @contextmanager
-    def calling(self) -> Iterator[grpc.aio.Channel]:
-        try:
-            yield self.any()
-        except grpc.aio.AioRpcError as error:
-            raise translate(error, self.down) from None
 
     async def close(self) -> None:
         await cancel_all(filter(None, [self._surveying]))
