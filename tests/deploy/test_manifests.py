@@ -72,7 +72,7 @@ def kubectl(tmp_path):
 
 
 def test_an_api_server_accepts_every_overlay_under_restricted(kubectl):
-    ((_, namespace),) = objects(OVERLAYS[0], "Namespace").items()
+    namespace = objects(OVERLAYS[0], "Namespace")["wakeful"]
     assert namespace["metadata"]["labels"]["pod-security.kubernetes.io/enforce"] == "restricted"
     # A dry run needs the namespace to be there, and takes the policy from its labels.
     assert kubectl("apply", "-f-", given=json.dumps(namespace)).returncode == 0

@@ -168,3 +168,8 @@ async def test_a_token_that_makes_no_sense_is_refused(stack):
         await create(stack)
     with pytest.raises(NotFoundError):
         await stack.client.call("RevokeToken", api.RevokeTokenRequest(name="nobody"))
+
+
+async def test_gateways_in_pods_refuse_to_make_up_the_operators_token(stack):
+    with pytest.raises(RefusedError, match=r"Set gateway\.token"):
+        await stack.start(settings={"cluster.manager": "kubernetes"}, services=["gateway"])
