@@ -11,7 +11,7 @@ from wakeful.rpc.methods import Caller
 from wakeful.rpc.replicas import Replicas
 from wakeful.settings import ModelSettings, Settings
 from wakeful_protos.gateway.v1 import operator_pb2 as api
-from wakeful_protos.turns.v1.turns_pb2 import TestRouteRequest
+from wakeful_protos.turns.v1.turns_pb2 import TestRouteRequest, TestRouteResponse
 
 # Longer than the turns service gives the model.
 _TEST_SECONDS = 150
@@ -41,7 +41,9 @@ class ConfiguringServicer:
     async def TestModel(
         self, request: api.TestModelRequest, caller: Caller
     ) -> api.TestModelResponse:
-        return api.TestModelResponse(fault=await self._test(TestRouteRequest()))
+        found = await self._test(TestRouteRequest())
+        others = [f"{each.section}: {each.fault}" for each in found.others if each.fault]
+        return api.TestModelResponse(fault=" ".join([found.fault, *others]).strip())
 
     async def Restart(self, request: api.RestartRequest, caller: Caller) -> api.RestartResponse:
         managed.refuse_restart(self.settings)
@@ -50,9 +52,11 @@ class ConfiguringServicer:
 
     async def _test_new(self, route: ModelSettings) -> str:
         key = route.api_key.get_secret_value()
-        return await self._test(
-            TestRouteRequest(base_url=route.base_url, model=route.name, api_key=key)
+        ask = TestRouteRequest(
+            base_url=route.base_url, model=route.name, api_key=key, api=route.api
         )
+        return (await self._test(ask)).fault
 
-    async def _test(self, request: TestRouteRequest) -> str:
-        return str((await self.turns.call("TestRoute", request, _TEST_SECONDS)).fault)
+    async def _test(self, request: TestRouteRequest) -> TestRouteResponse:
+        reply: TestRouteResponse = await self.turns.call("TestRoute", request, _TEST_SECONDS)
+        return reply
