@@ -1,7 +1,7 @@
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: run demo test lint generate bench chaos constraints
+.PHONY: run demo test lint generate bench chaos tools constraints
 
 run: $(VENV)/.run
 	@exec $(BIN)/wakeful up
@@ -31,6 +31,13 @@ bench: $(VENV)/.dev
 
 chaos: $(VENV)/.dev
 	$(BIN)/python -m tests.chaos $(ARGS)
+
+# The programs that the tests of deploy/ use. Without them those tests skip, except in CI.
+tools: .tools/bin/kube-apiserver
+
+.tools/bin/kube-apiserver:
+	micromamba create --yes --quiet --prefix "$(CURDIR)/.tools" --channel conda-forge \
+		kubernetes-server kubernetes-client etcd grpcurl docker-compose bubblewrap
 
 # Pins what pyproject.toml names. ARGS=--upgrade also moves the pins that are there.
 constraints: $(VENV)/.dev
