@@ -18,6 +18,7 @@ from tests.chaos.cluster import running
 from tests.chaos.faults import SURVIVABLE
 from tests.chaos.run import Plan, run
 from wakeful.settings import TurnsSettings
+from wakeful.text import first_line
 
 
 def parse():
@@ -72,7 +73,7 @@ async def judge(options, folder, disk):
         try:
             await audit_journals(cluster.database.embedded_database_url)
         except Exception as error:
-            print(f"FAILED  every journal replays\n          {error!r}")
+            print(f"FAILED  every journal replays\n          {first_line(str(error))}")
             return False
         print("ok      every journal replays")
         return passed

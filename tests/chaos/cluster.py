@@ -90,11 +90,15 @@ class Cluster:
         return psutil.Process(int(pid_file.read_text().split()[0]))
 
     async def remove_fencing(self):
-        """In this run's database, any worker's append is accepted, whoever owns the session."""
-        ((source,),) = await self.sql("SELECT pg_get_functiondef('append_as_workers'::regproc)")
-        fence = "s.epoch = a.epoch AND s.last_seq = a.after_seq"
-        assert fence in source
-        await self.sql(source.replace(fence, "true"))
+        """In this run's database a claim leaves the epoch as it is, so no old owner is refused."""
+        await self.sql(
+            "CREATE FUNCTION keep_epoch() RETURNS trigger LANGUAGE plpgsql AS "
+            "'BEGIN NEW.epoch := OLD.epoch; RETURN NEW; END'"
+        )
+        await self.sql(
+            "CREATE TRIGGER no_fencing BEFORE UPDATE OF epoch ON sessions "
+            "FOR EACH ROW EXECUTE FUNCTION keep_epoch()"
+        )
 
 
 def _free_ports():

@@ -16,6 +16,7 @@ from tests.chaos.faults import EVERYTHING
 from tests.chaos.run import Plan, run
 
 SEED = int(os.environ.get("CHAOS_SEED", "1"))
+SECOND_WRITER = (checker.one_worker_writes_at_a_time, checker.nothing_is_said_or_run_twice)
 SHORT = Plan(SEED, inputs=100, faults=len(EVERYTHING), rate=30, sessions=12, patience=90)
 
 
@@ -39,10 +40,10 @@ async def test_every_promise_holds_through_one_fault_of_each_kind_but_not_withou
 
         await cluster.remove_fencing()
         frozen = replace(SHORT, inputs=80, faults=1, kinds={"pause_worker": 1}, patience=1)
-        # The worker may happen to freeze with nothing to write.
+        # The worker may happen to freeze with no session.
         for seed in range(SEED + 1, SEED + 10):
             broken = checker.violations(await run(cluster, replace(frozen, seed=seed)))
-            if checker.one_worker_writes_at_a_time.__name__ in broken:
+            if broken.keys() & {rule.__name__ for rule in SECOND_WRITER}:
                 return
         pytest.fail("The checker saw no second writer.")
 
