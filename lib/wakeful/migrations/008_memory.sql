@@ -21,7 +21,8 @@ CREATE TABLE memories (
 
 CREATE INDEX memories_in_order ON memories (session_id, id);
 CREATE UNIQUE INDEX imported_memories ON memories (key, session_id) WHERE key IS NOT NULL;
-CREATE INDEX notes ON memories (id, session_id) WHERE kind = 'note';
+CREATE INDEX notes_in_order ON memories (id) WHERE kind = 'note';
+CREATE INDEX notes_by_session ON memories (session_id) WHERE kind = 'note';
 
 -- An entry is on two shelves: its session's, and -1 if it is trusted or else -2.
 CREATE FUNCTION memory_shelves(session_id bigint, taint text) RETURNS bigint[]

@@ -13,6 +13,8 @@ from wakeful_turns.memory.terms import terms
 # side, at this share for each step away.
 REACH = 2
 _SHARE = 0.6
+# And at this share to the next, if it asks something.
+_ANSWER_SHARE = 0.85
 # BM25's, for terms that count once each.
 _K1, _B = 1.2, 0.3
 # For what was said by someone whom the query names.
@@ -33,6 +35,7 @@ class Candidate:
     # How many terms it has, and which of the query's.
     length: int
     matched: Sequence[int]
+    asks: bool
 
 
 def rarity(matches: float, entries: float) -> float:
@@ -75,7 +78,9 @@ def _shares(passages: Iterable[Sequence[Candidate]]) -> dict[int, dict[int, floa
     for passage in passages:
         for here, lender in enumerate(passage):
             for there, borrower in enumerate(passage):
-                if abs(here - there) <= REACH:
+                if there == here + 1 and lender.asks:
+                    shares[lender.id][borrower.id] = _ANSWER_SHARE
+                elif abs(here - there) <= REACH:
                     shares[lender.id][borrower.id] = _SHARE ** abs(here - there)
     return shares
 

@@ -11,7 +11,7 @@ from wakeful_protos.turns.v1.memory_pb2 import MEMORY_KIND_NOTE, MemoryEntry
 from wakeful_turns.memory import queries, ranking
 from wakeful_turns.memory.entries import Entries, View
 from wakeful_turns.memory.models import Reranker
-from wakeful_turns.memory.terms import terms
+from wakeful_turns.memory.terms import ASKS, terms
 from wakeful_turns.memory.vectors import Vectors
 from wakeful_turns.memory.writing import as_literal
 
@@ -66,7 +66,7 @@ class Searcher:
         size = extent.estimate(count, earliest, _COUNTED)
         rarities, seeds = await self._by_word(view, terms(query)[:_MOST_TERMS], extent, size)
         closeness = await self.vectors.closest(view, query, size)
-        asked = {*seeds, *closeness}, list(rarities), *view, ranking.REACH
+        asked = {*seeds, *closeness}, list(rarities), *view, ranking.REACH, ASKS
         passages = [
             [ranking.Candidate(*one) for one in passage]
             for (passage,) in await self.database.fetch(SQL.passages, *asked)

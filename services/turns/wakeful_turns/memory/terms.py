@@ -30,6 +30,9 @@ _TOKEN = re.compile(f"([{_UNSPACED}]+)|([^ {_UNSPACED}]+)")
 _IDEOGRAPH = re.compile(f"[{_HAN}]")
 # Accents, Hebrew and Arabic vowel signs, and soft hyphens: writers often leave them out.
 _OPTIONAL = re.compile("[\u0300-\u036f\u0591-\u05bd\u05bf-\u05c2\u064b-\u065f\u00ad\ufe00-\ufe0f]")
+_QUESTION_MARK = re.compile("[?\uff1f\u061f]")
+# The term of an entry that holds a question. No query has it.
+ASKS = 0
 _LONGEST_WORD = 100
 _MOST_TERMS = 20_000
 
@@ -58,7 +61,8 @@ def terms(text: str) -> list[int]:
 
 def entry_terms(text: str, author: str, time: datetime) -> list[int]:
     """An entry is also found by who said it, and by its month and year."""
-    return terms(f"{author} {time:%B %Y} {text}")
+    found = terms(f"{author} {time:%B %Y} {text}")
+    return [*found, ASKS] if _QUESTION_MARK.search(text) else found
 
 
 def _words(text: str) -> Iterator[str]:

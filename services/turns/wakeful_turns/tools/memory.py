@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from wakeful_protos.turns.v1.memory_pb2 import MemoryEntry, MemoryKind
-
 from wakeful import limits
 from wakeful.errors import WakefulError
 from wakeful.journal.reading import Reader
 from wakeful.text import first_line
+from wakeful_protos.turns.v1.memory_pb2 import MemoryEntry, MemoryKind
 from wakeful_turns.memory.entries import TRUSTED, View, clean_seq
 from wakeful_turns.memory.indexing import AGENT
 from wakeful_turns.memory.search import DEFAULT_HITS, MOST_HITS, check_query
@@ -115,7 +114,9 @@ class Recall:
 
     async def _view(self, scope: Scope) -> View:
         session_id = await self._caught_up(scope)
-        others = [TRUSTED] if scope.private and not limits.keeps_to_itself(scope.session) else []
+        # A repair gets nothing private, since shared sessions can read the skills that it writes.
+        private = scope.private and not limits.is_repair_session(scope.session)
+        others = [TRUSTED] if private else []
         return View([session_id, *others], await clean_seq(self._memory.database, session_id))
 
     async def _caught_up(self, scope: Scope) -> int:

@@ -32,7 +32,8 @@ ORDER BY position;
 -- Each entry among those around it. A note stands alone.
 SELECT ARRAY(
     SELECT ((m).id, (m).speaker, cardinality((m).terms),
-        ARRAY(SELECT term FROM unnest($2::integer[]) term WHERE term = ANY ((m).terms)))
+        ARRAY(SELECT term FROM unnest($2::integer[]) term WHERE term = ANY ((m).terms)),
+        $6::integer = ANY ((m).terms))
     FROM (
         (SELECT m FROM memories m WHERE (session_id, id) < (seed.session_id, seed.id)
             ORDER BY session_id DESC, id DESC LIMIT $5)
