@@ -99,7 +99,8 @@ def _message(session_id: int, event: Event) -> Message:
     admitted, when = event.input_admitted, event.time.ToDatetime(UTC)
     match kind_of(event):
         case "input_admitted":
-            who, taint = speaker(admitted.source, admitted.origin.author), admitted.taint
+            who = speaker(admitted.source, admitted.origin.author)
+            taint = admitted.taint or next(iter(admitted.carried_taint), "")
         case "spoke":
             who, taint = AGENT, event.spoke.taint
         case _:
