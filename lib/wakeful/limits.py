@@ -43,14 +43,6 @@ def is_repair_session(name: str) -> bool:
     return name.startswith("repair.")
 
 
-def keeps_to_itself(name: str) -> bool:
-    """Whether it finds nothing of other sessions in memory, even if it is private.
-
-    What a repair writes, shared sessions can read. And a trial's runs must be independent.
-    """
-    return is_repair_session(name) or name.startswith("trial.")
-
-
 def check_unreserved(name: str) -> str:
     """For a session that a public caller writes to or creates."""
     if is_repair_session(name):

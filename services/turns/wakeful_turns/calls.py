@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -82,7 +81,9 @@ async def send(scope: CellScope, arguments: Send) -> None:
         files, blobs = await asyncio.to_thread(_read_all, scope, paths)
         await scope.conversation.store_files(blobs)
     text = scope.conversation.redact(arguments.text)
-    await scope.record(partial(speech, text=text, files=files))
+    await scope.record(
+        lambda state, rules: speech(state, rules, text, files, next(iter(state.standing.taint), ""))
+    )
     scope.sent += 1
 
 

@@ -6,6 +6,7 @@ export const links = {
   sessions: "#/sessions",
   schedules: "#/schedules",
   inbox: "#/inbox",
+  memory: "#/memory",
   behavior: "#/behavior",
   release: (id) => `#/release/${id}`,
   cases: "#/cases",

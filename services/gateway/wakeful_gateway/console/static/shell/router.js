@@ -10,6 +10,7 @@ import { inputPage } from "../input/view.js";
 import { links } from "../links.js";
 import { inboxPage } from "../pages/inbox.js";
 import { schedulesPage } from "../pages/schedules.js";
+import { memoryPage } from "../pages/memory.js";
 import { sessionsPage } from "../pages/sessions.js";
 import { setupPage } from "../pages/setup.js";
 import { spendPage } from "../pages/spend.js";
@@ -23,6 +24,7 @@ const VIEWS = new Map([
   ["sessions", sessionsPage],
   ["schedules", schedulesPage],
   ["inbox", inboxPage],
+  ["memory", memoryPage],
   ["behavior", behaviorPage],
   ["release", releasePage],
   ["cases", casesPage],

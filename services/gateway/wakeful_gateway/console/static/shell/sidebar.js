@@ -48,6 +48,7 @@ function contents() {
   return [
     brand(),
     inboxItem(),
+    item(links.memory, "Memory"),
     item(links.schedules, "Schedules"),
     item(links.behavior, "Behavior"),
     item(links.cases, "Cases"),
