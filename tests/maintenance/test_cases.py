@@ -151,7 +151,7 @@ async def test_a_flag_starts_a_repair_and_its_withdrawal_ends_it(scene):
 
     await scene.flag(chatter, FLAG_SHOULD_WAKE)
     await thinking.reached.wait()
-    assert "where `wake` was expected" in scene.briefs[0] and "Fire" not in scene.briefs[0]
+    assert "the operator wants `wake`" in scene.briefs[0] and "Fire" not in scene.briefs[0]
     await scene.flag(chatter, FLAG_UNSPECIFIED)
     (case,) = await scene.at_rest()
     assert (case.failure_count, case.repairs[0].outcome) == (0, pb.OUTCOME_CANCELLED)

@@ -77,7 +77,7 @@ async def compose(means: Means, subject: Subject) -> Brief:
         request=latest.event.input_admitted.text[:_LONGEST_REQUEST],
         quotes=[detail_of(one.event)[-_LONGEST_QUOTE:] for one in quoted],
         failures=[f"{count}x {line}" for line, count in lines.most_common(_MOST_LINES)],
-        frames=[(frame, line) for frame, (*_, line) in zip(symptom.frames, places, strict=True)],
+        frames={frame: line for frame, (*_, line) in zip(symptom.frames, places, strict=True)},
         hung=symptom.kind == "hung",
         withheld=bool(taint or latest.failure.expected),
         tainted=bool(taint),
@@ -141,7 +141,9 @@ def _describe(
         known = symptoms.literals(release, paths)
         facts = _about_message(message, known)
         if not message.attention.HasField("fault"):
-            facts.append(_about_decision(message, failure.expected, known))
+            facts.append(_about_decision(message, known))
+            if open_failure.event.HasField("input_flagged"):
+                facts.append(f"where the operator wants `{failure.expected}`")
             return ", ".join(facts)
     words = {word for path in paths for word in re.findall(rb"\w+", files[path])}
     named = _QUOTED_WORD.findall(detail.strip().rpartition("\n")[2])[-1:]
@@ -168,8 +170,8 @@ def _about_message(message: Message, known: Sequence[str]) -> list[str]:
     return facts
 
 
-def _about_decision(message: Message, expected: str, known: Sequence[str]) -> str:
+def _about_decision(message: Message, known: Sequence[str]) -> str:
     attention = message.attention
     heed = Heed.Name(attention.heed).removeprefix("HEED_").lower()
     reason = f" with the reason {attention.reason!r}" if attention.reason in known else ""
-    return f"decided as `{heed}`{reason}, where `{expected}` was expected"
+    return f"decided as `{heed}`{reason}"
