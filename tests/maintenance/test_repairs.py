@@ -158,8 +158,12 @@ async def test_no_planted_word_reaches_an_untainted_repair(stack, monkeypatch):
         cases = await scene.at_rest()
         while not all(case.repairs for case in cases):
             cases = await scene.at_rest()
-        await stack.stop("maintenance")
+        sessions = [repair.session for case in cases for repair in case.repairs]
+        taints = [(await scene.client.get_session(name)).taint for name in sessions]
+        journals = [await stack.events(session=name) for name in sessions]
+        await stack.stop()
 
+    assert taints == [[], []] and PLANTED not in str(journals)
     assert [case.title for case in cases] == [
         "hooks/attention.py raises Exception in attention()",
         "Addressed messages are ignored",
@@ -167,8 +171,6 @@ async def test_no_planted_word_reaches_an_untainted_repair(stack, monkeypatch):
     for case in cases:
         (repair,) = case.repairs
         assert (repair.outcome, repair.account) == (pb.OUTCOME_UNCHANGED, "It is right.")
-        assert (await scene.client.get_session(repair.session)).taint == []
-        assert PLANTED not in str(await stack.events(session=repair.session))
     assert len(scene.briefs) == 2 and PLANTED not in json.dumps(scene.repair_requests)
     assert "hooks/attention.py:9 in attention" in scene.briefs[0]
 

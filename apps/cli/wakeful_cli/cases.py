@@ -14,12 +14,8 @@ _LARGEST_PAGE = 200
 
 async def list_all(client: Client, *, as_json: bool) -> None:
     found, request = api.ListCasesResponse(), api.ListCasesRequest(page_size=_LARGEST_PAGE)
-    while True:
-        page = await client.call("ListCases", request)
+    async for page in client.pages("ListCases", request):
         found.cases.extend(page.cases)
-        if not page.next_page_token:
-            break
-        request.page_token = page.next_page_token
     if as_json:
         terminal.json(found)
     elif not found.cases:
