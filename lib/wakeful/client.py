@@ -202,13 +202,13 @@ class Client:
 
     async def inputs(self, session: str = limits.DEFAULT_SESSION) -> AsyncIterator[Input]:
         request = api.ListInputsRequest(session=limits.session_name(session), page_size=1000)
-        async for page in self._pages("ListInputs", request):
+        async for page in self.pages("ListInputs", request):
             for item in page.inputs:
                 yield item
 
     async def inbox(self) -> AsyncIterator[api.InboxEntry]:
         """What is held, failed or without a reply in any session, newest first."""
-        async for page in self._pages("ListInbox", api.ListInboxRequest(page_size=1000)):
+        async for page in self.pages("ListInbox", api.ListInboxRequest(page_size=1000)):
             for entry in page.entries:
                 yield entry
 
@@ -250,7 +250,7 @@ class Client:
                 stream.cancel()
 
     async def sessions(self) -> AsyncIterator[Session]:
-        async for page in self._pages("ListSessions", api.ListSessionsRequest(page_size=1000)):
+        async for page in self.pages("ListSessions", api.ListSessionsRequest(page_size=1000)):
             for session in page.sessions:
                 yield session
 
@@ -317,7 +317,7 @@ class Client:
         found: Session = reply.session
         return found
 
-    async def _pages(self, method: str, request: Any) -> AsyncIterator[Any]:
+    async def pages(self, method: str, request: Any) -> AsyncIterator[Any]:
         while True:
             page = await self.call(method, request)
             yield page
