@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 
 import pytest
 from playwright.async_api import expect
@@ -12,8 +13,10 @@ from tests.stack import Gate, context_of, last_message, outcome, said
 from wakeful_cli.compactions import gist
 from wakeful_protos.gateway.v1.operator_pb2 import GetModelRequestRequest
 from wakeful_protos.journal.v1 import context_pb2 as cx
+from wakeful_turns import results
 
 SMALL = {"model.context_tokens": 4000, "context.strategy": "summarize"}
+ONE_TRY = SMALL | {"model.tries": 1}
 TOO_LONG = error(400, "maximum context length exceeded")
 FILLER = "filler " * 200
 
@@ -30,7 +33,7 @@ async def until_compacted(stack, **options):
 
 
 async def test_a_summary_takes_the_place_of_what_left_and_outlasts_a_failed_one(stack):
-    client = await stack.start(summarising(lambda request: prose("The code is 4417.")), SMALL)
+    client = await stack.start(summarising(lambda request: prose("The code is 4417.")), ONE_TRY)
     first = await stack.ask("The code is 4417")
     await stack.ask("A stranger's word", source="webhook")
     compacted = await until_compacted(stack)
@@ -57,6 +60,30 @@ async def test_a_summary_takes_the_place_of_what_left_and_outlasts_a_failed_one(
     await client.reset_session("main")
     await until_compacted(stack)
     assert "4417" not in json.dumps(stack.provider.requests[-2:])
+
+
+async def test_a_failed_summary_is_tried_again_and_leaves_the_step_its_own_tries(stack):
+    down = error(503, "Down.")
+    await stack.start(summarising(sequence(down, prose("At last."))), SMALL | {"model.tries": 2})
+    assert (await until_compacted(stack)).compaction.summary == "At last."
+
+    def script(request):
+        after_summary = "tools" not in stack.provider.requests[-2]
+        return down if "tools" not in request or after_summary else reply("ok")
+
+    stack.provider.script = script
+    assert "503: Down" in (await until_compacted(stack)).compaction.fallback
+    assert ["tools" in one for one in stack.provider.requests[-4:]] == [False, False, True, True]
+
+
+async def test_a_summary_takes_the_fallback_while_the_main_route_is_down(stack):
+    working = summarising(lambda request: prose("From the spare."))
+    spare = {"base_url": stack.provider.base_url, "name": "spare"}
+    await stack.start(
+        lambda request: working(request) if request["model"] == "spare" else error(503, "Down."),
+        SMALL | {"model.fallbacks": json.dumps([spare])},
+    )
+    assert (await until_compacted(stack)).compaction.summary == "From the spare."
 
 
 async def test_a_cancel_or_a_restart_during_a_summary_loses_nothing(stack):
@@ -110,6 +137,17 @@ async def test_a_long_output_is_shortened_for_the_model_and_whole_in_the_workspa
     await stack.start(sequence(cells("print(*range(100_000))"), count, reply("done")))
     assert said(await stack.ask("Count")) == ["100000", "done"]
     assert len(last_message(stack.provider.requests[1])) < 20_000
+
+
+def test_only_the_latest_long_outputs_are_kept_and_nothing_else_is_removed(tmp_path):
+    (folder := tmp_path / "results").mkdir()
+    (folder / "mine.txt").write_text("mine")
+    (folder / "0.0.txt").symlink_to("mine.txt")
+    paths = []
+    for number in range(1, results.MOST_KEPT + 4):
+        paths.append(tmp_path / results.save(tmp_path, f"{number}.0", "whole"))
+        os.utime(paths[-1], (number, number))
+    assert set(folder.iterdir()) == {folder / "mine.txt", folder / "0.0.txt", *paths[3:]}
 
 
 async def test_the_console_shows_a_record_and_its_request(stack, open_console):

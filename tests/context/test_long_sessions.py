@@ -118,6 +118,15 @@ def test_a_record_keeps_what_an_answer_leaves_out_and_evicts_the_oldest_when_ful
     assert evicted[:2] == ["facts.a", "facts.k0"]
 
 
+def test_a_list_or_an_empty_section_does_not_cost_a_record_its_other_changes():
+    answer = '{"goals": null, "facts": {"done": true, "code": "4417"}, "names": {"cats": ["Mo"]}}'
+    found = json.loads(record.amended("", answer, 500)[0])
+    assert (found["facts"], found["names"]) == (
+        {"done": "True", "code": "4417"},
+        {"cats": "['Mo']"},
+    )
+
+
 @pytest.mark.parametrize(
     "answer",
     ["Sure!", "{", '{"other": {}}', '{"facts": ["a"]}', '{"facts":' * 100_000 + "}"],

@@ -7,6 +7,7 @@ from wakeful_turns.context import BYTES_PER_TOKEN, user_entry
 from wakeful_turns.loop import record, summaries
 from wakeful_turns.loop.cutting import Cut, cut
 from wakeful_turns.loop.retries import TOO_LONG
+from wakeful_turns.loop.routes import SUMMARY_ROUTE
 from wakeful_turns.loop.rules import Rules
 from wakeful_turns.loop.state import State
 
@@ -21,8 +22,15 @@ def make_room(state: State, turn: Turn, rules: Rules) -> Event | None:
     if after.context_tokens >= state.context_tokens:
         return None
     if plan.summary_tokens:
-        return Event(model_requested=summaries.receipt(summaries.prompt(state, rules), turn))
+        route = SUMMARY_ROUTE if rules.setup.HasField("summary_route") else turn.route
+        return ask_for_summary(state, turn, rules, route)
     return _event(state, after, account)
+
+
+def ask_for_summary(state: State, turn: Turn, rules: Rules, route: int) -> Event:
+    receipt = summaries.receipt(summaries.prompt(state, rules), turn)
+    receipt.route = route
+    return Event(model_requested=receipt)
 
 
 def with_summary(state: State, turn: Turn, rules: Rules) -> Event:
@@ -100,8 +108,8 @@ def _compacted(state: State, rules: Rules, plan: Cut, account: Compaction) -> St
 
 def _event(state: State, after: State, account: Compaction) -> Event:
     if after.turn is not None:
-        after.turn.ClearField("failure")
-        after.turn.ClearField("summary_answer")
+        for name in ("failure", "summary_answer", "summary_tries"):
+            after.turn.ClearField(name)
     kept = set(after.context)
     dropped = [entry for entry in state.context if entry not in kept]
     account.dropped_tokens = sum(entry.tokens for entry in dropped)

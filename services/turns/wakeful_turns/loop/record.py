@@ -5,12 +5,12 @@ each compaction, which is where a summary loses facts.
 """
 
 import orjson
-from pydantic import TypeAdapter, ValidationError
+from pydantic import JsonValue, TypeAdapter, ValidationError
 
 SECTIONS = ("goals", "facts", "names", "open_work")
 
 Record = dict[str, dict[str, str]]
-_CHANGES = TypeAdapter(dict[str, dict[str, str | int | float | None]])
+_CHANGES = TypeAdapter(dict[str, dict[str, JsonValue] | None])
 _LONGEST_KEY = 80
 _LONGEST_VALUE = 500
 
@@ -26,7 +26,7 @@ def amended(record_json: str, answer: str, most_bytes: int) -> tuple[str, list[s
     if not changes.keys() <= set(SECTIONS):
         raise ValueError(f"The answer had other sections than {', '.join(SECTIONS)}.")
     for section, entries in changes.items():
-        for key, value in entries.items():
+        for key, value in (entries or {}).items():
             record[section].pop(key[:_LONGEST_KEY], None)
             if value is not None:
                 record[section][key[:_LONGEST_KEY]] = str(value)[:_LONGEST_VALUE]

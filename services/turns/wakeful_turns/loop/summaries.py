@@ -6,11 +6,13 @@ make it act.
 
 from bisect import bisect_right
 
+from wakeful.journal.events import micros_of
 from wakeful_protos.journal.v1 import event_pb2 as pb
 from wakeful_protos.journal.v1.context_pb2 import PURPOSE_SUMMARY, Strategy
 from wakeful_protos.journal.v1.event_pb2 import Event, Turn
 from wakeful_protos.journal.v1.message_pb2 import ROLE_ASSISTANT, ROLE_TOOL, Message
 from wakeful_turns.context import BYTES_PER_TOKEN, Entry, Prompt, user_entry
+from wakeful_turns.loop import routes
 from wakeful_turns.loop.cutting import cut
 from wakeful_turns.loop.rules import Rules
 from wakeful_turns.loop.state import State, clone
@@ -55,13 +57,27 @@ def receipt(prompt: Prompt, turn: Turn) -> pb.ModelRequested:
     )
 
 
-def answered(turn: Turn, event: Event) -> None:
-    """Fold the request's result. The compaction follows in the same commit."""
+def requested(turn: Turn, route: int) -> None:
+    """Fold the request."""
+    turn.phase = pb.PHASE_SUMMARY
+    turn.ClearField("summary_answer")
+    routes.take(turn.summary_tries, route)
+
+
+def failed(turn: Turn, event: Event) -> None:
     turn.phase = pb.PHASE_UNSPECIFIED
-    response = event.model_responded
-    if event.HasField("model_failed"):
-        turn.summary_answer.fault = event.model_failed.detail or event.model_failed.reason
-    elif response.cut_short:
+    turn.summary_answer.fault = event.model_failed.detail or event.model_failed.reason
+    tries = turn.summary_tries
+    tries.failure.CopyFrom(event.model_failed)
+    tries.failures += 1
+    tries.failure_micros = micros_of(event)
+
+
+def answered(turn: Turn, response: pb.ModelResponded) -> None:
+    """Fold the answer. The compaction follows in the same commit."""
+    turn.phase = pb.PHASE_UNSPECIFIED
+    turn.ClearField("summary_tries")
+    if response.cut_short:
         turn.summary_answer.fault = "The answer ran into the output limit."
     elif text := response.message.text.strip():
         turn.summary_answer.text = text
