@@ -1,6 +1,6 @@
 """Runs model-written code with no secrets, no network and no reach beyond its workspace."""
 
-from wakeful.sandbox.files import adopt, read_file, write_file
+from wakeful.sandbox.files import adopt, prune, read_file, write_file
 from wakeful.sandbox.kernel import Kernel
 from wakeful.sandbox.sandbox import Sandbox
 from wakeful.sandbox.terms import (
@@ -26,6 +26,7 @@ __all__ = [
     "Sandbox",
     "SandboxUnavailable",
     "adopt",
+    "prune",
     "read_file",
     "write_file",
 ]

@@ -6,6 +6,7 @@ link followed, so a link that is swapped in is refused. Every function here bloc
 
 import errno
 import os
+import re
 import secrets
 import stat
 from collections.abc import Iterable, Iterator
@@ -47,6 +48,20 @@ def write_file(workspace: Path, path: str | Path, data: bytes | Iterable[bytes])
         for folder in names[:-1]:
             writer.descend(folder)
         writer.write(names[-1], [data] if isinstance(data, bytes) else data, 0o644)
+
+
+def prune(workspace: Path, folder: str, names: re.Pattern[str], *, keep: int) -> None:
+    """Of the files with such names in a top folder, remove all but the newest, or CallRefused."""
+    with _refusing("clear", folder), closing(Cursor(workspace)) as cursor:
+        cursor.enter(folder)
+        with os.scandir(cursor.folder) as entries:
+            found = sorted(
+                (entry.stat(follow_symlinks=False).st_mtime_ns, entry.name)
+                for entry in entries
+                if names.fullmatch(entry.name) and entry.is_file(follow_symlinks=False)
+            )
+        for _, name in found[:-keep]:
+            os.unlink(name, dir_fd=cursor.folder)
 
 
 def adopt(workspace: Path, source: Path, path: str | Path) -> None:

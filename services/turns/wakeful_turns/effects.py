@@ -12,11 +12,12 @@ from typing import Any
 
 from wakeful import links
 from wakeful.journal.working import patiently
-from wakeful.sandbox import CallRefused, CellEnded, write_file
+from wakeful.sandbox import CallRefused, CellEnded
 from wakeful.text import Redactor, first_line, visible, well_formed
 from wakeful_protos.journal.v1 import effect_pb2 as fx
 from wakeful_protos.journal.v1 import event_pb2 as pb
 from wakeful_protos.journal.v1.event_pb2 import Event
+from wakeful_turns import results
 from wakeful_turns.loop import gate
 from wakeful_turns.loop.drivers import Record
 from wakeful_turns.loop.rules import Rules
@@ -173,9 +174,8 @@ class LiveEffects:
 
     async def save(self, workspace: Path, key: str, text: str) -> str:
         """Keep a result that is too long for the model. Returns the words that say where."""
-        path = f"results/{key}.txt"
         try:
-            await asyncio.to_thread(write_file, workspace, path, text.encode())
+            path = await asyncio.to_thread(results.save, workspace, key, text)
         except CallRefused:
             return ""
         return self.rules.text("effect.saved", path=path)

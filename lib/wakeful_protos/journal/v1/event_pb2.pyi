@@ -1709,6 +1709,7 @@ class Turn(_message.Message):
     HOLD_CAUSE_FIELD_NUMBER: _builtins.int
     NO_KERNEL_FIELD_NUMBER: _builtins.int
     SUMMARY_ANSWER_FIELD_NUMBER: _builtins.int
+    SUMMARY_TRIES_FIELD_NUMBER: _builtins.int
     start_micros: _builtins.int
     """When it began, moved on by any time without a worker."""
     phase: Global___Phase.ValueType
@@ -1780,6 +1781,10 @@ class Turn(_message.Message):
     def summary_answer(self) -> _context_pb2.SummaryAnswer:
         """Set until the compaction that asked for it."""
 
+    @_builtins.property
+    def summary_tries(self) -> Global___Turn:
+        """That summary's route and failures, kept as a step's are but apart from them. No more is set."""
+
     def __init__(
         self,
         *,
@@ -1816,10 +1821,11 @@ class Turn(_message.Message):
         hold_cause: _builtins.str = ...,
         no_kernel: _builtins.str = ...,
         summary_answer: _context_pb2.SummaryAnswer | None = ...,
+        summary_tries: Global___Turn | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "holding", b"holding", "summary_answer", b"summary_answer"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "holding", b"holding", "summary_answer", b"summary_answer", "summary_tries", b"summary_tries"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["active_micros", b"active_micros", "calls", b"calls", "cell_deeds", b"cell_deeds", "cell_effects", b"cell_effects", "cell_speech", b"cell_speech", "cost_micro_usd", b"cost_micro_usd", "cut_short", b"cut_short", "ending", b"ending", "failed_cells", b"failed_cells", "failure", b"failure", "failure_micros", b"failure_micros", "failures", b"failures", "hold_cause", b"hold_cause", "hold_reason", b"hold_reason", "holding", b"holding", "input_tokens", b"input_tokens", "inputs", b"inputs", "interrupted", b"interrupted", "last_step", b"last_step", "made", b"made", "messages", b"messages", "no_kernel", b"no_kernel", "noted", b"noted", "phase", b"phase", "prose", b"prose", "response_seq", b"response_seq", "results", b"results", "route", b"route", "start_micros", b"start_micros", "steps", b"steps", "summary_answer", b"summary_answer", "tokens", b"tokens", "troubles", b"troubles"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["active_micros", b"active_micros", "calls", b"calls", "cell_deeds", b"cell_deeds", "cell_effects", b"cell_effects", "cell_speech", b"cell_speech", "cost_micro_usd", b"cost_micro_usd", "cut_short", b"cut_short", "ending", b"ending", "failed_cells", b"failed_cells", "failure", b"failure", "failure_micros", b"failure_micros", "failures", b"failures", "hold_cause", b"hold_cause", "hold_reason", b"hold_reason", "holding", b"holding", "input_tokens", b"input_tokens", "inputs", b"inputs", "interrupted", b"interrupted", "last_step", b"last_step", "made", b"made", "messages", b"messages", "no_kernel", b"no_kernel", "noted", b"noted", "phase", b"phase", "prose", b"prose", "response_seq", b"response_seq", "results", b"results", "route", b"route", "start_micros", b"start_micros", "steps", b"steps", "summary_answer", b"summary_answer", "summary_tries", b"summary_tries", "tokens", b"tokens", "troubles", b"troubles"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

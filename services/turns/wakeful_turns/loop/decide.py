@@ -64,7 +64,7 @@ def decide(state: State, rules: Rules, now: int) -> Decision:
     if turn.phase in (pb.PHASE_MODEL, pb.PHASE_SUMMARY):
         return request_of(state, rules)
     if turn.HasField("summary_answer"):
-        return compaction.with_summary(state, turn, rules)
+        return _after_summary(state, turn, rules, now)
     if call := state.open_call():
         return cells.advance(state, turn, rules, call, now)
     return _end_of_turn(state, turn, rules, now) or _next_step(state, turn, rules, now)
@@ -76,7 +76,7 @@ def request_of(state: State, rules: Rules) -> Request:
     prompt, purpose, route = Prompt(rules.setup, state.context), PURPOSE_UNSPECIFIED, turn.route
     if turn.phase == pb.PHASE_SUMMARY:
         prompt, purpose = summaries.prompt(state, narrowed(state, rules)), PURPOSE_SUMMARY
-        route = routes.SUMMARY_ROUTE if rules.setup.HasField("summary_route") else route
+        route = turn.summary_tries.route
     return Request(routes.routed(prompt, route, rules), state.seq, purpose, route)
 
 
@@ -141,6 +141,17 @@ def _cut_off(state: State, turn: Turn, rules: Rules) -> Event | None:
     if state.standing.crashes >= MOST_CRASHES:
         return outcomes.crash_loop(state)
     return None
+
+
+def _after_summary(state: State, turn: Turn, rules: Rules, now: int) -> Event | Sleep:
+    """What leaves without a summary is in none later, so a failure is tried again as a step's."""
+    tries = turn.summary_tries
+    if not tries.HasField("failure") or (next_try := retries.next_try(tries, rules)) is None:
+        return compaction.with_summary(state, turn, rules)
+    ready_micros, route = next_try
+    if now < ready_micros:
+        return Sleep(ready_micros)
+    return compaction.ask_for_summary(state, turn, rules, route)
 
 
 def _end_of_turn(state: State, turn: Turn, rules: Rules, now: int) -> Event | None:

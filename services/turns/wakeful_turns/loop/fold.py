@@ -148,10 +148,12 @@ def shown_entry(item: OpenInput, shown: pb.Shown) -> Entry:
 
 
 def _model_requested(state: State, event: Event) -> None:
-    purpose = event.model_requested.purpose
-    state.running_turn().phase = pb.PHASE_SUMMARY if purpose else pb.PHASE_MODEL
-    if not purpose:
-        routes.take(state.running_turn(), event.model_requested.route)
+    turn, receipt = state.running_turn(), event.model_requested
+    if receipt.purpose:
+        summaries.requested(turn, receipt.route)
+    else:
+        turn.phase = pb.PHASE_MODEL
+        routes.take(turn, receipt.route)
 
 
 def _model_responded(state: State, event: Event) -> None:
@@ -162,7 +164,7 @@ def _model_responded(state: State, event: Event) -> None:
     used = usage.input_tokens - usage.cached_tokens + usage.output_tokens
     turn.tokens += used if usage.input_tokens else state.context_tokens
     if response.purpose:
-        summaries.answered(turn, event)
+        summaries.answered(turn, response)
         return
     turn.steps += 1
     turn.phase = pb.PHASE_UNSPECIFIED
@@ -191,7 +193,7 @@ def _model_failed(state: State, event: Event) -> None:
     turn = state.running_turn()
     # Held work can ask again later, so a spending cap is no reason to go without a summary.
     if event.model_failed.purpose and event.model_failed.reason != SPEND_HOLD:
-        summaries.answered(turn, event)
+        summaries.failed(turn, event)
         return
     if event.model_failed.reason == TOO_LONG:
         window.narrow(state, event)
@@ -294,6 +296,7 @@ def _setup_changed(state: State, event: Event) -> None:
     state.standing.ClearField("window")
     if state.turn is not None:
         routes.start_over(state.turn)
+        state.turn.ClearField("summary_tries")
 
 
 def _kernel_closed(state: State, event: Event) -> None:
