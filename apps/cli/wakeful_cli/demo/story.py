@@ -76,8 +76,10 @@ async def _publish_defect(client: Client) -> None:
         files=active.release.files, base_epoch=active.epoch, summary="Add a spam filter."
     )
     next(file for file in request.files if file.path == HOOK).data = script.BROKEN_HOOK.encode()
-    if refusal := (await client.call("PublishRelease", request, seconds=LONG_CALL_SECONDS)).refusal:
-        raise WakefulError(f"The demo's hook was not published. {refusal}")
+    reply = await client.call("PublishRelease", request, seconds=LONG_CALL_SECONDS)
+    if reply.refusal:
+        cause = next((r.detail for r in reply.receipt.results if not r.passed), reply.refusal)
+        raise WakefulError(f"The demo's hook was not published. {cause}")
 
 
 async def _mention(client: Client, session: str, text: str) -> Input:
