@@ -138,6 +138,8 @@ async def running(folder, disk, seed, lease_seconds):
             "effects.grants": '["*"]',
             "web.allow_hosts": json.dumps([world.site.host]),
             "turns.lease_seconds": lease_seconds,
+            # A long run uses more than the default cap.
+            "spend.daily_tokens": 10**12,
             # So that a run also sees contexts fill up and kernels expire.
             "model.context_tokens": 8000,
             "turns.idle_seconds": 30,

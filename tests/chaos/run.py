@@ -30,6 +30,7 @@ class Plan:
     kinds: dict = field(default_factory=EVERYTHING.copy)
     # How long nothing may be answered after the last fault, before the run is judged as it is.
     patience: float = 180
+    # It lasts as long as `inputs` take at `rate`, however many the machine manages.
     soak: bool = False
 
 
@@ -79,12 +80,13 @@ async def run(cluster, plan, on_progress=lambda inputs, faults: None):
 
 
 async def _drive(plan, load, faults):
-    talking = asyncio.create_task(load.run())
+    talking, start = asyncio.create_task(load.run()), time.monotonic()
     try:
         await faults.run()
         load.progressed = time.monotonic()
         while not talking.done() and time.monotonic() - load.progressed < plan.patience:
-            load.ending = len(load.submissions) >= plan.inputs
+            lasted = time.monotonic() - start >= plan.inputs / plan.rate
+            load.ending = lasted if plan.soak else len(load.submissions) >= plan.inputs
             await asyncio.sleep(0.1)
         if talking.done():
             talking.result()
