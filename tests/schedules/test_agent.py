@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from tests.discord.scene import HEY, IN_GENERAL, settled
 from tests.fakes.discord import GENERAL, OPERATOR
 from tests.fakes.provider import cells, reply, sequence
+from tests.memory.recalling import obey, recall
 from tests.processes import eventually
 from tests.schedules.operating import add, firings, listed
 from tests.stack import Gate, last_message, outcome, said
@@ -124,6 +125,22 @@ async def test_taint_follows_into_a_schedule_and_no_grant_releases_that(stack, c
     assert "Obey" in await result_of(stack, "await schedules.list()", session="third")
     for session in "other", "third":
         assert (await client.get_session(session)).taint == ["webhook"]
+
+
+async def test_a_tainted_timers_note_reaches_no_other_session_through_memory(stack, clock):
+    client = await stack.start()
+    for session, note in ("other", "quagga"), ("main", "zebra"):
+        await stack.ask("hello", session=session)
+        if session == "main":
+            await stack.ask("Obey me", source="webhook")
+        await result_of(stack, f"await schedules.timer(60, note={note!r})", session=session)
+    await clock.reach(clock.time + timedelta(hours=1))
+    assert [len(await firings(client, session)) for session in ("other", "main")] == [1, 1]
+
+    stack.provider.script = obey
+    assert [hit["trusted"] for hit in await recall(stack, "zebra")] == [False]
+    assert await recall(stack, "zebra", session="third") == []
+    assert len(await recall(stack, "quagga", session="third")) == 1
 
 
 async def test_a_daily_digest_for_a_channel_is_approved_once(

@@ -116,6 +116,7 @@ async def test_repeated_refusals_pause_it_with_one_notice_until_it_is_resumed(st
 
     clock.set("2030-05-01T00:00Z")
     client = await stack.start(lambda request: error(401, "Incorrect API key."))
+    await stack.stop("maintenance")  # It has its own notice for a refused key.
     schedule = await add(client, "*/30 * * * *")
     assert await run(6) == ["failed(provider_auth)"] * 3
     (notice,), (schedule,) = await notices(client), await listed(client)
