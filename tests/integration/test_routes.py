@@ -12,6 +12,7 @@ from tests.fakes import messages
 from tests.fakes.messages import FakeMessages
 from tests.fakes.provider import FakeProvider, cells, error, prose, reply, sequence
 from tests.fakes.responses import FakeResponses
+from tests.processes import Installation
 from tests.stack import Gate, outcome, said
 from wakeful.errors import InvalidError
 from wakeful.rpc.replicas import replicas_of
@@ -20,7 +21,6 @@ from wakeful_protos.admission.v1.admission_pb2 import AdmitOwnRequest
 from wakeful_protos.gateway.v1 import operator_pb2 as api
 from wakeful_protos.journal.v1.file_pb2 import Upload
 from wakeful_turns.loop import retries
-from wakeful_turns.route_check import check_routes
 
 MODELS = {"chat": "deepseek-flash", "messages": "claude-sonnet-5-6", "responses": "gpt-5.6"}
 SUMMARIZE = {"context.strategy": "summarize"}
@@ -172,11 +172,17 @@ async def test_summaries_and_repairs_have_routes_of_their_own(stack, serve):
     spend = (await stack.client.call("GetSpend", api.GetSpendRequest())).spend
     assert {one.name for one in spend.purposes} == {"operator", "summary", "repair"}
 
-    cheap.api_key = "sk-another"
-    tested = await check_routes(stack.settings.model)
-    faults = {one.section: one.fault for one in tested.others}
-    assert (tested.fault, faults["model.repair"]) == ("", "")
-    assert "check model.summary.api_key" in faults["model.summary"]
+
+async def test_doctor_tests_every_route(tmp_path, serve):
+    server = await serve(FakeProvider, lambda request: cells("pass", text="Hi."))
+    fallbacks = json.dumps([route(server, api_key="sk-the-wrong-key")])
+    others = {"model.repair.name": "deepseek-a", "model.summary.name": "deepseek-b"}
+    settings = main(server) | others | {"model.fallbacks": fallbacks}
+    async with Installation(tmp_path, settings) as wakeful:
+        printed = " ".join((await wakeful.run("doctor")).out.split())
+    assert "check model.fallbacks.0.api_key" in printed and "sk-" not in printed
+    assert f"model.repair, deepseek-a at {server.base_url}, called the tool" in printed
+    assert f"model.summary, deepseek-b at {server.base_url}, answered" in printed
 
 
 def test_a_key_is_lent_to_no_other_server_and_a_bad_route_is_named(stack):

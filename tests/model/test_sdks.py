@@ -13,10 +13,15 @@ from tests.fakes.messages import FakeMessages
 from tests.fakes.provider import Raw, cells, error, prose, sequence
 from tests.fakes.responses import FakeResponses
 from tests.model.prompts import HELLO, Client, with_results
+from wakeful.home import Home
+from wakeful.routing import configure_route
+from wakeful.settings import Settings
+from wakeful_protos.gateway.v1.operator_pb2 import ConfigureModelRequest
 from wakeful_protos.journal.v1.message_pb2 import ROLE_ASSISTANT, ROLE_USER, Message, ToolCall
 from wakeful_protos.turns.v1.turns_pb2 import PROGRESS_KIND_CALL, PROGRESS_KIND_REASONING
 from wakeful_turns.context import Entry, Prompt
 from wakeful_turns.model import request_body
+from wakeful_turns.route_check import route_fault
 
 KEY = "sk-a-long-secret-key"
 MODELS = {FakeMessages: "claude-sonnet-5-6", FakeResponses: "gpt-5.6"}
@@ -194,6 +199,17 @@ async def test_only_the_routes_own_key_is_sent_and_it_is_never_shown(fake, monke
     async with aclosing(Client(**server.route())) as client:
         gone = (await client.ask()).model_failed
     assert gone.reason == "provider_unreachable" and "Connection refused" in gone.detail
+
+
+@pytest.mark.parametrize(("fake", "preset"), [(FakeMessages, "anthropic"), (FakeResponses, "")])
+async def test_set_up_saves_the_api_of_a_preset_or_of_an_endpoint(tmp_path, fake, preset):
+    home = Home(tmp_path / "home")
+    home.create()
+    async with served(fake, cells("print(1)")) as (server, _):
+        url = server.base_url + ("/v1" if preset else "/responses")
+        request = ConfigureModelRequest(preset=preset, base_url=url, model="m", api_key=KEY)
+        await configure_route(home, request, route_fault)
+    assert Settings.load(home).model.api == server.api and len(server.requests) == 1
 
 
 def test_the_service_starts_without_the_sdks_or_the_price_list():

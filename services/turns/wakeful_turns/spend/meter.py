@@ -68,7 +68,9 @@ class Meter:
         finally:
             if began and not usage.input_tokens:
                 usage.input_tokens, usage.estimated = input_tokens, True
-            if began and not usage.output_tokens:
+            # An answer that broke off may have reported only its first token.
+            counted = ending == "answered" and usage.output_tokens
+            if not counted and written // BYTES_PER_TOKEN > usage.output_tokens:
                 usage.output_tokens, usage.estimated = written // BYTES_PER_TOKEN, True
             self._budget.settle(share, ticket, ending, self._priced(usage))
 

@@ -7,7 +7,9 @@ function textOf(content) {
     : content;
 }
 
-const reasoning = (text) => ({ role: "assistant", label: "Reasoning", text: text || "[Encrypted]" });
+function reasoning(text) {
+  return { role: "assistant", label: "Reasoning", text: text || "[Encrypted]" };
+}
 
 function ofChat({ role, content, tool_calls = [] }) {
   const cells = tool_calls.map((call) => ({ role, code: call.function.arguments }));

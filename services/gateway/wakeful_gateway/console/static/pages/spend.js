@@ -10,11 +10,16 @@ import { number, sentenceCase } from "../words.js";
 const REFRESH_SECONDS = 10;
 
 const compact = new Intl.NumberFormat(undefined, { notation: "compact" }).format;
-const dayName = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", timeZone: "UTC" });
+const dayName = new Intl.DateTimeFormat(undefined, {
+  month: "short",
+  day: "numeric",
+  timeZone: "UTC",
+});
 
 function dollars(usd) {
   const digits = usd > 0 && usd < 0.01 ? 4 : 2;
-  return `$${usd.toLocaleString("en-US", { minimumFractionDigits: digits, maximumFractionDigits: digits })}`;
+  const places = { minimumFractionDigits: digits, maximumFractionDigits: digits };
+  return `$${usd.toLocaleString("en-US", places)}`;
 }
 
 const UNITS = [
@@ -49,13 +54,14 @@ function chart(spend, { label, key, cap, words }) {
     const title = `${names[index]}: ${words(value)}`;
     return h("div.day", { title }, value > 0 && sized(h("div.bar"), value));
   });
-  const line = nearCap ? [most, `Cap ${words(most)}`] : [highest, words(highest)];
+  const [height, caption] = nearCap ? [most, `Cap ${words(most)}`] : [highest, words(highest)];
+  const level = sized(h("div.level", {}, h("small", {}, caption)), height);
   const about = `${label} by day. The highest was ${words(highest)}.`;
   return h(
     "section.panel",
     {},
     h("h2", {}, `${label} by day`),
-    h("div.chart", { role: "img", "aria-label": about }, sized(h("div.level", {}, h("small", {}, line[1])), line[0]), bars),
+    h("div.chart", { role: "img", "aria-label": about }, level, bars),
     h("div.axis", {}, h("small", {}, names[0]), h("small", {}, names.at(-1))),
   );
 }
@@ -67,15 +73,17 @@ function sums(heading, rows, nameOf = (name) => name) {
     ...[sum.requests, sum.failed + sum.cancelled + sum.lost].map((count) => number(count)),
     ...[sum.tokens, sum.cached_tokens].map((count) => compact(count)),
   ]);
-  return h("div.sums", {}, table([heading, "Cost", "Requests", "Failed", "Tokens", "Cached"], cells));
+  const headings = [heading, "Cost", "Requests", "Failed", "Tokens", "Cached"];
+  return h("div.sums", {}, table(headings, cells));
 }
 
 function remarks({ held_inputs, total, turn_usd }) {
   const held = `${number(held_inputs)} held until midnight UTC, or until you raise the cap.`;
   const unpriced = `Requests with no price count in tokens alone: ${number(total.unpriced)}.`;
+  const terms = `Days are UTC. One turn may use ${dollars(turn_usd)}. `;
   return [
     held_inputs > 0 && h("p.problem", {}, held),
-    h("p.aside", {}, `Days are UTC. One turn may use ${dollars(turn_usd)}. `, total.unpriced > 0 && unpriced),
+    h("p.aside", {}, terms, total.unpriced > 0 && unpriced),
   ];
 }
 
