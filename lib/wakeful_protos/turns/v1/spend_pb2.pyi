@@ -53,7 +53,7 @@ class SpendReport(_message.Message):
 
     @_builtins.property
     def purposes(self) -> _containers.RepeatedCompositeFieldContainer[Global___SpendSum]:
-        """`operator`, `outsider`, `repair`, `summary`, `check`, or `lost` in a crash."""
+        """`operator`, `outsider`, `repair`, `summary`, or `lost` in a crash."""
 
     @_builtins.property
     def sessions(self) -> _containers.RepeatedCompositeFieldContainer[Global___SpendSum]:

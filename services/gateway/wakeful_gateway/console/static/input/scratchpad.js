@@ -27,7 +27,8 @@ function reasoningOf({ extras_json }) {
   const extras = JSON.parse(extras_json || "{}");
   const { reasoning_content, reasoning, reasoning_details, blocks = [] } = extras;
   const parts = [reasoning_details ?? []].flat().map((part) => part?.text ?? part?.summary ?? "");
-  parts.push(...blocks.flatMap((one) => one.thinking ?? one.summary?.map(({ text }) => text) ?? []));
+  for (const { thinking = "", summary = [] } of blocks)
+    parts.push(thinking, ...summary.map(({ text }) => text));
   return [reasoning_content, reasoning, parts.join("")].find(
     (text) => text && typeof text === "string",
   );

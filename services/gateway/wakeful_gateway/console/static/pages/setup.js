@@ -67,7 +67,8 @@ function routeFields(preset) {
 }
 
 /** The provider in use, or else one whose key is at hand, with the route to fill in. */
-function suggestion(presets, { "model.base_url": base_url, "model.name": model, "model.api": api }) {
+function suggestion(presets, settings) {
+  const { "model.base_url": base_url, "model.name": model, "model.api": api } = settings;
   if (!base_url) return presets.find((preset) => preset.key_found) ?? presets[0];
   const known = presets.find((preset) => preset.base_url === base_url);
   return { ...(known ?? presets.find(({ id }) => id === "custom")), base_url, model, api };
