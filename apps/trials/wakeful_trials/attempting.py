@@ -126,11 +126,12 @@ class Attempting:
         metering = asyncio.create_task(player.keep_metering())
         ends: list[asyncio.Future[Any]] = [playing, metering, halted]
         await asyncio.wait(ends, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
-        await cancel_all([playing, metering])
-        with suppress(asyncio.CancelledError):
-            metering.result()
+        async with player.undisturbed:
+            await cancel_all([playing, metering])
         if not playing.cancelled() and playing.result():
             return True
+        with suppress(asyncio.CancelledError):
+            metering.result()
         if halted.done():
             self._end.status, self._end.detail = "interrupted", halted.result()
         else:

@@ -102,8 +102,15 @@ class Runner:
             shared = await self._sweep(building, only_changed=False)
             judge, gates = await self._judge(stack)
             bench = Bench(
-                *(self._plan, self._trial, record.folder.resolve(), self._routes, building),
-                *(shared, judge, gates, self._halted),
+                plan=self._plan,
+                trial=self._trial,
+                record=record.folder.resolve(),
+                routes=self._routes,
+                building=building,
+                shared=shared,
+                judge=judge,
+                judge_gates=gates,
+                halted=self._halted,
             )
             async with asyncio.TaskGroup() as workers:
                 for _ in range(jobs):

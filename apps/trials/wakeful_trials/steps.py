@@ -27,7 +27,7 @@ class Player:
         self._on_cost = on_cost
         self._epoch = 0
         # Held while the journals are read, and while the room is down on purpose.
-        self._reading = asyncio.Lock()
+        self.undisturbed = asyncio.Lock()
 
     async def begin(self) -> None:
         active = await self._room.release()
@@ -74,11 +74,11 @@ class Player:
             said = await room.client.submit(step.say, session=step.session, source=step.source)
             self.evidence.inputs.append(said)
             if step.crash_at and await self._comes(step.crash_at, said):
-                async with self._reading:
+                async with self.undisturbed:
                     await room.crash()
             await room.client.get_input(said.id, wait=True)
         elif step.restart:
-            async with self._reading:
+            async with self.undisturbed:
                 await room.restart()
         elif step.await_repair:
             await self._await_repair(time.monotonic() + step.await_repair)
@@ -107,7 +107,7 @@ class Player:
             await asyncio.sleep(_REPAIR_SECONDS)
 
     async def _read(self) -> None:
-        async with self._reading:
+        async with self.undisturbed:
             client = self._room.client
             async for session in client.sessions():
                 journal = self.evidence.events.setdefault(session.name, [])

@@ -76,6 +76,7 @@ class Room:
 
     async def restart(self) -> None:
         """With the settings last configured."""
+        await self._hang_up()
         async for _ in restarting.restart(self.home):
             pass
         await self._connect()
@@ -89,6 +90,7 @@ class Room:
         if process is None:
             return
         assert process.stdin and process.stdout
+        await self._hang_up()
         with suppress(ProcessLookupError, TimeoutError):
             if process.returncode is None:
                 os.kill(process.pid, how)
@@ -117,10 +119,12 @@ class Room:
 
     async def aclose(self) -> None:
         await self.stop()
-        await self._clients.aclose()
         for folder in (self.home.run, self.folder):
             await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
 
     async def _connect(self) -> None:
-        """Anew each time, as a channel backs off for a while after finding no gateway."""
         self.client = await self._clients.enter_async_context(Client(self._address, self._token))
+
+    async def _hang_up(self) -> None:
+        """A gateway that stops would wait for an open channel."""
+        await self._clients.aclose()
