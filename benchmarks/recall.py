@@ -18,7 +18,9 @@ import uvloop
 
 from benchmarks.installation import WAKEFUL, Running, installation
 from wakeful import Client
+from wakeful.memory import TEST_SECONDS
 from wakeful.settings import Settings
+from wakeful_protos.gateway.v1.operator_pb2 import ListNoticesRequest
 from wakeful_protos.turns.v1.memory_pb2 import SearchMemoryRequest, TestMemoryRequest
 
 # Its questions that name the wrong speaker on purpose. Some studies leave them out.
@@ -57,15 +59,16 @@ async def measure(running: Running, sample: dict[str, Any]) -> list[Result]:
 
     results = []
     async with Client.local(Settings.load(running.home)) as client:
-        for model in (await client.call("TestMemory", TestMemoryRequest(), seconds=300)).models:
-            if model.fault:
-                raise SystemExit(model.fault)
+        await client.call("TestMemory", TestMemoryRequest(), seconds=TEST_SECONDS)
         for asked in sample["qa"]:
             # A few labels name no turn.
             if evidence := {record["id"] for record in said}.intersection(asked["evidence"]):
                 request = SearchMemoryRequest(query=asked["question"], session=session, limit=10)
                 hits = {hit.id for hit in (await client.call("SearchMemory", request)).hits}
                 results.append(Result(len(hits & evidence), len(evidence), asked["category"]))
+        # A search goes on without a model that fails, and its figure would mislead.
+        for notice in (await client.call("ListNotices", ListNoticesRequest())).notices:
+            raise SystemExit(notice.text)
     return results
 
 
