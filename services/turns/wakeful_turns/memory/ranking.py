@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import TypeVar
 
 from wakeful_turns.memory.terms import terms
 
@@ -19,13 +18,9 @@ _ANSWER_SHARE = 0.85
 _K1, _B = 1.2, 0.3
 # For what was said by someone whom the query names.
 _NAMED = 1.2
-# What the best match in meaning is worth, beside the best match in words.
-_MEANING = 0.5
-# The constant of reciprocal rank fusion. A small one suits a short list.
-_FUSION = 10
+# What a model's favourite gains, as a share of the best score so far.
+_MODEL_WEIGHT = 0.5
 EXCERPT_LENGTH = 1500
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,11 +41,11 @@ def rank(
     passages: Sequence[Sequence[Candidate]],
     rarities: Mapping[int, float],
     closeness: Mapping[int, float],
-) -> list[int]:
+) -> dict[int, float]:
     """Best first, and latest first among equals. Each passage is a run of entries, in order."""
     candidates = {one.id: one for passage in passages for one in passage}
     if not candidates:
-        return []
+        return {}
     shares = _shares(passages)
     usual = fmean(one.length for one in candidates.values()) or 1
     weights: dict[int, dict[int, float]] = defaultdict(dict)
@@ -62,14 +57,33 @@ def rank(
     for by_entry in weights.values():
         for entry, weight in _spread(by_entry, shares).items():
             scores[entry] += weight
-    best = max(scores.values()) or 1
-    for entry, close in _spread(closeness, shares).items():
-        scores[entry] += _MEANING * best * close
+    scores = _with_opinion(scores, _spread(closeness, shares))
     speakers = {one.speaker for one in candidates.values()}
     named = {speaker for speaker in speakers if not rarities.keys().isdisjoint(terms(speaker))}
     for one in candidates.values():
         scores[one.id] *= _NAMED if one.speaker in named else 1
-    return sorted(filter(scores.get, scores), key=lambda entry: (-scores[entry], -entry))
+    return _in_order(scores)
+
+
+def reranked(
+    passages: Sequence[Sequence[Candidate]],
+    scores: Mapping[int, float],
+    relevance: Mapping[int, float],
+) -> dict[int, float]:
+    """The earlier scores still count, since a reranker sees no message's neighbours."""
+    low, high = min(relevance.values()), max(relevance.values())
+    scaled = {entry: (value - low) / (high - low or 1) for entry, value in relevance.items()}
+    return _in_order(_with_opinion(scores, _spread(scaled, _shares(passages))))
+
+
+def _with_opinion(scores: Mapping[int, float], opinion: Mapping[int, float]) -> dict[int, float]:
+    weight = _MODEL_WEIGHT * (max(scores.values()) or 1)
+    return {entry: score + weight * opinion.get(entry, 0) for entry, score in scores.items()}
+
+
+def _in_order(scores: Mapping[int, float]) -> dict[int, float]:
+    order = sorted(scores, key=lambda entry: (-scores[entry], -entry))
+    return {entry: scores[entry] for entry in order if scores[entry]}
 
 
 def _shares(passages: Iterable[Sequence[Candidate]]) -> dict[int, dict[int, float]]:
@@ -94,13 +108,6 @@ def _spread(
         for borrower, share in shares.get(lender, {}).items():
             spread[borrower] = max(spread.get(borrower, 0), weight * share)
     return spread
-
-
-def reranked(ranked: Sequence[T], scores: Sequence[float]) -> list[T]:
-    """The earlier order still counts, since a reranker sees no message's neighbours."""
-    by_score = sorted(range(len(ranked)), key=lambda place: -scores[place])
-    fused = {old: 1 / (_FUSION + old) + 1 / (_FUSION + new) for new, old in enumerate(by_score)}
-    return [ranked[place] for place in sorted(fused, key=lambda place: (-fused[place], place))]
 
 
 def excerpt(text: str, rarities: Mapping[int, float]) -> str:

@@ -71,16 +71,16 @@ class Searcher:
             [ranking.Candidate(*one) for one in passage]
             for (passage,) in await self.database.fetch(SQL.passages, *asked)
         ]
-        ranked = ranking.rank(passages, rarities, closeness)
+        scores = ranking.rank(passages, rarities, closeness)
         wanted = max(limit, _RERANKED) if self.reranker.usable else limit
-        hits = list((await self.entries.load(ranked[:wanted], view)).values())
-        for hit in hits:
+        hits = await self.entries.load(list(scores)[:wanted], view)
+        for hit in hits.values():
             if len(hit.text) > ranking.EXCERPT_LENGTH and hit.kind != MEMORY_KIND_NOTE:
                 hit.text = await asyncio.to_thread(ranking.excerpt, hit.text, rarities)
                 hit.shortened = True
-        if scores := await self.reranker.scores(query, hits[:_RERANKED]):
-            hits[:_RERANKED] = ranking.reranked(hits[:_RERANKED], scores)
-        return hits[:limit]
+        if relevance := await self.reranker.scores(query, list(hits.values())[:_RERANKED]):
+            scores = ranking.reranked(passages, scores, dict(zip(hits, relevance, strict=False)))
+        return [hits[row] for row in scores if row in hits][:limit]
 
     async def _by_word(
         self, view: View, asked: Sequence[int], extent: Extent, size: float
