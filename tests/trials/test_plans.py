@@ -58,6 +58,7 @@ tasks:
   one: {<<: *task, checks: [says: 1.10]}
   two:
     <<: [*task]
+    steps: [Which version?]
     checks:
       - says: no
 primary: {control: off, treatment: on}

@@ -64,6 +64,7 @@ class _Reader(yaml.SafeLoader):
     """
 
     def __init__(self, data: bytes) -> None:
+        self._in_plain_text = False
         super().__init__(data)
         self._lines: dict[Place, int] = {(): 1}
         self._depth = 0
@@ -76,6 +77,17 @@ class _Reader(yaml.SafeLoader):
             raise ValidationError.from_exception_data("", [{"type": "dict_type", "input": values}])
         # Room for anchors, as in Compose and GitLab files.
         return {key: value for key, value in values.items() if not key.startswith(("x-", "."))}
+
+    def scan_plain(self) -> Any:
+        """PyYAML would end `[Is it done?]` at the question mark, which YAML 1.2 allows."""
+        self._in_plain_text = True
+        token = super().scan_plain()
+        self._in_plain_text = False
+        return token
+
+    def peek(self, index: int = 0) -> Any:
+        character = super().peek(index)
+        return "x" if self._in_plain_text and character == "?" else character
 
     def compose_node(self, parent: Any, index: Any) -> yaml.Node:
         self._depth += 1
