@@ -22,6 +22,13 @@ x-environment: &environment
   # Jaeger takes only traces.
   OTEL_METRICS_EXPORTER: none
 
+x-gateway-secrets: &gateway-secrets
+  WAKEFUL_GATEWAY__TOKEN: ${GATEWAY_TOKEN:?see docs/deploy.md}
+  WAKEFUL_DISCORD__TOKEN: ${DISCORD_TOKEN:-}
+
+x-turns-secrets: &turns-secrets
+  WAKEFUL_MODEL__API_KEY: ${MODEL_API_KEY:-}
+
 x-confined: &confined
   image: wakeful:0.1.0
   read_only: true
@@ -53,14 +60,15 @@ services:
     <<: *service
     command: [serve, gateway]
     environment:
-      <<: *environment
-      WAKEFUL_GATEWAY__TOKEN: ${GATEWAY_TOKEN:?see docs/deploy.md}
-      WAKEFUL_DISCORD__TOKEN: ${DISCORD_TOKEN:-}
+      <<: [*environment, *gateway-secrets]
     ports: [127.0.0.1:7470:7470, 127.0.0.1:7471:7471]
 
   admission:
     <<: *service
     command: [serve, admission]
+    # It holds these only to take them out of messages and files before those are stored.
+    environment:
+      <<: [*environment, *gateway-secrets, *turns-secrets]
 
   releases:
     <<: *service
@@ -74,8 +82,7 @@ services:
     <<: *service
     command: [serve, turns]
     environment:
-      <<: *environment
-      WAKEFUL_MODEL__API_KEY: ${MODEL_API_KEY:-}
+      <<: [*environment, *turns-secrets]
     mem_limit: 4g
     tmpfs: [/tmp]
     volumes: [*config, turns-home:/var/lib/wakeful]

@@ -12,8 +12,12 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests.cluster.network import free_port, issue
 from tests.deploy.programs import OVERLAYS, ROOT, objects, pods, program, rendered, run
+from wakeful.rpc.replicas import SURVEY_SECONDS
 from wakeful.settings import Settings, TurnsSettings
 from wakeful_cli.services import NAMES
+
+# As kubeadm sets up CoreDNS.
+DNS_CACHE_SECONDS = 30
 
 
 @pytest.fixture
@@ -100,9 +104,18 @@ def test_pods_are_bounded_and_hold_only_their_own_secrets(overlay):
                 holders.setdefault(source.get("secretRef", {}).get("name"), set()).add(name)
         if name in NAMES:
             assert spec["terminationGracePeriodSeconds"] > TurnsSettings().drain_seconds + 10
-    assert (holders["wakeful-gateway"], holders["wakeful-turns"]) == ({"gateway"}, {"turns"})
+    for user in ("gateway", "turns"):
+        assert holders[f"wakeful-{user}"] == {user, "admission"}, "Admission redacts them."
     assert holders["wakeful-cluster"] == holders["wakeful-database"] == set(NAMES)
     assert objects(overlay, "PodDisruptionBudget").keys() == set(NAMES)
+
+
+@pytest.mark.parametrize("overlay", OVERLAYS)
+def test_an_old_pod_outlasts_the_dns_answers_that_name_only_it(overlay):
+    for name in NAMES:
+        spec = objects(overlay, "Deployment")[name]["spec"]
+        assert spec["strategy"]["rollingUpdate"]["maxUnavailable"] == 0
+        assert spec["minReadySeconds"] > DNS_CACHE_SECONDS + SURVEY_SECONDS
 
 
 def test_compose_gives_each_service_settings_that_load(tmp_path, monkeypatch):
@@ -125,5 +138,5 @@ def test_compose_gives_each_service_settings_that_load(tmp_path, monkeypatch):
             settings = Settings.load()
         assert services[name]["command"] == ["serve", name]
         assert all(settings.cluster.places_of(other) == [(other, 7480)] for other in NAMES)
-        assert bool(settings.model.api_key) == (name == "turns")
-        assert bool(settings.gateway.token) == (name == "gateway")
+        assert bool(settings.model.api_key) == (name in ("turns", "admission"))
+        assert bool(settings.gateway.token) == (name in ("gateway", "admission"))

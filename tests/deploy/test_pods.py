@@ -15,7 +15,7 @@ from tests.deploy.pods import Overlay
 from tests.deploy.programs import ROOT, program
 from tests.fakes.provider import FakeProvider, cells, reply
 from tests.processes import PATIENCE, PROGRAM, Process, assert_refused, eventually
-from tests.stack import outcome, said
+from tests.stack import context_of, outcome, said
 from wakeful import Client
 from wakeful.errors import RefusedError
 from wakeful_cli.services import NAMES
@@ -25,6 +25,7 @@ from wakeful_protos.turns.v1.turns_pb2 import Progress
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Pods run on Linux.")
 
 TOKEN = "the-operators-own-token"
+KEY = "the-key-of-the-model"
 NOTE = """
 import pathlib
 note = pathlib.Path("note")
@@ -47,7 +48,7 @@ async def overlay(tmp_path, database_url, provider):
         "wakeful-database": {"WAKEFUL_DATABASE__URL": database_url},
         "wakeful-cluster": {"WAKEFUL_CLUSTER__TOKEN": "the-token-of-the-cluster"},
         "wakeful-gateway": {"WAKEFUL_GATEWAY__TOKEN": TOKEN},
-        "wakeful-turns": {"WAKEFUL_MODEL__API_KEY": "the-key-of-the-model"},
+        "wakeful-turns": {"WAKEFUL_MODEL__API_KEY": KEY},
     }
     replicas = dict.fromkeys(NAMES, 1) | {"turns": 2}
     async with Overlay("production", tmp_path, secrets, replicas) as overlay:
@@ -72,10 +73,17 @@ async def test_the_services_work_as_the_manifests_start_them(overlay, provider, 
         assert attention.attention.reason == "addressed to me", "Admission reached releases."
         assert "# Who you are" in provider.requests[0]["messages"][0]["content"], "So did turns."
 
+        await pasted_secrets_are_neither_stored_nor_shown(client, provider)
         await kubernetes_is_said_to_own_config_and_processes(overlay, client)
         await the_manuals_grpcurl_commands_work(address, tmp_path)
         await commands_work_in_a_pod(overlay, tmp_path)
         await a_session_moves_with_its_workspace(overlay, client, provider)
+
+
+async def pasted_secrets_are_neither_stored_nor_shown(client, provider):
+    pasted = await client.submit(f"Try {KEY} or {TOKEN}", session="web", wait=True)
+    assert pasted.text == "Try [redacted] or [redacted]"
+    assert pasted.text in context_of(provider.requests[-1])
 
 
 async def kubernetes_is_said_to_own_config_and_processes(overlay, client):

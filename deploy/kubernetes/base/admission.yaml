@@ -16,6 +16,9 @@ spec:
             - configMapRef: {name: wakeful-environment}
             - secretRef: {name: wakeful-database}
             - secretRef: {name: wakeful-cluster}
+            # Only to take them out of messages and files before those are stored.
+            - secretRef: {name: wakeful-gateway}
+            - secretRef: {name: wakeful-turns, optional: true}
           resources:
             requests: {cpu: 200m, memory: 128Mi}
             limits: {cpu: "2", memory: 1Gi}

@@ -4,6 +4,8 @@ kind: Deployment
 metadata:
   name: any
 spec:
+  # Cluster DNS may cache an answer for 30 s. The old pod stays until callers can find the new one.
+  minReadySeconds: 35
   strategy:
     rollingUpdate: {maxUnavailable: 0, maxSurge: 25%}
   template:
