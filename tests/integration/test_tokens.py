@@ -1,12 +1,13 @@
 """API tokens for other services."""
 
 import asyncio
+import itertools
 from contextlib import AsyncExitStack, aclosing
 
 import pytest
 from google.protobuf.message_factory import GetMessageClass
 
-from tests.fakes.provider import reply
+from tests.fakes.provider import DONE, Raw, delta, reply, sequence
 from tests.stack import Gate, context_of, outcome
 from wakeful import Client
 from wakeful.errors import (
@@ -16,10 +17,13 @@ from wakeful.errors import (
     NotFoundError,
     RefusedError,
     UnauthenticatedError,
+    UnavailableError,
 )
 from wakeful_gateway.servicer import SERVICE
-from wakeful_gateway.tokens import scope, store
+from wakeful_gateway.tokens import guard, scope, store
 from wakeful_protos.gateway.v1 import token_pb2 as api
+from wakeful_protos.gateway.v1.operator_pb2 import ListInputsRequest
+from wakeful_protos.gateway.v1.schedules_pb2 import CreateScheduleRequest
 
 EVERYTHING = [*scope.ON_A_SESSION, *scope.ON_OWN_INPUT, "GetInput"]
 
@@ -126,6 +130,53 @@ async def test_a_watch_ends_if_its_session_turns_out_private(stack, holder):
         await shop.submit("hi", session="shop.later")
 
 
+async def test_no_live_progress_passes_while_privacy_cannot_be_checked(stack, holder, monkeypatch):
+    over, tries, find = asyncio.Event(), itertools.count(), guard._SharedReader.find_session
+
+    async def thoughts():
+        while not over.is_set():
+            yield delta(content="secret ")
+            await asyncio.sleep(0.02)
+        yield delta("stop")
+        yield DONE
+
+    async def after_an_outage(reader, name):
+        if next(tries) < 10:  # Each fragment leads to a try.
+            raise UnavailableError("The database is unavailable.")
+        return await find(reader, name)
+
+    await stack.start(sequence(Raw(thoughts()), reply("ok")))
+    shop = await holder()
+    await stack.client.submit("think", session="shop.private")
+    await stack.provider.wait_for_requests(1)
+    monkeypatch.setattr(guard._SharedReader, "find_session", after_an_outage)
+    with pytest.raises(ForbiddenError, match="private"):
+        await anext(shop.watch("shop.private", after_seq=1000))
+    over.set()
+
+
+async def test_a_token_undoes_nothing_that_the_operator_decided(stack, holder):
+    await stack.start(Gate(reply("never")))
+    shop = await holder(methods=EVERYTHING)
+    sent = await shop.submit("hi", session="shop.1")
+    await stack.client.cancel(sent.id)
+    # A retry asks no hook, so after its own cancel a token would also get past that.
+    with pytest.raises(ForbiddenError, match="cancelled"):
+        await shop.retry(sent.id, confirm=True)
+
+    asked = CreateScheduleRequest(session="shop.1", prompt="Report.", cron="0 9 * * *")
+    schedule = (await stack.client.call("CreateSchedule", asked)).schedule
+    async with stack.sql() as connection:
+        await connection.execute("UPDATE schedules SET next_at = '2020-01-01 09:00Z'")
+    await stack.until("input_admitted", "shop.1", count=2)
+    listed = await shop.call("ListInputs", ListInputsRequest(session="shop.1"))
+    # With the next run's id taken, that run would be skipped.
+    next_run = listed.inputs[-1].request_id.replace("2020", "2100")
+    assert schedule.id in next_run
+    with pytest.raises(InvalidError, match="schedule"):
+        await shop.submit("mine", session="shop.1", request_id=next_run)
+
+
 async def test_a_revocation_ends_open_calls_and_reaches_other_gateways(stack, holder, monkeypatch):
     gate = Gate(reply("late"))
     await stack.start(gate)
@@ -155,6 +206,7 @@ async def test_a_token_that_makes_no_sense_is_refused(stack):
     await stack.start(services=["gateway"])
     for fields, words in [
         ({"name": "a b"}, "letters"),
+        ({"name": "ambient"}, "never addressed"),
         ({"sessions": []}, "needs 1 to 100 sessions"),
         ({"sessions": ["*"]}, "prefix"),
         ({"sessions": ["a*b"]}, "not a valid session name"),

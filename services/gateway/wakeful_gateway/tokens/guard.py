@@ -80,6 +80,7 @@ class _Guard:
                 f"The token {token.name} does not reach session {session_name(request.session)}."
             )
         if name == "Submit":
+            scope.check_request_id(request.request_id)
             request.source = scope.source_of(token, request.source)
 
     async def _check_input(self, token: ApiToken, name: str, input_id: str, caller: Caller) -> None:
@@ -93,3 +94,6 @@ class _Guard:
                 raise ForbiddenError(f"A token may {name.lower()} only the inputs that it sent.")
         if name == "Retry" and found.reason == "ignored":
             raise ForbiddenError("Only the operator can overrule the attention hook.")
+        # The cancel may have been the operator's, or have come before the hook was asked.
+        if name == "Retry" and found.reason == "cancelled":
+            raise ForbiddenError("Only the operator can retry a cancelled input. Submit a new one.")

@@ -26,6 +26,8 @@ def check_name(name: str) -> str:
 def checked(asked: ApiToken) -> ApiToken:
     if not 0 < len(asked.sessions) <= _MOST_SESSIONS:
         raise InvalidError(f"A token needs 1 to {_MOST_SESSIONS} sessions, such as `orders.*`.")
+    if asked.name == "ambient":
+        raise InvalidError("Inputs from `api.ambient` are never addressed. Use another name.")
     for pattern in asked.sessions:
         if pattern == "*":
             raise InvalidError("Put a prefix before `*`, to keep your own sessions out of reach.")
@@ -50,6 +52,12 @@ def covers(token: ApiToken, session: str) -> bool:
         session.startswith(pattern[:-1]) if pattern.endswith("*") else session == pattern
         for pattern in token.sessions
     )
+
+
+def check_request_id(request_id: str) -> None:
+    """A schedule's next id is easy to guess, and its run is skipped if the id is taken."""
+    if request_id.startswith("schedule:"):
+        raise InvalidError("Request ids that begin with `schedule:` are kept for schedules.")
 
 
 def source_of(token: ApiToken, asked: str) -> str:
