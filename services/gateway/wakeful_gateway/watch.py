@@ -83,7 +83,9 @@ class Watches:
                             yield WatchResponse(event=event)
                         if cursor.seq < cursor.last_seq:
                             continue
-                    while fragments and fragments[0].request_seq <= cursor.seq:
+                    # `after_seq` alone is no proof that the reader has allowed this session.
+                    read = min(cursor.seq, cursor.last_seq)
+                    while fragments and fragments[0].request_seq <= read:
                         if (progress := _joined(fragments)).request_seq > answered:
                             yield WatchResponse(progress=progress)
                     await signalled(signal, POLL_SECONDS)
