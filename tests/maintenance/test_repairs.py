@@ -179,6 +179,18 @@ async def test_no_planted_word_reaches_an_untainted_repair(stack, monkeypatch):
     assert linked == {found.trace_id for found in failed}
 
 
+async def test_a_cell_that_reads_outside_text_and_then_raises_it_is_not_quoted(scene):
+    planted = await scene.hear(PLANTED, "discord.ambient")
+    scene.repair = LEAVE
+    for number in range(5):
+        cell = f"int((await behavior.evidence({planted.id!r}))[0]['text'])"
+        await scene.stack.ask(f"run:{cell}", session=f"clean-{number}")
+    (case,) = await scene.at_rest()
+    assert len(scene.briefs) == 1 and PLANTED not in json.dumps(scene.repair_requests)
+    repair = await scene.client.get_session(case.repairs[0].session)
+    assert repair.taint == ["behavior.evidence"]
+
+
 async def test_the_operators_request_is_a_brief_of_their_words_alone(scene):
     await scene.publish("wrong-branch")
     ignored = await scene.hear(MENTIONS[0])

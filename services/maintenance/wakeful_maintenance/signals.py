@@ -101,12 +101,12 @@ class Spotter:
 
     async def _in_cell(self, at: Failure, event: Event) -> Finding | None:
         finished = event.cell_finished
-        ((turn, *payloads),) = await self._means.database.fetch(
+        ((turn, during, *payloads),) = await self._means.database.fetch(
             _SQL.around_cell, at.session_id, at.seq, bool(symptoms.skill_frames(finished))
         )
-        started, shown, setup = (Event.FromString(payload or b"") for payload in payloads)
+        shown, setup = (Event.FromString(payload or b"") for payload in payloads)
         input_id = shown.changes[-1].input_id if shown.changes else ""
-        at = replace(at, input_id=input_id, taint=list(started.cell_started.taint))
+        at = replace(at, input_id=input_id, taint=_taint_of(during))
         once_a_turn = replace(at, occasion=turn or 0)
         if fault := faults.in_cell(finished):
             return Finding(fault, once_a_turn)
@@ -119,6 +119,13 @@ class Spotter:
         title = f"Cells {_CELL_ENDINGS[finished.status].format(symptom.error_type)}"
         mistake = generalised(detail_of(event).rpartition("\n")[2])
         return Finding(Pattern.of(case_pb2.CASE_KIND_CELL, title, mistake), once_a_turn)
+
+
+def _taint_of(during: Sequence[bytes]) -> list[str]:
+    """What a cell fetches or recalls can be in its error, though it was written untainted."""
+    events = map(Event.FromString, during)
+    sources = (each for event in events for each in (*event.cell_started.taint, *event.taint))
+    return list(dict.fromkeys(sources))
 
 
 def _is_suspect(event: Event) -> bool:

@@ -12,8 +12,10 @@ WHERE i.id = ANY ($1::text[]);
 SELECT
     (SELECT max(seq) FROM events WHERE session_id = $1 AND seq < $2 AND kind = 'turn_ended')
         AS turn,
-    (SELECT payload FROM events WHERE session_id = $1 AND seq < $2 AND kind = 'cell_started'
-        ORDER BY seq DESC LIMIT 1) AS started,
+    ARRAY(SELECT payload FROM events WHERE session_id = $1 AND kind <> 'input_admitted'
+        AND seq < $2 AND seq >= (
+            SELECT max(seq) FROM events WHERE session_id = $1 AND seq < $2 AND kind = 'cell_started')
+        ORDER BY seq) AS during,
     (SELECT payload FROM events WHERE session_id = $1 AND seq < $2 AND kind = 'inputs_shown'
         ORDER BY seq DESC LIMIT 1) AS shown,
     (SELECT payload FROM events WHERE session_id = $1 AND seq < $2 AND kind = 'setup_changed' AND $3
