@@ -3,9 +3,9 @@
 import pytest
 
 from tests.releases.agent import DEFECTS, Agent, activating, description, example, obedient
+from wakeful.behavior.vocabulary import name_of
 from wakeful.rpc.replicas import replicas_of
 from wakeful_protos.releases.v1.releases_pb2 import AttendRequest, HookEvent
-from wakeful_releases.decisions import name_of
 
 
 async def results(agent, messages):

@@ -6,10 +6,10 @@ from pathlib import Path
 from tests.fakes.provider import cells, reply, text_of
 from tests.stack import said
 from wakeful.behavior import contents, read_files, release_of
+from wakeful.behavior.vocabulary import name_of
 from wakeful_protos.gateway.v1 import operator_pb2 as api
 from wakeful_protos.journal.v1.attention_pb2 import Flag
 from wakeful_protos.releases.v1.release_pb2 import ReleaseFile
-from wakeful_releases.decisions import name_of
 
 DEFECTS = Path(__file__).parents[2] / "examples" / "defects"
 HOOK = "hooks/attention.py"

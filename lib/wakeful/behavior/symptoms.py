@@ -9,14 +9,26 @@ from wakeful.behavior.skills import FOLDER
 from wakeful_protos.releases.v1.gate_pb2 import Symptom
 from wakeful_protos.releases.v1.release_pb2 import Release
 
+_TRACEBACK = re.compile(r'^  File ".*\n(?:  .*\n)*.*', re.MULTILINE)
 _FRAME = re.compile(r'^  File "([^"\n]{1,4096})", line ([0-9]{1,7}), in ', re.MULTILINE)
 _RELEASED = re.compile(r"(?:.*/)?((?:hooks|skills)/.+)")
+_DESCRIBED_FRAME = re.compile(r"(.+):(\d+) in (.+)")
 _MOST_FRAMES = 10
 _BUILT_IN = frozenset(
     name
     for name, value in vars(builtins).items()
     if isinstance(value, type) and issubclass(value, BaseException)
 )
+
+
+def tracebacks(text: str) -> list[str]:
+    """Each ends with its exception's first line, so the rest of that text forges no frame of it."""
+    return _TRACEBACK.findall(text)
+
+
+def cells_traceback(output: str) -> str:
+    """An earlier one may be one that the cell printed, so the last is taken."""
+    return "".join(tracebacks(output)[-1:])
 
 
 def symptom_of(kind: str, error_type: str, traceback: str, release: Release) -> Symptom:
@@ -38,6 +50,14 @@ def described(symptom: Symptom) -> str:
     """Such as `raised KeyError at hooks/attention.py:7 in attention`."""
     place = f"at {symptom.frames[-1]}" if symptom.frames else ""
     return " ".join(filter(None, [symptom.kind, symptom.error_type, place]))
+
+
+def place_of(frame: str, release: Release) -> tuple[str, str, str]:
+    """The path, function and line of source. Unlike a line's number, these outlast other edits."""
+    found = _DESCRIBED_FRAME.fullmatch(frame)
+    assert found
+    line = contents(release)[found[1]].splitlines()[int(found[2]) - 1]
+    return found[1], found[3], line.decode(errors="replace").strip()
 
 
 def _as_imported(path: str) -> str:

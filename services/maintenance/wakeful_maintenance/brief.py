@@ -11,17 +11,17 @@ from dataclasses import dataclass
 
 from wakeful.behavior import contents
 from wakeful.behavior.release import CONTRACT, HOOK, text_of
+from wakeful.behavior.symptoms import place_of
+from wakeful.behavior.vocabulary import Vocabulary, name_of
 from wakeful_maintenance import symptoms, wording
 from wakeful_maintenance.cases import OpenFailure
 from wakeful_maintenance.failures import detail_of
 from wakeful_maintenance.means import Means
 from wakeful_maintenance.messages import Message, messages
-from wakeful_protos.journal.v1.attention_pb2 import Heed
 from wakeful_protos.maintenance.v1 import case_pb2 as pb
 from wakeful_protos.releases.v1.gate_pb2 import Symptom
 from wakeful_protos.releases.v1.release_pb2 import Release
 
-_SOURCES = ("discord.mention", "discord.dm", "discord.reply", "discord.ambient")
 _QUOTED_WORD = re.compile(r"'(\w{1,40})'")
 _MOST_LINES = 8
 _MOST_QUOTES = 3
@@ -53,22 +53,22 @@ class Brief:
 
 
 async def compose(means: Means, subject: Subject) -> Brief:
-    release = await means.releases.get((await means.releases.active()).release_id)
-    kind, latest = subject.kind, subject.failures[0]
+    words = await means.releases.words((await means.releases.active()).release_id)
+    release, kind, latest = words.release, subject.kind, subject.failures[0]
     about = await messages(means.database, (one.failure.input_id for one in subject.failures))
     taint = list(dict.fromkeys(each for one in subject.failures for each in one.failure.taint))
     quoted = _quotable(subject)
 
-    failed_in, symptom = release, Symptom()
+    failed_in, symptom = words, Symptom()
     if kind in (pb.CASE_KIND_HOOK, pb.CASE_KIND_SKILL):
-        failed_in = await means.releases.get(latest.failure.release_id)
+        failed_in = await means.releases.words(latest.failure.release_id)
         symptom = _symptom(latest, failed_in)
-    places = [symptoms.place_of(frame, failed_in) for frame in symptom.frames]
+    places = [place_of(frame, failed_in.release) for frame in symptom.frames]
     paths = _in_question(kind, release, [path for path, _, _ in reversed(places)])
     target = next((path for path in paths if path.endswith(".py")), "skills/NAME/__init__.py")
     sources = _excerpts(release, paths)
     lines = Counter(
-        _describe(one, about.get(one.failure.input_id), release, paths) for one in subject.failures
+        _describe(one, about.get(one.failure.input_id), words, paths) for one in subject.failures
     )
     text = wording.render(
         "brief.md",
@@ -102,10 +102,10 @@ def _quotable(subject: Subject) -> list[OpenFailure]:
     return clean[:_MOST_QUOTES] if subject.kind == pb.CASE_KIND_CELL else []
 
 
-def _symptom(failure: OpenFailure, release: Release) -> Symptom:
+def _symptom(failure: OpenFailure, words: Vocabulary) -> Symptom:
     if failure.failure.in_skill:
-        return symptoms.of_cell(failure.event.cell_finished, release)
-    return symptoms.of_hook(failure.event.attention_decided.attention.fault, release)
+        return symptoms.of_cell(failure.event.cell_finished, words.release)
+    return words.symptom(failure.event.attention_decided.attention.fault)
 
 
 def _in_question(kind: int, release: Release, failing: Sequence[str]) -> list[str]:
@@ -132,30 +132,29 @@ def _excerpts(release: Release, paths: Sequence[str]) -> dict[str, str]:
 
 
 def _describe(
-    open_failure: OpenFailure, message: Message | None, release: Release, paths: Sequence[str]
+    open_failure: OpenFailure, message: Message | None, words: Vocabulary, paths: Sequence[str]
 ) -> str:
     failure, detail = open_failure.failure, detail_of(open_failure.event)
-    files = contents(release)
+    files = contents(words.release)
     facts = ["a cell"]
     if failure.expected and message:
-        known = symptoms.literals(release, paths)
-        facts = _about_message(message, known)
+        facts = _about_message(message, words, paths)
         if not message.attention.HasField("fault"):
-            facts.append(_about_decision(message, known))
+            facts.append(_about_decision(message, words))
             if open_failure.event.HasField("input_flagged"):
                 facts.append(f"where the operator wants `{failure.expected}`")
             return ", ".join(facts)
-    words = {word for path in paths for word in re.findall(rb"\w+", files[path])}
+    in_source = {word for path in paths for word in re.findall(rb"\w+", files[path])}
     named = _QUOTED_WORD.findall(detail.strip().rpartition("\n")[2])[-1:]
-    facts += [f"the error names `{word}`" for word in named if word.encode() in words]
+    facts += [f"the error names `{word}`" for word in named if word.encode() in in_source]
     return ", ".join(facts)
 
 
-def _about_message(message: Message, known: Sequence[str]) -> list[str]:
+def _about_message(message: Message, words: Vocabulary, paths: Sequence[str]) -> list[str]:
     admitted = message.admitted
     text, source = admitted.text, admitted.source
     facts = [
-        f"source `{source}`" if source in (*_SOURCES, *known) else "a source that is withheld",
+        f"source `{source}`" if words.source(source) == source else "a source that is withheld",
         "addressed" if admitted.addressed else "not addressed",
         "from a bot" if admitted.origin.from_bot else "not from a bot",
         f"{len(text)} characters in {len(text.split())} words",
@@ -164,14 +163,14 @@ def _about_message(message: Message, known: Sequence[str]) -> list[str]:
         facts.append("`author` is empty")
     if not text.isascii():
         facts.append("not all ASCII")
+    known = words.strings(paths)
     short = (each for each in known if each.strip() and len(each) <= _LONGEST_LITERAL)
     if held := [repr(each) for each in short if each in text][:_MOST_LINES]:
         facts.append(f"of the hook's own strings it holds {' '.join(held)}")
     return facts
 
 
-def _about_decision(message: Message, known: Sequence[str]) -> str:
-    attention = message.attention
-    heed = Heed.Name(attention.heed).removeprefix("HEED_").lower()
-    reason = f" with the reason {attention.reason!r}" if attention.reason in known else ""
-    return f"decided as `{heed}`{reason}"
+def _about_decision(message: Message, words: Vocabulary) -> str:
+    reason = words.reason(message.attention.reason)
+    why = f" with the reason {reason!r}" if reason else ""
+    return f"decided as `{name_of(message.attention)}`{why}"

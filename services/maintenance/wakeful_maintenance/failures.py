@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, fields
 from datetime import datetime
 from typing import Any, Self
 
-from wakeful_maintenance.patterns import tracebacks
+from wakeful.behavior.symptoms import cells_traceback
 from wakeful_protos.journal.v1.attention_pb2 import (
     HEED_AMBIENT,
     HEED_DIRECTED,
@@ -60,5 +60,5 @@ def detail_of(event: Event) -> str:
     attention, output = event.attention_decided.attention, event.cell_finished.text
     causes = [change.detail for change in event.changes]
     if event.HasField("cell_finished"):
-        causes = tracebacks(output)[-1:] or [output.rpartition("\n")[2]]
+        causes = [cells_traceback(output) or output.rpartition("\n")[2]]
     return (attention.fault.detail or next(iter(causes), ""))[:_LONGEST_DETAIL]

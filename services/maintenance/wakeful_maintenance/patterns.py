@@ -7,7 +7,6 @@ from typing import Self
 
 from wakeful_protos.maintenance.v1.case_pb2 import CaseKind
 
-_TRACEBACK = re.compile(r'^  File ".*\n(?:  .*\n)*.*', re.MULTILINE)
 _QUOTED = re.compile(r"""(?<!\w)(?:'[^']*'|"[^"]*"|`[^`]*`)""")
 # A word with a slash or a digit is a path, an address, an id or a number.
 _PARTICULAR = re.compile(r"[/\\\d]|^[a-f]{8,}$")
@@ -36,8 +35,3 @@ def generalised(message: str) -> str:
     general = " ".join("_" if _PARTICULAR.search(word) else word for word in words)
     # Python's guess at a name comes and goes, and a list of values can have any length.
     return re.sub(r"_(?:\W*_)*\W*", "_ ", general.partition(". Did you mean")[0]).strip()
-
-
-def tracebacks(text: str) -> list[str]:
-    """Each ends with its exception's first line, so the rest of that text forges no frame of it."""
-    return _TRACEBACK.findall(text)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
+from wakeful.behavior.vocabulary import Vocabulary
 from wakeful.rpc.replicas import Replicas
 from wakeful_maintenance.failures import Failure, is_right
 from wakeful_protos.journal.v1.attention_pb2 import Attention
@@ -22,18 +23,21 @@ class Releases:
     def __init__(self, replicas: Replicas) -> None:
         self._replicas = replicas
         self._ask = partial(replicas.call, repeatable=True)
-        self._kept: dict[str, Release] = {}
+        self._kept: dict[str, Vocabulary] = {}
 
     async def active(self) -> api.GetActiveResponse:
         reply: api.GetActiveResponse = await self._ask("GetActive", api.GetActiveRequest())
         return reply
 
     async def get(self, release_id: str) -> Release:
-        if (release := self._kept.pop(release_id, None)) is None:
+        return (await self.words(release_id)).release
+
+    async def words(self, release_id: str) -> Vocabulary:
+        if (words := self._kept.pop(release_id, None)) is None:
             request = api.GetReleaseRequest(release_id=release_id)
-            release = (await self._ask("GetRelease", request)).release
-        self._kept = dict([*self._kept.items(), (release_id, release)][-_KEPT:])
-        return release
+            words = Vocabulary((await self._ask("GetRelease", request)).release)
+        self._kept = dict([*self._kept.items(), (release_id, words)][-_KEPT:])
+        return words
 
     async def activation(self, epoch: int) -> Activation:
         request = api.ListActivationsRequest(page_token=str(epoch), page_size=1)

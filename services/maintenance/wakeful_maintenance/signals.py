@@ -84,19 +84,16 @@ class Spotter:
         if attention.fault.kind == "unavailable":
             return Finding(faults.HOOK_UNAVAILABLE, at)
         at = replace(at, release_id=attention.release_id)
+        words = await self._means.releases.words(attention.release_id)
         if attention.HasField("fault"):
-            release = await self._means.releases.get(attention.release_id)
-            symptom = symptoms.of_hook(attention.fault, release)
-            pattern = symptoms.pattern_of(case_pb2.CASE_KIND_HOOK, symptom, release)
+            symptom = words.symptom(attention.fault)
+            pattern = symptoms.pattern_of(case_pb2.CASE_KIND_HOOK, symptom, words.release)
             return Finding(pattern, replace(at, expected="decision"))
         kind, deed, expected = case_pb2.CASE_KIND_DEMOTED, "wake as ambient", "directed"
         if attention.heed == HEED_IGNORE:
             kind, deed, expected = case_pb2.CASE_KIND_IGNORED, "are ignored", "wake"
         # A reason that stands in the source tells which branch was taken.
-        release = await self._means.releases.get(attention.release_id)
-        known = symptoms.literals(release, symptoms.paths_under(release, "hooks/"))
-        branch = attention.reason if attention.reason in known else ""
-        pattern = Pattern.of(kind, f"Addressed messages {deed}", branch)
+        pattern = Pattern.of(kind, f"Addressed messages {deed}", words.reason(attention.reason))
         return Finding(pattern, replace(at, expected=expected))
 
     async def _in_cell(self, at: Failure, event: Event) -> Finding | None:

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 from opentelemetry.trace import Span, Tracer
 
+from wakeful.behavior.vocabulary import name_of
 from wakeful.telemetry import INPUT_ID, SESSION, continuing, mark_failed
 from wakeful_protos.journal.v1.attention_pb2 import Attention
 from wakeful_protos.releases.v1.releases_pb2 import HookEvent
-from wakeful_releases.decisions import name_of
 from wakeful_releases.hook import Hook
 from wakeful_releases.kernels import Kernels
 from wakeful_releases.store import Store

@@ -4,12 +4,12 @@ import asyncio
 import math
 from collections.abc import Sequence
 
+from wakeful.behavior.vocabulary import OWN_SOURCES, name_of
 from wakeful.text import first_line
 from wakeful_protos.journal.v1.attention_pb2 import Attention
 from wakeful_protos.releases.v1.release_pb2 import CheckResult, Receipt, Release
 from wakeful_protos.releases.v1.releases_pb2 import HookEvent
 from wakeful_releases.check_run import WHOLE_RUN, CheckRun, failed
-from wakeful_releases.decisions import name_of
 from wakeful_releases.expected import check_files, expected_checks, misnamed
 from wakeful_releases.kernels import Kernels, needing_sandbox
 from wakeful_releases.trying import try_hook
@@ -27,14 +27,14 @@ checking.run(pytest.main, host, {root!r}, {files!r})
 """
 PROBES = [
     HookEvent(
-        source=f"discord.{kind}",
+        source=source,
         text="Good morning.",
-        addressed=kind != "ambient",
+        addressed=not source.endswith(".ambient"),
         session="probe",
         sender="probe",
         author="Probe",
     )
-    for kind in ("mention", "dm", "reply", "ambient")
+    for source in OWN_SOURCES
 ]
 
 

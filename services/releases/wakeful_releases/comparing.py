@@ -4,14 +4,15 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
+from wakeful.behavior.symptoms import described
+from wakeful.behavior.vocabulary import Vocabulary, name_of
 from wakeful.hook_events import fallback
 from wakeful_protos.journal.v1 import attention_pb2 as pb
 from wakeful_protos.journal.v1.attention_pb2 import Attention
 from wakeful_protos.releases.v1.release_pb2 import Release
 from wakeful_protos.releases.v1.releases_pb2 import HookEvent
-from wakeful_releases.decisions import SKIPPED, name_of
+from wakeful_releases.decisions import SKIPPED
 from wakeful_releases.recorded import RecordedInput
-from wakeful_releases.vocabulary import Vocabulary
 
 _MOST_KINDS = 5
 
@@ -117,4 +118,7 @@ class Comparison:
     def _kind(self, pair: Pair) -> str:
         source = self._words.source(pair.event.source)
         origin = "" if pair.real else " from a check"
-        return f"{source}{origin}: {name_of(pair.before)} -> {self._words.outcome(pair.after)}"
+        after = name_of(pair.after)
+        if pair.after.HasField("fault"):
+            after = described(self._words.symptom(pair.after.fault))
+        return f"{source}{origin}: {name_of(pair.before)} -> {after}"

@@ -34,11 +34,6 @@ def decision_of(outcome: object) -> Attention:
     return fault(NONSENSE, "The hook's process reported something that is no decision.")
 
 
-def name_of(decision: Attention) -> str:
-    """`directed`, `ambient`, `ignore`, or the kind of fault."""
-    return decision.fault.kind or pb.Heed.Name(decision.heed).removeprefix("HEED_").lower()
-
-
 def fault(kind: str, detail: str, error_type: str = "") -> Attention:
     return Attention(
         fault=HookFault(

@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping
 
+from wakeful.behavior.vocabulary import Vocabulary, name_of
 from wakeful_protos.journal.v1.attention_pb2 import Attention, Flag
 from wakeful_protos.releases.v1.gate_pb2 import PastDecision
 from wakeful_protos.releases.v1.release_pb2 import Release
-from wakeful_releases.decisions import name_of
 from wakeful_releases.recorded import Recorded, RecordedInput
 from wakeful_releases.store import Store
-from wakeful_releases.vocabulary import Vocabulary
 
 
 async def past_decisions(store: Store, recorded: Recorded, most: int) -> list[PastDecision]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import aclosing
 from typing import Any
 
-from wakeful.behavior import symptom_of
+from wakeful.behavior.symptoms import cells_traceback, symptom_of
 from wakeful.sandbox import CallRefused, CellResult, SandboxUnavailable
 from wakeful_protos.journal.v1.attention_pb2 import Attention
 from wakeful_protos.journal.v1.event_pb2 import CELL_STATUS_TIMEOUT
@@ -53,7 +53,8 @@ async def try_cell(kernels: Kernels, release: Release, cell: RecordedCell) -> pb
     if result.status == "ok":
         return pb.CellTrial(cell=cell.id, outcome=pb.CELL_OUTCOME_PASSED)
     kind = HUNG if result.status == "timeout" else RAISED
-    symptom = await asyncio.to_thread(symptom_of, kind, result.error_type, result.output, release)
+    traceback = cells_traceback(result.output)
+    symptom = await asyncio.to_thread(symptom_of, kind, result.error_type, traceback, release)
     if not symptom.frames or _is_due_to_the_trial(result, cell):
         return pb.CellTrial(cell=cell.id)
     return pb.CellTrial(cell=cell.id, outcome=pb.CELL_OUTCOME_FAILED, symptom=symptom)
