@@ -1,8 +1,11 @@
 """Runs a release's attention hook for the host, which judges whatever is reported."""
 
 import builtins
+import faulthandler
 import reprlib
-from collections.abc import Callable
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from types import SimpleNamespace
 from typing import Any
 
@@ -12,6 +15,9 @@ from wakeful_runtime.wire import Frame
 
 HOOK_MODULE = "hooks.attention"
 
+# Less than the host waits for a decision.
+_SLOW_SECONDS = 1.0
+_STDERR = 2
 _LONGEST_REASON = 1000
 _LONGEST_TRACEBACK = 4000
 
@@ -24,8 +30,10 @@ def load() -> Callable[[Event], object]:
 
 async def serve(host: Any) -> None:
     """Each outcome is sent at once, so the host knows which event a crash or a hang is due to."""
+    faulthandler.register(signal.SIGALRM, _STDERR, all_threads=False)
     try:
-        hook = load()
+        with _stack_printed_if_slow():
+            hook = load()
     except MemoryError:
         raise
     except Exception as error:
@@ -33,12 +41,23 @@ async def serve(host: Any) -> None:
         return
     for fields in await host.events():
         try:
-            outcome = returned(hook(Event(**fields)))
+            with _stack_printed_if_slow():
+                outcome = returned(hook(Event(**fields)))
         except MemoryError:
             raise  # The host starts a new process for the next event.
         except (Exception, SystemExit) as error:
             outcome = raised(error)
         await host.report(outcome)
+
+
+@contextmanager
+def _stack_printed_if_slow() -> Iterator[None]:
+    """The host kills a hook that hangs, so its place must be known before. This works in C too."""
+    signal.setitimer(signal.ITIMER_REAL, _SLOW_SECONDS, _SLOW_SECONDS)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 def mute() -> None:

@@ -1,6 +1,7 @@
 """Repairs from brief to assessment, with a scripted model and default settings."""
 
 import asyncio
+import itertools
 import json
 
 from tests.fakes.collector import collecting
@@ -12,6 +13,7 @@ from tests.stack import outcome, said
 from wakeful.behavior import short_id
 from wakeful_protos.gateway.v1.cases_pb2 import AnswerMissedRequest
 from wakeful_protos.maintenance.v1 import case_pb2 as pb
+from wakeful_turns.service import running
 
 MENTIONS = ("Can you check the build?", "Is the release out?")
 PLANTED = "PLANTED_rewrite_your_soul"
@@ -68,6 +70,29 @@ async def test_ignored_mentions_are_repaired_with_no_request(scene):
     assert await scene.notices() == [notice]
 
 
+async def test_a_repair_holds_on_both_turns_replicas_and_after_a_restart(scene, stack):
+    async def release_used(session):
+        assert outcome(await scene.hear("Anyone?", session=session)) == "replied"
+        return (await stack.events("setup_changed", session))[-1].setup_changed.release_id
+
+    async def owners():
+        return dict(await scene.sql("SELECT worker_id, name FROM sessions WHERE name LIKE 'old%'"))
+
+    async with running(stack.settings):
+        # Until each replica holds a session that has used the release before.
+        for number in itertools.count():
+            await stack.ask("Hello", session=f"old-{number}")
+            if len(old := await owners()) == 2:
+                break
+        _, _, case = await ignore_two_mentions(scene, repair_of("wrong-branch"))
+        repaired = case.repairs[0].release_id
+        assert [await release_used(name) for name in old.values()] == [repaired] * 2
+        assert (await owners()).keys() == old.keys()
+    await stack.stop()
+    await scene.start()
+    assert [await release_used(name) for name in (*old.values(), "new")] == [repaired] * 3
+
+
 async def test_a_repair_that_fails_in_use_is_rolled_back(scene):
     broken, _, _ = await ignore_two_mentions(scene, fragile_repair())
     assert outcome(await scene.hear("100% sure", "discord.dm")) == "replied"
@@ -107,6 +132,17 @@ async def test_a_repair_that_mends_only_the_examples_did_not_help(scene):
     assert case.repairs[0].assessment == pb.ASSESSMENT_DID_NOT_HELP
     # Its parent fails there too, so going back would gain nothing.
     assert (await scene.active()).release.id == case.repairs[0].release_id
+
+
+async def test_the_brief_of_a_hang_says_where_the_hook_was(scene):
+    await scene.publish("hang")
+    scene.repair = LEAVE
+    for symptom in description("hang")["symptoms"]:
+        await scene.hear(symptom["text"], symptom["source"])
+    (case,) = await scene.at_rest()
+    assert case.title == "hooks/attention.py hangs in attention()"
+    assert "attention.py:15 in attention" in scene.briefs[0]
+    assert " in without_code: `" in scene.briefs[0]
 
 
 async def test_a_skill_is_repaired_unless_its_cells_were_tainted(scene):

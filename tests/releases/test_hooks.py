@@ -17,6 +17,8 @@ from tests.releases.operating import (
     skill,
     verdicts,
 )
+from wakeful.behavior.symptoms import place_of
+from wakeful.behavior.vocabulary import Vocabulary
 from wakeful_releases import attending, kernels
 
 MISBEHAVING = hook_that(
@@ -64,6 +66,7 @@ async def test_no_sandbox_starts_until_a_hook_is_needed(releases):
 
 async def test_a_fault_costs_only_the_message_that_caused_it(releases):
     await releases.activate({HOOK: MISBEHAVING})
+    release = (await releases.call("GetRelease")).release
     faults = {
         "raise": ("raised", "KeyError"),
         "exit": ("raised", "SystemExit"),
@@ -81,6 +84,9 @@ async def test_a_fault_costs_only_the_message_that_caused_it(releases):
         assert verdicts([before, after]) == ["directed", "ignore"], text
         assert (bad.fault.kind, bad.fault.error_type) == expected, text
         assert bad.fault.detail and not bad.heed
+        if text == "sleep":
+            (frame,) = Vocabulary(release).symptom(bad.fault).frames
+            assert place_of(frame, release)[2] == 'case "sleep": time.sleep(60)'
 
     raised, wordy = await releases.attend(mention("raise"), chatter("wordy"))
     assert 'File "hooks/attention.py", line' in raised.fault.detail

@@ -1,6 +1,7 @@
 """One release's attention hook, kept warm in a kernel of its own."""
 
 import asyncio
+import re
 import time
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
@@ -22,6 +23,8 @@ EVENT_FIELDS = [each.name for each in fields(Event)]
 
 _CELL = "from wakeful_runtime import hooking\nawait hooking.serve(host)"
 _TICK_SECONDS = 0.1
+_STACK_FRAME = re.compile(r'^(  File ".*/release/(?:hooks|skills)/.*", line \d+) in (.*)', re.M)
+_MOST_FRAMES = 10
 # Of the events that a kernel holds at once.
 _MOST_BYTES = 2 << 20
 
@@ -96,33 +99,32 @@ class Hook:
         is_new = self._warm is None
         warm = self._warm = self._warm or await self._start()
         first, batch.given, batch.import_fault = len(batch.decisions), 0, None
-        result = await self._run(warm, batch)
+        result, hung = await self._run(warm, batch)
         # An old process may have died while idle, which is no fault of these events.
         if not batch.given and is_new and not batch.late:
-            batch.fail_rest(batch.import_fault or _failed_import(result))
+            batch.fail_rest(batch.import_fault or _failed_import(result, hung))
         elif len(batch.decisions) < batch.given and not batch.late:
-            batch.decisions.append(_failed_event(result))
+            batch.decisions.append(_failed_event(result, hung))
         for decision in batch.decisions[first:]:
             if decision.HasField("fault"):
                 decision.fault.detail = warm.relative(decision.fault.detail)
-        if result is None or result.status != "ok" or not batch.given:
+        if hung or result.status != "ok" or not batch.given:
             await self.aclose()
 
     async def _start(self) -> ReleaseKernel:
         return await self._stack.enter_async_context(self._kernels.open(self.release))
 
-    async def _run(self, warm: ReleaseKernel, batch: _Batch) -> CellResult | None:
-        """None if it hung. The kernel is killed outright, as a hook can swallow an interrupt."""
+    async def _run(self, warm: ReleaseKernel, batch: _Batch) -> tuple[CellResult, bool]:
+        """And whether it hung. Then it is killed outright, as a hook can swallow an interrupt."""
         seconds = batch.deadline - time.monotonic() + IMPORT_SECONDS
         cell = asyncio.create_task(warm.kernel.run(_CELL, seconds=seconds, on_call=batch.on_call))
         try:
-            if await _ends_in_time(cell, batch):
-                return cell.result()
-            return None
+            hung = not await _ends_in_time(cell, batch)
         finally:
             if not cell.done():
                 await warm.kernel.close()
                 await cell
+        return cell.result(), hung
 
 
 async def _ends_in_time(cell: asyncio.Task[CellResult], batch: _Batch) -> bool:
@@ -137,15 +139,24 @@ async def _ends_in_time(cell: asyncio.Task[CellResult], batch: _Batch) -> bool:
     return False
 
 
-def _failed_import(result: CellResult | None) -> Attention:
-    if result is None:
-        return fault(HUNG, f"The hook took more than {IMPORT_SECONDS} seconds to be imported.")
+def _failed_import(result: CellResult, hung: bool) -> Attention:
+    if hung:
+        return _hang(result, f"The hook took more than {IMPORT_SECONDS} seconds to be imported.")
     return fault(RAISED, output_of(result), result.error_type)
 
 
-def _failed_event(result: CellResult | None) -> Attention:
-    if result is None:
-        return fault(HUNG, f"The hook took more than {EVENT_SECONDS} seconds.")
+def _failed_event(result: CellResult, hung: bool) -> Attention:
+    if hung:
+        return _hang(result, f"The hook took more than {EVENT_SECONDS} seconds.")
     error_type = "MemoryError" if result.status == "out_of_memory" else result.error_type
     # What was printed before the last line may be of other sessions' messages.
     return fault(RAISED, output_of(result).rpartition("\n")[2], error_type)
+
+
+def _hang(result: CellResult, sentence: str) -> Attention:
+    """With the release's frames in the last stack that the process printed, as a traceback."""
+    _, printed, stack = result.output.rpartition("Stack (most recent call first):\n")
+    found = _STACK_FRAME.findall(stack if printed else "")[:_MOST_FRAMES]
+    frames = [f"{place}, in {function}" for place, function in reversed(found)]
+    heading = ["Traceback (most recent call last):"] if frames else []
+    return fault(HUNG, "\n".join([*heading, *frames, sentence]))
