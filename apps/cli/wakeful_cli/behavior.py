@@ -130,13 +130,9 @@ def _explained(reply: api.PublishReleaseResponse, folder: Path) -> str:
 
 
 async def log(client: Client, *, as_json: bool) -> None:
-    request, whole = api.ListActivationsRequest(), api.ListActivationsResponse()
-    while True:
-        page = await client.call("ListActivations", request)
+    whole = api.ListActivationsResponse()
+    async for page in client.pages("ListActivations", api.ListActivationsRequest()):
         whole.activations.extend(page.activations)
-        if not page.next_page_token:
-            break
-        request.page_token = page.next_page_token
     if as_json:
         terminal.json(whole)
     else:
