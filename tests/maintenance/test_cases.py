@@ -7,12 +7,13 @@ import pytest
 from tests.fakes.provider import error, prose, reply
 from tests.maintenance.scene import activating
 from tests.releases.operating import HOOK, hook_that, skill
-from tests.stack import Gate, outcome
+from tests.stack import PATIENCE, Gate, outcome
 from wakeful_maintenance.patterns import generalised
 from wakeful_maintenance.service import running
 from wakeful_protos.gateway.v1.cases_pb2 import GetCaseRequest
 from wakeful_protos.journal.v1.attention_pb2 import FLAG_SHOULD_WAKE, FLAG_UNSPECIFIED
 from wakeful_protos.maintenance.v1 import case_pb2 as pb
+from wakeful_turns import repair_slot
 
 ORDERS = hook_that(
     """
@@ -142,6 +143,16 @@ async def test_what_no_model_can_mend_is_one_notice_and_no_repair(scene, provide
     notices = await scene.notices()
     assert [text.partition(".")[0] for text in notices] == [case.title for case in cases]
 
+    # An outage's notice goes when the outage does, and the next outage has its own.
+    provider.script = lambda request: reply("Back.")
+    await scene.stack.ask("Hello?")
+    await scene.observed()
+    assert await scene.notices() == [notices[0], notices[2]]
+    provider.script = lambda request: error(401, "Wrong key.")
+    await scene.stack.ask("Hello?")
+    await scene.observed()
+    assert await scene.notices() == [notices[0], notices[2], notices[1]]
+
 
 async def test_a_flag_starts_a_repair_and_its_withdrawal_ends_it(scene):
     scene.repair = thinking = Gate(reply("Done."))
@@ -156,6 +167,32 @@ async def test_a_flag_starts_a_repair_and_its_withdrawal_ends_it(scene):
     (case,) = await scene.at_rest()
     assert (case.failure_count, case.repairs[0].outcome) == (0, pb.OUTCOME_CANCELLED)
     assert await scene.notices() == []
+
+
+async def test_a_freed_repair_waits_for_the_one_that_runs(scene, monkeypatch):
+    refused, take = asyncio.Event(), repair_slot.take
+
+    async def take_and_tell(*arguments):
+        if not (taken := await take(*arguments)):
+            refused.set()
+        return taken
+
+    monkeypatch.setattr(repair_slot, "take", take_and_tell)
+    scene.repair = activating({"soul.md": "You are brief."})
+    await scene.stack.ask("run:await behavior.request_repair()")
+    (case,) = await scene.observed()
+    held = await scene.client.get_input(case.repairs[0].input_id, wait=True)
+    scene.repair = thinking = Gate(reply("I give up."))
+    await scene.stack.ask("run:await behavior.request_repair()")
+    await thinking.reached.wait()
+
+    await scene.client.approve(held.id)
+    await asyncio.wait_for(refused.wait(), PATIENCE)
+    assert outcome(await scene.client.get_input(held.id)) == "queued"
+    thinking.open()
+    first, second = await scene.at_rest()
+    assert first.repairs[0].outcome == pb.OUTCOME_ACTIVATED
+    assert second.repairs[0].outcome == pb.OUTCOME_FAILED
 
 
 async def test_one_repair_runs_at_a_time_and_five_a_day(scene):

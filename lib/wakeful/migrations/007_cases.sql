@@ -63,6 +63,12 @@ CREATE INDEX ON repairs (case_id, id);
 CREATE INDEX ON repairs (session);
 CREATE INDEX ON repairs (started_at);
 
+-- The session of the repair that ran last. No other runs while that one has work.
+CREATE TABLE repair_slot (
+    single boolean PRIMARY KEY DEFAULT true CHECK (single),
+    holder bigint NOT NULL
+);
+
 -- One for each activation by the agent.
 CREATE TABLE assessments (
     repair_id integer PRIMARY KEY REFERENCES repairs,

@@ -1,14 +1,14 @@
 """Counts failures toward their cases, and says when a case is due."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 import orjson
 
 from wakeful.database import Queryable
-from wakeful.notices import raise_notice
+from wakeful.notices import raise_notice, withdraw_notice
 from wakeful.repair_settings import RepairSettings
 from wakeful_maintenance import faults, queries
 from wakeful_maintenance.failures import Failure
@@ -23,7 +23,7 @@ NEVER_REPAIRED = (pb.CASE_KIND_TURN, pb.CASE_KIND_FAULT)
 _SQL = queries("cases")
 _MOST_OPEN = 20
 _EVERY_ID = 2**63 - 1
-# A fault is told of again only after it has been gone for this long.
+# A fault that has not been seen to end is told of again only after this long without it.
 _QUIET = timedelta(days=1)
 
 
@@ -100,10 +100,23 @@ class Cases:
         await raise_notice(
             self.transaction,
             text,
+            subject=f"case {case_id}",
             session=latest.session,
             input_id=latest.input_id,
             alerted=alerted,
         )
+
+    async def recover(self, events: Iterable[Event]) -> None:
+        """Withdraw the notices of the faults that these events show to be over."""
+        over = {
+            fault.fingerprint: event.time
+            for event in sorted(events, key=lambda event: event.time.ToMicroseconds())
+            for fault in faults.ended_by(event)
+        }
+        if over:
+            times = [time.ToDatetime(UTC) for time in over.values()]
+            for (case_id,) in await self.transaction.fetch(_SQL.recover, list(over), times):
+                await withdraw_notice(self.transaction, f"case {case_id}")
 
     async def overrule(self, flags: Mapping[str, str]) -> None:
         """Forget the failures that these flags, or their withdrawal, have made void."""

@@ -1,8 +1,11 @@
 """The failures that no change of behavior can mend. They raise a notice, and never a repair."""
 
+from collections.abc import Sequence
+
+from wakeful.journal.events import REPLIED
 from wakeful.sandbox import denials
 from wakeful_maintenance.patterns import Pattern
-from wakeful_protos.journal.v1.event_pb2 import CELL_STATUS_LIMIT, CellFinished
+from wakeful_protos.journal.v1.event_pb2 import CELL_STATUS_LIMIT, CellFinished, Event
 from wakeful_protos.maintenance.v1.case_pb2 import CASE_KIND_FAULT, CASE_KIND_TURN
 
 _DOCTOR = "`wakeful doctor` looks for the cause."
@@ -45,6 +48,21 @@ _BY_REASON = {
     # A cap on spending raises its own notice.
     "spend_budget": _habit("Turns run out of tokens or money", ""),
 }
+
+
+# Each of these is over once a message gets its reply.
+_OUTAGES = (
+    _PROVIDER,
+    *(one for why, one in _BY_REASON.items() if why.startswith("provider_") or why == "no_kernel"),
+)
+
+
+def ended_by(event: Event) -> Sequence[Pattern]:
+    """The faults that this event shows to be over."""
+    if event.HasField("turn_ended") and any(each.state == REPLIED for each in event.changes):
+        return _OUTAGES
+    attention = event.attention_decided.attention
+    return [HOOK_UNAVAILABLE] if attention.release_id and not attention.HasField("fault") else []
 
 
 def in_turn(reason: str) -> Pattern | None:

@@ -35,3 +35,4 @@ class Observer:
             for signals in own:
                 await cases.overrule(signals.flags)
             await cases.count([finding for signals in own for finding in signals.findings])
+            await cases.recover(event for stretch in taken for event in stretch.events)

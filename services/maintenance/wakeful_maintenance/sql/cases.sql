@@ -48,6 +48,13 @@ UPDATE failures SET open = true WHERE case_id = $1 AND NOT open AND time > now()
 -- name: pause
 UPDATE cases SET paused_until = now() + $2::interval WHERE id = $1;
 
+-- name: recover
+-- Those that have been told of, and have not come again since the time that goes with each.
+UPDATE cases c SET paused_until = '-infinity'
+FROM unnest($1::text[], $2::timestamptz[]) well (fingerprint, time)
+WHERE c.fingerprint = well.fingerprint AND updated_at < well.time AND paused_until > '-infinity'
+RETURNING id;
+
 -- name: back_off
 -- Four times as long for each earlier repair of the last month.
 UPDATE cases SET updated_at = now(), paused_until = now() + $2::interval * 4 ^ least(5, (
