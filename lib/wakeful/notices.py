@@ -26,5 +26,13 @@ async def raise_notice(
 
     With `alerted`, the operator's DM hears of the matter in another way, and is spared this.
     """
-    digest = hashlib.sha256((subject or text).encode()).hexdigest()
-    await database.fetch(_RAISE, digest, text, session, input_id, alerted)
+    await database.fetch(_RAISE, _digest(subject or text), text, session, input_id, alerted)
+
+
+async def withdraw_notice(database: Queryable, subject: str) -> None:
+    """What it told of has passed."""
+    await database.fetch("DELETE FROM notices WHERE subject = $1", _digest(subject))
+
+
+def _digest(subject: str) -> str:
+    return hashlib.sha256(subject.encode()).hexdigest()

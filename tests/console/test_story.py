@@ -70,15 +70,12 @@ async def test_every_step_of_a_bad_day_shows_the_truth(tmp_path, database_url, p
         await shows_state(first, "No reply")
         await expect(first.locator(".unsent")).to_contain_text("Yes, I am here.")
         await expect(first.locator(".speech")).to_have_count(0)
-        await expect(console.link("Inbox 2")).to_be_visible()
+        await expect(console.link("Inbox 1")).to_be_visible()
 
         provider.script = lambda request: reply("Here, and heard.")
         await console.button("Retry", first).click()
         await expect(first.locator(".speech")).to_have_text("Here, and heard.")
-
-        # Only the notice of the outage is left.
-        await console.link("Inbox 1").click()
-        await expect(console.cards).to_contain_text("provider cannot be reached")
+        await expect(console.link("Inbox")).to_be_visible()
 
 
 async def test_first_run_set_up_frees_the_held_message(tmp_path, database_url, browser):

@@ -7,7 +7,8 @@ from functools import partial
 from wakeful.journal.files import load_file, store_files
 from wakeful.journal.reading import no_such_input
 from wakeful.journal.working import LONG_READ, Claim, ClaimedJournal, patiently
-from wakeful.limits import OPERATOR
+from wakeful.limits import OPERATOR, is_repair_session
+from wakeful_turns import repair_slot
 from wakeful_turns.calls import Conversation
 from wakeful_turns.current import CurrentJournal
 from wakeful_turns.effects import LiveEffects
@@ -87,6 +88,8 @@ class ClaimedSession:
 
     async def _run_turns(self, loop: Loop, kernel: LiveKernel) -> None:
         while True:
+            if is_repair_session(self._name):
+                await self._await_repair_slot()
             self._work.clear()
             self._on_idle(self, False)
             async with self._shop.slots:
@@ -95,6 +98,11 @@ class ClaimedSession:
             await kernel.honour_reset(loop.state.standing.reset_seq)
             self._on_idle(self, not self._work.is_set())
             await self._work.wait()
+
+    async def _await_repair_slot(self) -> None:
+        while not await repair_slot.take(self._shop.database, self.claim.session_id):
+            self._on_idle(self, True)
+            await asyncio.sleep(repair_slot.SECONDS_BETWEEN_TRIES)
 
     def _gives_way(self) -> bool:
         """While slots are short, a session goes to the back of the line after each turn."""
