@@ -43,6 +43,7 @@ async def test_ignored_mentions_are_repaired_with_no_request(scene):
     for file in ("CONTRACT.md", HOOK):
         assert example("wrong-branch")[file].strip() in brief
     assert "'not for me'" in brief and not any(text in brief for text in MENTIONS)
+    assert "`author` is empty" not in brief
 
     (notice,) = await scene.notices()
     for part in (

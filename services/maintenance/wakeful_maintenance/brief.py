@@ -136,15 +136,17 @@ def _describe(
 ) -> str:
     failure, detail = open_failure.failure, detail_of(open_failure.event)
     files = contents(words.release)
+    in_source = {word for path in paths for word in re.findall(rb"\w+", files[path])}
     facts = ["a cell"]
     if failure.expected and message:
         facts = _about_message(message, words, paths)
+        if b"author" in in_source and not message.admitted.origin.author:
+            facts.append("`author` is empty")
         if not message.attention.HasField("fault"):
             facts.append(_about_decision(message, words))
             if open_failure.event.HasField("input_flagged"):
                 facts.append(f"where the operator wants `{failure.expected}`")
             return ", ".join(facts)
-    in_source = {word for path in paths for word in re.findall(rb"\w+", files[path])}
     named = _QUOTED_WORD.findall(detail.strip().rpartition("\n")[2])[-1:]
     facts += [f"the error names `{word}`" for word in named if word.encode() in in_source]
     return ", ".join(facts)
@@ -159,14 +161,12 @@ def _about_message(message: Message, words: Vocabulary, paths: Sequence[str]) ->
         "from a bot" if admitted.origin.from_bot else "not from a bot",
         f"{len(text)} characters in {len(text.split())} words",
     ]
-    if not admitted.origin.author:
-        facts.append("`author` is empty")
     if not text.isascii():
         facts.append("not all ASCII")
     known = words.strings(paths)
-    short = (each for each in known if each.strip() and len(each) <= _LONGEST_LITERAL)
+    short = (each for each in known if re.search(r"\w", each) and len(each) <= _LONGEST_LITERAL)
     if held := [repr(each) for each in short if each in text][:_MOST_LINES]:
-        facts.append(f"of the hook's own strings it holds {' '.join(held)}")
+        facts.append(f"its text contains {' and '.join(held)} (as the hook's code does)")
     return facts
 
 
