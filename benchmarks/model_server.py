@@ -3,6 +3,7 @@
 It answers an input with a cell that speaks, and a cell's result with prose.
 """
 
+import asyncio
 import json
 
 import uvloop
@@ -24,17 +25,21 @@ def cell(code: str) -> bytes:
 
 SPEAK = "await local.send('Here is the answer.')"
 FIRST_ANSWERS = {"plain": cell(f"{SPEAK}\nawait runtime.wait()"), "two-calls": cell(SPEAK)}
+FIRST_ANSWERS["slow"] = FIRST_ANSWERS["two-calls"]
+SLOW_SECONDS = 2
 DONE = stream({"content": "Done."}, "stop")
 
 
 async def complete(request: web.Request) -> web.Response:
     body = await request.read()
+    if request.match_info["turn"] == "slow":
+        await asyncio.sleep(SLOW_SECONDS)
     after_cell = body.rfind(b'"role":"tool"') > body.rfind(b'"role":"user"')
     answer = DONE if after_cell else FIRST_ANSWERS[request.match_info["turn"]]
     return web.Response(body=answer, content_type="text/event-stream")
 
 
 if __name__ == "__main__":
-    app = web.Application()
+    app = web.Application(client_max_size=8 << 20)
     app.router.add_post("/{turn}/chat/completions", complete)
     uvloop.run(serve(app))
