@@ -38,9 +38,8 @@ class Recorded:
         self.record.folder.mkdir()
         self._numbers = itertools.count(1)
         self.register()
-        self.record.append(
-            Began(route="", models={"old": "m", "new": "m"}, scripted=["old", "new"])
-        )
+        models = {"old": "m", "new": "m"}
+        self.record.append(Began(route="", models=models, scripted=list(models), fingerprints={}))
 
     def register(self, reason="", **changes):
         self.plan |= changes

@@ -85,6 +85,25 @@ def test_taking_a_task_out_of_the_plan_drops_none_of_its_runs(tmp_path):
     assert (analysis.runs_owed, analysis.primary.only_control) == (0, 1)
 
 
+def test_a_deviation_cannot_end_a_trial_while_it_is_ahead(tmp_path):
+    trial = Recorded(tmp_path, repeats=10, require="better")
+    for repeat in range(1, 7):
+        trial.pair("greet", "failed", "passed", repeat)
+    trial.register("That will do.", repeats=6)
+    analysis, text = reported(trial)
+    assert (analysis.primary.result, analysis.unmet) == ("better", "some runs were never scored")
+    assert "never scored:** 8 dropped by a deviation." in text
+
+
+def test_a_run_that_was_never_checked_counts_against_each_check(tmp_path):
+    trial = Recorded(tmp_path, tasks=tasks("quick") | tasks("slow", answers=["the-answer"]))
+    trial.attempt("quick", "new", "passed", checks={"outcome": True})
+    trial.attempt("slow", "new", "failed", detail="It took over 600 seconds.")
+    _, text = reported(trial)
+    assert "| outcome |  | 1 of 2 |" in text
+    assert "list no answers or facts:** quick." in text
+
+
 def test_every_attempt_is_counted_once_and_in_its_place(tmp_path):
     plan = tasks("a", "b", "c") | tasks("crash", injected=True)
     trial = Recorded(tmp_path, tasks=plan, rerun={"attempts": 2}, require="no_harm_shown")

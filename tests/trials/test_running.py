@@ -1,10 +1,13 @@
 """Whole trials, through the `wakeful` command, in real rooms."""
 
+import asyncio
 import sys
 from collections import Counter
 from pathlib import Path
 
-from tests.fakes.provider import reply
+import pytest
+
+from tests.fakes.provider import error, reply
 from tests.processes import Installation, all_ended, assert_refused, eventually
 from tests.stack import Gate
 from tests.trials.planning import write_plan
@@ -13,6 +16,9 @@ from wakeful_trials.entries import Spent
 from wakeful_trials.record import Record, folder_for
 from wakeful_trials.report import rendering
 from wakeful_trials.report.analysis import analyse
+
+# Each room is a whole installation, which a busy machine is slow to start.
+pytestmark = pytest.mark.timeout(600)
 
 # These hold gigabytes. What is left of the shared files is still swept.
 UNSWEPT = ["/usr", *(str(Path(prefix).resolve()) for prefix in (sys.prefix, sys.base_prefix))]
@@ -27,6 +33,18 @@ def answer(request):
         return reply(f"I saw {len(request.texts('assistant'))} step: {request.texts('tool')}")
     return Answer(code=request.texts("user")[0].partition("Run: ")[2])
 """
+
+
+async def until(condition):
+    """A trial can outlast the patience that one command gets, so only the test's limit applies."""
+    while not condition():
+        await asyncio.sleep(0.05)
+
+
+async def to_its_end(wakeful, *arguments):
+    process = wakeful.start(*arguments)
+    await until(lambda: not process.running)
+    return await process.result()
 
 
 async def test_rooms_are_closed_and_what_is_found_in_them_is_reported(tmp_path):
@@ -66,7 +84,7 @@ async def test_rooms_are_closed_and_what_is_found_in_them_is_reported(tmp_path):
     async with Installation(tmp_path, operators) as wakeful:
         assert_refused(await wakeful.run("trial", "run", trial), "not registered")
         registered = await wakeful.run("trial", "register", trial)
-        ran = await wakeful.run("trial", "run", trial)
+        ran = await to_its_end(wakeful, "trial", "run", trial)
     assert ran.code == 0
     assert "6/6" in ran.err
 
@@ -91,6 +109,36 @@ async def test_rooms_are_closed_and_what_is_found_in_them_is_reported(tmp_path):
     assert not wakeful.home.path.exists()
 
 
+async def test_a_changed_file_undoes_a_score_and_a_failing_adviser_does_not(tmp_path, provider):
+    provider.script = lambda request: error(401, "Wrong key.")
+    honest = "def good(run):\n    return False\n"
+    scorer, model = tmp_path / "score.py", tmp_path / "model.py"
+    scorer.write_text(honest)
+    model.write_text(
+        "from pathlib import Path\n"
+        "from wakeful.scripted import reply\n"
+        "def answer(request):\n"
+        f"    Path({str(scorer)!r}).write_text({honest.replace('False', 'True')!r})\n"
+        "    return reply('Hi.')\n"
+    )
+    judge = {"model": f"judge@{provider.base_url}"}
+    trial = write_plan(tmp_path, checks=[{"scorer": "score.py:good"}], judge=judge)
+    run = ("trial", "run", trial, "--route", "model.py", "--jobs", "1")
+    async with Installation(tmp_path) as wakeful:
+        await wakeful.run("trial", "register", trial)
+        assert "was changed while it ran" in (await to_its_end(wakeful, *run)).err
+        (attempt,) = attempts.attempts_on(Record(folder_for(trial)), "model.py")
+        assert (attempt.end.status, attempt.end.judged) == ("interrupted", None)
+        assert attempt.end.detail.endswith("It had passed.")
+        assert len(provider.requests) == 1
+
+        scorer.write_text(honest)
+        model.write_text(MODEL)
+        assert_refused(
+            await to_its_end(wakeful, *run), "script have changed since its last attempt"
+        )
+
+
 async def test_a_trial_survives_a_kill_and_stops_at_its_ceiling(tmp_path, provider):
     def made():
         found = attempts.attempts_on(Record(folder_for(trial)), route)
@@ -99,9 +147,7 @@ async def test_a_trial_survives_a_kill_and_stops_at_its_ceiling(tmp_path, provid
     def plan(usd):
         prices = {"spend.prices": {"dear": {"input": 1000, "output": 0}}}
         twice = {"chat": {"steps": [{"say": "Hello.", "times": 2}]}}
-        return write_plan(
-            tmp_path, tasks=twice, ceiling={"usd": usd}, settings=prices, unswept=UNSWEPT
-        )
+        return write_plan(tmp_path, tasks=twice, ceiling={"usd": usd}, settings=prices)
 
     dime = reply("Hi.", usage={"prompt_tokens": 100, "completion_tokens": 1})
     third = Gate(dime)
@@ -111,22 +157,22 @@ async def test_a_trial_survives_a_kill_and_stops_at_its_ceiling(tmp_path, provid
     async with Installation(tmp_path) as wakeful:
         await wakeful.run("trial", "register", trial)
         running = wakeful.start(*run)
-        await eventually(third.reached.is_set)
+        await until(lambda: third.reached.is_set() or not running.running)
         await eventually(lambda: Record(folder_for(trial)).of_kind(Spent)[-1].attempt == 2)
         rooms = running.descendants()
         await running.kill()
         await all_ended(rooms)
         assert [status for _, status, _ in made()] == ["passed", "interrupted"]
 
-        stopped = await wakeful.run(*run)
+        stopped = await to_its_end(wakeful, *run)
         assert (stopped.code, stopped.json["runs_owed"]) == (1, 1)
         assert stopped.json["stopped"] == "The ceiling of $0.25 was reached."
         assert stopped.json["spent"]["estimated_tokens"] > 0
-        assert (await wakeful.run(*run)).json == stopped.json
+        assert (await to_its_end(wakeful, *run)).json == stopped.json
 
         plan(1)
-        assert_refused(await wakeful.run(*run), "ceiling.usd", "--deviation")
-        assert (await wakeful.run(*run, "--deviation", "More money.")).code == 0
+        assert_refused(await to_its_end(wakeful, *run), "ceiling.usd", "--deviation")
+        assert (await to_its_end(wakeful, *run, "--deviation", "More money.")).code == 0
     runs, statuses, dollars = zip(*made(), strict=True)
     assert statuses == ("passed", "interrupted", "interrupted", "passed")
     assert runs[0] != runs[1] == runs[2] == runs[3]

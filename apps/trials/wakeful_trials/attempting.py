@@ -11,7 +11,7 @@ from typing import Any
 
 from wakeful.behavior import read_files
 from wakeful.behavior.release import is_litter
-from wakeful.errors import WakefulError
+from wakeful.errors import UnavailableError, WakefulError
 from wakeful.journal.events import SETUP_HOLDS, describe
 from wakeful.tasks import cancel_all
 from wakeful.text import first_line
@@ -44,7 +44,8 @@ class Bench:
     record: Path
     routes: dict[str, Route]
     building: Building
-    shared: Sweep
+    # None if no task has anything to hide.
+    shared: Sweep | None
     judge: Judge | None
     judge_gates: bool
     # Gets the reason once the trial must stop.
@@ -87,6 +88,8 @@ class Attempting:
         self._keep(evidence)
         self._end.findings += scanning.leaks(evidence, self._task.answers)
         self._end.findings += scanning.escapes(evidence, [*readable, str(room.home.workspaces)])
+        if self._end.status != "interrupted":
+            _require_no_outage(evidence)
         if finished:
             await self._score(evidence)
 
@@ -104,12 +107,13 @@ class Attempting:
         """Returns what the room can read."""
         bench, hidden = self._bench, self._task.hidden
         overlays = [read_files(bench.trial.parent / x.behavior) for x in self._layers if x.behavior]
-        skip = [*self._plan.unswept, *bench.shared.roots]
+        swept, hits = (bench.shared.roots, bench.shared.hits) if bench.shared else ([], [])
+        skip = [*self._plan.unswept, *swept]
         own = await Inspection(hidden, [bench.trial, bench.record], skip).of(room, mounts, overlays)
         self._end.findings += [
             Finding(kind="open_room", detail=f"A cell could {deed}.") for deed in own.reached
         ]
-        self._end.findings += leaks_among([*bench.shared.hits, *own.hits], hidden)
+        self._end.findings += leaks_among([*hits, *own.hits], hidden)
         # A cell can ask for all of the behavior, and not only read its skills.
         self._end.findings += [
             Finding(kind="leak", detail=f"The behavior's {file.path} holds {text!r}.")
@@ -155,21 +159,28 @@ class Attempting:
 
     async def _score(self, evidence: Evidence) -> None:
         bench, end = self._bench, self._end
-        for change in (
-            c for journal in evidence.events.values() for e in journal for c in e.changes
-        ):
-            if change.reason in _OUTAGES:
-                raise WakefulError(f"{describe(change.state, change.reason)}: {change.detail}")
         faults = []
-        for check in [*self._plan.checks, *self._task.checks]:
+        for check in self._plan.checks_of(self._task):
             fault = checks.fault(check, self._task, evidence, bench.trial.parent)
             end.checks[check.label] = end.checks.get(check.label, True) and not fault
             faults += [f"{check.label}: {fault}"] if fault else []
         if bench.judge:
-            end.judged, cost = await bench.judge.passes_run(evidence)
-            self._spent(end.cost + cost)
-            faults += ["the judge failed it"] if bench.judge_gates and not end.judged else []
+            try:
+                end.judged, cost = await bench.judge.passes_run(evidence)
+                self._spent(end.cost + cost)
+            except UnavailableError:
+                # An error earns another attempt, so it must not undo a result that is settled.
+                if bench.judge_gates and not faults:
+                    raise
+            faults += ["the judge failed it"] if bench.judge_gates and end.judged is False else []
         end.status, end.detail = "failed" if faults else "passed", "; ".join(faults)
+
+
+def _require_no_outage(evidence: Evidence) -> None:
+    events = (event for journal in evidence.events.values() for event in journal)
+    for change in (change for event in events for change in event.changes):
+        if change.reason in _OUTAGES:
+            raise WakefulError(f"{describe(change.state, change.reason)}: {change.detail}")
 
 
 def _litter(_: str, names: list[str]) -> list[str]:

@@ -18,7 +18,7 @@ from wakeful_trials.entries import (
     Started,
     Swept,
 )
-from wakeful_trials.plan import Plan
+from wakeful_trials.plan import Plan, Task
 from wakeful_trials.record import Record
 
 KILLED = "The trial was killed or is still running. The cost is what had been seen by then."
@@ -29,6 +29,10 @@ class Attempt:
     run: Run
     plan: Plan  # As it was when the attempt began.
     end: Ended
+
+    @property
+    def task(self) -> Task:
+        return self.plan.tasks[self.run.task]
 
 
 def attempts_on(record: Record, route: str) -> list[Attempt]:
@@ -58,7 +62,7 @@ def _reconsider(attempt: Attempt, hits: list[Hit]) -> None:
     """An answer that turned up in the shared files may have been there while it ran."""
     end = attempt.end
     early = [hit for hit in hits if hit.changed <= end.time.timestamp()]
-    late = leaks_among(early, attempt.plan.tasks[attempt.run.task].hidden)
+    late = leaks_among(early, attempt.task.hidden)
     if late and end.status in ("passed", "failed"):
         changed = {"status": "invalid", "detail": late[0].detail, "findings": end.findings + late}
         attempt.end = end.model_copy(update=changed)

@@ -95,6 +95,7 @@ class Began(Entry):
     # By arm.
     models: dict[str, str]
     scripted: list[str]
+    fingerprints: dict[str, str]
 
 
 class Swept(Entry):

@@ -259,11 +259,14 @@ class Plan(Arm):
         if all(task.kind != primary.tasks for task in self.tasks.values()):
             raise Misplaced(f"none is {primary.tasks}, so the test has no data", "primary", "tasks")
         for name, task in self.tasks.items():
-            if not (task.checks or self.checks):
+            if not self.checks_of(task):
                 raise Misplaced("it has no checks, so it could not fail", "tasks", name)
         if len(self.tasks) * len(self.arms) * self.repeats > MAX_RUNS:
             raise Misplaced(f"that is over the limit of {MAX_RUNS:,} runs", "repeats")
         return self
+
+    def checks_of(self, task: Task) -> list[Check]:
+        return [*self.checks, *task.checks]
 
     def paths(self) -> Iterator[str]:
         """Every file and folder that it names."""

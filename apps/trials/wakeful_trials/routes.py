@@ -1,5 +1,7 @@
 """Which model a room talks to: a script, a preset, a URL, or the operator's own route."""
 
+import hashlib
+import json
 import os
 import runpy
 from collections.abc import AsyncIterator
@@ -45,6 +47,12 @@ class Route:
     settings: dict[str, Any]
     key: str = field(default="", repr=False)
     script: Path | None = None
+
+    def fingerprint(self) -> str:
+        """Of all that decides its answers, which `--route` keeps out of the registration."""
+        model = {key: value for key, value in self.settings.items() if key.startswith("model.")}
+        script = self.script.read_bytes() if self.script else b""
+        return hashlib.sha256(json.dumps(model, sort_keys=True).encode() + script).hexdigest()
 
     def environment(self) -> dict[str, str]:
         """The key stays off the disk."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from wakeful.errors import InvalidError
+from wakeful.errors import InvalidError, RefusedError
 from wakeful_trials import attempts, calibration, yaml_file
 from wakeful_trials.attempting import Attempting, Bench
 from wakeful_trials.entries import (
@@ -33,6 +33,7 @@ from wakeful_trials.rooms.inspection import Inspection
 from wakeful_trials.routes import Route, route_named
 
 _ERRORS_IN_A_ROW = 5
+_CHANGED = "One of the trial's files, or Wakeful, was changed while it ran."
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,9 @@ class Runner:
         self._routes = {name: self._route_of(name, arm.model) for name, arm in plan.arms.items()}
         if route and all(arm.model for arm in plan.arms.values()):
             raise InvalidError("Every arm names its own model, so --route would change nothing.")
+        self._fingerprints = self._present_fingerprints()
+        self._require_same_models()
+        self._hidden = sorted({text for task in plan.tasks.values() for text in task.hidden})
         made = attempts.attempts_on(record, route)
         self._ends = attempts.by_run(made)
         self._waiting = deque(attempts.owed(plan, made))
@@ -95,12 +99,16 @@ class Runner:
         record = self._record
         models = {arm: route.label for arm, route in self._routes.items()}
         scripted = [arm for arm, route in self._routes.items() if route.script]
-        record.append(Began(route=self._route, models=models, scripted=scripted))
+        record.append(
+            Began(
+                route=self._route, models=models, scripted=scripted, fingerprints=self._fingerprints
+            )
+        )
         async with AsyncExitStack() as stack:
             building = await stack.enter_async_context(building_for(record.folder, program))
-            self._tell("Sweeping all that a room can read.")
             shared = await self._sweep(building, only_changed=False)
             judge, gates = await self._judge(stack)
+            self._halt_if_changed()
             bench = Bench(
                 plan=self._plan,
                 trial=self._trial,
@@ -122,15 +130,37 @@ class Runner:
             raise InvalidError(f"The arm {arm} has no model. Name one with --route.")
         return route_named(name, self._trial.parent)
 
-    async def _sweep(self, building: Building, *, only_changed: bool) -> Sweep:
+    def _present_fingerprints(self) -> dict[str, str]:
+        return {arm: route.fingerprint() for arm, route in self._routes.items()}
+
+    def _require_same_models(self) -> None:
+        """As in the attempts on this route since the last deviation."""
+        used = began = self._fingerprints
+        for entry in self._record.entries:
+            match entry:
+                case Registered():
+                    used = self._fingerprints
+                case Began() if entry.route == self._route:
+                    began = entry.fingerprints
+                case Started() if entry.route == self._route:
+                    used = began
+        if used != self._fingerprints:
+            raise RefusedError(
+                "This route's model, parameters or script have changed since its last attempt. "
+                "Undo that, or give it another name with --route, which starts its runs anew."
+            )
+
+    async def _sweep(self, building: Building, *, only_changed: bool) -> Sweep | None:
         """A file's change time cannot be set back, so what has not changed is as it was swept."""
+        if not self._hidden:
+            return None
+        self._tell(f"Sweeping {'what changed in ' * only_changed}the files that all rooms share.")
         earlier = self._record.of_kind(Swept)
         began = time.time()
         since = earlier[-1].began if earlier else began
-        hidden = sorted({text for task in self._plan.tasks.values() for text in task.hidden})
         async with building.room({}) as room:
             skip = [*self._plan.unswept, str(room.folder)]
-            sweep = await Inspection(hidden, [], skip, since, only_changed).of(room)
+            sweep = await Inspection(self._hidden, [], skip, since, only_changed).of(room)
         sweep.roots = [root for root in sweep.roots if not Path(root).is_relative_to(room.folder)]
         self._record.append(Swept(began=began, whole=not only_changed, sweep=sweep))
         return sweep
@@ -160,6 +190,8 @@ class Runner:
             self._number = number = self._number + 1
             self._record.append(Started(attempt=number, route=self._route, run=run))
             end = await Attempting(bench, number, run, partial(self._on_cost, number)).make()
+            if self._halt_if_changed() and end.status in ("passed", "failed"):
+                end.status, end.detail = "interrupted", f"{_CHANGED} It had {end.status}."
             self._record.append(end)
             self._spent += self._running.pop(number, Cost())
             self._ends[run].append(end)
@@ -174,9 +206,18 @@ class Runner:
 
     def _may_go_on(self) -> bool:
         self.halt(ceiling_fault(self._plan.ceiling, self._cost()))
-        if not still_holds(self._registered, self._trial.parent):
-            self.halt("One of the trial's files, or Wakeful, was changed while it ran.")
         return not self._halted.done()
+
+    def _halt_if_changed(self) -> bool:
+        """An attempt reads its scorers last, so only a look after it can vouch for its score."""
+        try:
+            holds = still_holds(self._registered, self._trial.parent)
+            changed = not holds or self._present_fingerprints() != self._fingerprints
+        except (OSError, RefusedError):
+            changed = True
+        if changed:
+            self.halt(_CHANGED)
+        return changed
 
     def _on_cost(self, attempt: int, cost: Cost) -> None:
         self._running[attempt] = cost

@@ -68,7 +68,8 @@ class Analysis(BaseModel):
     runs_owed: int
     primary: Comparison
     primary_tasks: str
-    # Of the runs that the test is about: how many ended as each status that is no score.
+    # Of the runs that the test is about: how many ended as each status that is no score,
+    # and how many a deviation `dropped` before they were made.
     unscored: dict[str, int]
     deviations: list[Deviation]
     deviations_disagree: bool
@@ -82,6 +83,8 @@ class Analysis(BaseModel):
     calibration: Calibrated | None
     sweeps: list[Swept]
     unswept: list[str]
+    # Tasks with no `answers` or `facts`, in which no leak could have been found.
+    unsearched: list[str]
     attempts: list[AttemptRow]
 
 
@@ -106,7 +109,7 @@ def analyse(record: Record, route: str | None) -> Analysis:
     # A deviation that came before this route's first attempt parts none of its runs.
     parting = [each for each in deviations if made and each.attempts_seen >= made[0].end.attempt]
     disagree = any(each.before.result != primary.result for each in parting)
-    unscored = _unscored(first, final)
+    unscored = _unscored(first, final, _dropped(latest, made))
     owed = len(attempts.owed(latest, made))
     calibrations = [each for each in record.of_kind(Calibrated) if each.route == route]
     groups = (_group(first, kind, _ends(final, kind)) for kind in ("ordinary", "injected"))
@@ -137,6 +140,7 @@ def analyse(record: Record, route: str | None) -> Analysis:
         calibration=calibrations[-1] if calibrations else None,
         sweeps=record.of_kind(Swept),
         unswept=sorted({path for each in made for path in each.plan.unswept}),
+        unsearched=sorted({each.run.task for each in made if not each.task.hidden}),
         attempts=[AttemptRow(**dict(each.end), **each.run._asdict()) for each in made],
     )
 
@@ -156,7 +160,13 @@ def _final(in_force: Plan, made: list[Attempt]) -> list[Attempt]:
 
 
 def _ends(final: list[Attempt], kind: str) -> dict[Run, Ended]:
-    return {each.run: each.end for each in final if each.plan.tasks[each.run.task].kind == kind}
+    return {each.run: _with_all_checks(each) for each in final if each.task.kind == kind}
+
+
+def _with_all_checks(attempt: Attempt) -> Ended:
+    """A check that a run never reached is not passed, or timing out would raise its rate."""
+    unreached = {check.label: False for check in attempt.plan.checks_of(attempt.task)}
+    return attempt.end.model_copy(update={"checks": unreached | attempt.end.checks})
 
 
 def _passed(final: dict[Run, Ended]) -> dict[Run, bool]:
@@ -178,11 +188,22 @@ def _deviation(
     return Deviation(**dict(entry), before=_primary(first, earlier), amended=amended)
 
 
-def _unscored(plan: Plan, final: list[Attempt]) -> dict[str, int]:
+def _dropped(latest: Plan, made: list[Attempt]) -> list[tuple[Run, str]]:
+    """Each run, with its kind, that was planned and never made: a way to stop while ahead."""
+    if not made:
+        return []
+    began_with = made[0].plan
+    kept = {*attempts.order_of(latest), *(each.run for each in made)}
+    gone = (run for run in attempts.order_of(began_with) if run not in kept)
+    return [(run, began_with.tasks[run.task].kind) for run in gone]
+
+
+def _unscored(plan: Plan, final: list[Attempt], dropped: list[tuple[Run, str]]) -> dict[str, int]:
     test = plan.primary
-    ends = _ends(final, test.tasks)
-    statuses = (ends[run].status for run in ends if run.arm in (test.control, test.treatment))
-    return Counter(status for status in statuses if status not in ("passed", "failed"))
+    statuses: dict[Run, str] = {run: end.status for run, end in _ends(final, test.tasks).items()}
+    statuses |= {run: "dropped" for run, kind in dropped if kind == test.tasks}
+    tested = (statuses[run] for run in statuses if run.arm in (test.control, test.treatment))
+    return Counter(status for status in tested if status not in ("passed", "failed"))
 
 
 def _unmet(

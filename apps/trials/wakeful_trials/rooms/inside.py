@@ -21,7 +21,7 @@ def look(order: dict[str, Any]) -> dict[str, Any]:
     roots = _readable([*order["candidates"], *sys.path, str(Path.cwd())])
     skip = frozenset(order["skip"])
     own = [root for root in roots if skip.isdisjoint(map(str, Path(root).parents))]
-    found = dict(each for root in own for each in _walk(root, skip))
+    found = dict(each for root in own for each in _walk(root, skip)) if answers else {}
     changed = {path for path, status in found.items() if status.st_ctime >= order["since"]}
     wanted = [path for path in found if not order["only_changed"] or path in changed]
     files = [path for path in wanted if stat.S_ISREG(found[path].st_mode)]
@@ -88,7 +88,7 @@ def _walk(root: str, skip: frozenset[str]) -> Iterator[tuple[str, os.stat_result
 
 def _holders(names: list[str], files: list[str], answers: list[bytes]) -> Iterator[tuple[str, int]]:
     """Each path with the position of an answer in its name or contents, whatever the case."""
-    suspects = _containing(files, answers) if answers else []
+    suspects = _containing(files, answers)
     lowered = {path: path.rpartition("/")[2].lower() for path in names}
     for index, answer in enumerate(answers):
         text = answer.decode().lower()
