@@ -10,8 +10,7 @@ from wakeful.setting_types import Count, Credential, HttpUrl, Seconds, Section
 
 # Where each API's requests go, under the base URL.
 PATHS = {"chat": "/chat/completions", "messages": "/v1/messages", "responses": "/responses"}
-# For the APIs whose models are all known to allow it.
-DEFAULT_OUTPUT_TOKENS = 16_000
+_DEFAULT_OUTPUT_TOKENS = 16_000
 
 
 class Route(Section):
@@ -30,6 +29,13 @@ class Route(Section):
     @property
     def configured(self) -> bool:
         return bool(self.base_url and self.name)
+
+    @property
+    def output_tokens(self) -> int:
+        """An answer always has a limit, or its cost could not be reserved."""
+        # A server with a small context may refuse a limit that would not fit in it.
+        fitting = self.context_tokens // 2 if self.api == "chat" else _DEFAULT_OUTPUT_TOKENS
+        return self.max_output_tokens or min(_DEFAULT_OUTPUT_TOKENS, fitting)
 
     @property
     def section(self) -> str:

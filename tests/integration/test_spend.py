@@ -68,6 +68,42 @@ async def test_a_daily_cap_holds_across_a_restart_until_it_is_raised_or_the_day_
     assert len(provider.requests) == 5
 
 
+@pytest.mark.parametrize(
+    ("settings", "cap", "used"),
+    [
+        ({"spend.daily_tokens": 12_000}, 12_000, "tokens"),
+        ({"spend.daily_usd": 0.1, "model.name": "gpt-5.4"}, 0.1, "usd"),
+        ({"spend.turn_usd": 0.1, "model.name": "gpt-5.4"}, 0.1, "usd"),
+    ],
+)
+async def test_a_small_cap_is_used_and_not_passed_by_a_model_that_writes_all_it_may(
+    stack, provider, settings, cap, used
+):
+    def endless(request):
+        limit = request.get("max_tokens") or request.get("max_completion_tokens") or 100_000
+        return cells("pass", usage={"prompt_tokens": 900, "completion_tokens": limit})
+
+    client = await stack.start(endless, settings)
+    assert outcome(await stack.ask("go")) == "held(spend_budget)"
+    assert cap / 2 < getattr((await report(client)).today, used) <= cap
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"spend.daily_usd": 1, "spend.prices": '{"scripted": {"input": 0, "output": 200}}'},
+        {"spend.daily_tokens": 7500},
+    ],
+)
+async def test_a_cap_with_room_for_two_calls_and_a_half_allows_two(stack, provider, settings):
+    usage = {"prompt_tokens": 1000, "completion_tokens": 2000}
+    await stack.start(lambda request: reply("done", usage=usage), settings)
+    for expected in ("replied", "replied", "held(spend_budget)"):
+        await stack.restart_turns()
+        assert outcome(await stack.ask("go")) == expected
+    assert len(provider.requests) == 2 and len(await notices(stack.client)) == 1
+
+
 async def test_the_ledger_has_every_request_and_outlives_its_session(stack, provider, capsys):
     cached = FORTY_CENTS | {"prompt_tokens_details": {"cached_tokens": 90_000}}
     broken = Raw([delta(content="x" * 300)], then="cut")

@@ -47,6 +47,7 @@ def test_a_request_holds_the_parameters_tools_and_messages():
         "model": "some-model",
         "stream": True,
         "stream_options": {"include_usage": True},
+        "max_tokens": 16_000,
         "tools": [{"type": "function", "function": TOOLS[0]}],
         "messages": [
             {"role": "system", "content": "Be brief."},

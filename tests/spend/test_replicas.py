@@ -16,9 +16,9 @@ from wakeful.tasks import cancel_all
 from wakeful_protos.gateway.v1.operator_pb2 import GetSpendRequest
 from wakeful_protos.journal.v1.message_pb2 import Usage
 from wakeful_turns.spend import budget as budgets
-from wakeful_turns.spend.amounts import Amount
 from wakeful_turns.spend.batch import Line
-from wakeful_turns.spend.share import CapReachedError, Ticket
+from wakeful_turns.spend.share import CapReachedError
+from wakeful_turns.spend.ticket import Ticket
 
 BOUND = 100
 
@@ -82,7 +82,7 @@ class Crowd:
     async def _session(self, budget, number):
         while True:
             share, halved = budget.share(), number % 4 > 0
-            ticket = Ticket(Line(number, "m", "operator"), halved, Amount(0, BOUND), [])
+            ticket = Ticket(Line(number, "m", "operator"), halved, [], None, BOUND, 0, 0)
             try:
                 await budget.reserve(share, ticket)
             except CapReachedError:

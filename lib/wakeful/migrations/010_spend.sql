@@ -32,7 +32,8 @@ CREATE TABLE spend_shares (
     PRIMARY KEY (day, worker_id)
 );
 
--- The largest request that used more than was reserved for it. Later ones reserve as much.
+-- The largest request that used more than the least that it could have reserved. Later ones
+-- reserve as much.
 CREATE TABLE spend_overruns (
     day date NOT NULL,
     model text NOT NULL,

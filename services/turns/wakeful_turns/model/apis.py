@@ -3,6 +3,7 @@
 import asyncio
 import importlib
 import json
+from dataclasses import replace
 from typing import Any
 
 from wakeful.route_settings import Route
@@ -16,6 +17,7 @@ from wakeful_turns.model.client import Client
 from wakeful_turns.model.messages import request as messages
 from wakeful_turns.model.responses import request as responses
 from wakeful_turns.model.scrubbing import OnFragment
+from wakeful_turns.model.wire import tokens
 
 _PARAMETERS = {
     "chat": chat.parameters,
@@ -24,6 +26,7 @@ _PARAMETERS = {
 }
 _BODIES = {"chat": chat.body, "messages": messages.body, "responses": responses.body}
 _OUTPUT_CAPS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+_LEAST_OUTPUT_TOKENS = 500
 
 
 def request_parameters(route: Route) -> dict[str, Any]:
@@ -44,10 +47,19 @@ def request_body(prompt: Prompt) -> bytes:
     return _BODIES[prompt.setup.api or "chat"](prompt)
 
 
-def output_cap(route: Route) -> int:
-    """The most tokens that an answer may have, or 0 if the request sets no limit."""
-    caps = map(request_parameters(route).get, _OUTPUT_CAPS)
-    return next((cap for cap in caps if isinstance(cap, int) and cap > 0), 0)
+def output_limits(route: Route) -> tuple[int, int]:
+    """How low the limit on an answer may be set, and what it is."""
+    fields = request_parameters(route)
+    most = next(filter(None, (tokens(fields, key) for key in _OUTPUT_CAPS)), route.output_tokens)
+    # A fixed budget for thinking must fit under the limit.
+    return min(most, tokens(fields.get("thinking"), "budget_tokens") + _LEAST_OUTPUT_TOKENS), most
+
+
+def with_output_limit(prompt: Prompt, limit: int) -> Prompt:
+    setup, fields = Setup(), json.loads(prompt.setup.parameters_json)
+    setup.CopyFrom(prompt.setup)
+    setup.parameters_json = json.dumps(fields | {k: limit for k in _OUTPUT_CAPS if k in fields})
+    return replace(prompt, setup=setup)
 
 
 class Models:

@@ -37,6 +37,7 @@ _STALE_REASONING = re.compile(
 _TOO_FAST = re.compile("rate_limit_e|slow_down|resource_exhausted|in_flight_budget_exhausted")
 _BAD_KEY = re.compile("invalid_api_key|api_key_invalid|api key not valid|valid api key")
 _FILTERED = re.compile("moderation|content_filter|content_policy")
+_OUTPUT_LIMIT = re.compile("max_(completion_|output_)?tokens|maxoutputtokens")
 _BROKEN_OFF = re.compile("error|abort|insufficient_system_resource|malformed_function_call")
 _LONGEST_WAIT_MS = 24 * 3600 * 1000
 
@@ -196,6 +197,9 @@ def _classify(status: int, words: str) -> Failure:
     if status in (404, 405):
         fix = "check model.name and model.base_url"
         return Failure("provider_rejected", "has no such model or path", fix)
+    if _OUTPUT_LIMIT.search(words):
+        fix = "set model.max_output_tokens to what the model allows"
+        return Failure("provider_rejected", "refused the request", fix)
     fix = "lower model.context_tokens" if status == 413 else "check model.name and model.parameters"
     return Failure("provider_rejected", "refused the request", fix)
 

@@ -19,7 +19,8 @@ from wakeful_protos.journal.v1.message_pb2 import Usage
 from wakeful_turns.spend import SQL
 from wakeful_turns.spend.amounts import daily_caps
 from wakeful_turns.spend.batch import Ending
-from wakeful_turns.spend.share import Share, Ticket
+from wakeful_turns.spend.share import Share
+from wakeful_turns.spend.ticket import Ticket
 
 log = logging.getLogger("wakeful.turns")
 

@@ -12,16 +12,13 @@ from wakeful_protos.journal.v1.message_pb2 import Usage
 from wakeful_protos.turns.v1.turns_pb2 import ProgressKind
 from wakeful_turns.context import BYTES_PER_TOKEN, Prompt
 from wakeful_turns.loop.state import State
-from wakeful_turns.model import output_cap
+from wakeful_turns.model.apis import output_limits, with_output_limit
 from wakeful_turns.model.scrubbing import OnFragment
-from wakeful_turns.spend.amounts import Amount
 from wakeful_turns.spend.batch import Ending, Line
 from wakeful_turns.spend.budget import Budget
 from wakeful_turns.spend.prices import tariff_for
-from wakeful_turns.spend.share import CapReachedError, Ticket
-
-# Reserved for an answer that has no cap, until the model writes a longer one.
-ASSUMED_OUTPUT_TOKENS = 2000
+from wakeful_turns.spend.share import CapReachedError, Share
+from wakeful_turns.spend.ticket import Ticket
 
 Send = Callable[[Prompt, OnFragment], Awaitable[Event]]
 
@@ -36,7 +33,7 @@ class Meter:
         self._repairs = is_repair_session(session)
         self._turn_cap = round(settings.turn_usd * 10**6)
         self._tariff = tariff_for(settings, route.base_url, route.name)
-        self._output_tokens = output_cap(route) or ASSUMED_OUTPUT_TOKENS
+        self._least_output, self._most_output = output_limits(route)
 
     async def complete(
         self, send: Send, prompt: Prompt, on_fragment: OnFragment, state: State, purpose: str
@@ -45,7 +42,7 @@ class Meter:
         share, input_tokens = self._budget.share(), _estimated_tokens(prompt)
         ticket = self._ticket(state, purpose, input_tokens)
         try:
-            self._check_turn(state, share.wanted(ticket))
+            self._fit_turn(state, share, ticket)
             await self._budget.reserve(share, ticket)
         except CapReachedError as cap:
             return Event(model_failed=ModelFailed(reason=SPEND_HOLD, detail=str(cap)))
@@ -60,6 +57,8 @@ class Meter:
         ending: Ending = "cancelled"
         usage, began = Usage(), True
         try:
+            if ticket.output_tokens < self._most_output:
+                prompt = with_output_limit(prompt, ticket.output_tokens)
             event = await send(prompt, count)
             usage = getattr(event, kind_of(event)).usage
             ending = "failed" if event.HasField("model_failed") else "answered"
@@ -77,23 +76,21 @@ class Meter:
     def _ticket(self, state: State, purpose: str, input_tokens: int) -> Ticket:
         outsiders = all(item.admitted.taint for item in state.running.values())
         whose = "repair" if self._repairs else "outsider" if outsiders else "operator"
-        worst = Usage(
-            input_tokens=input_tokens,
-            cache_write_tokens=input_tokens,
-            output_tokens=self._output_tokens,
-        )
-        bound = Amount(self._priced(worst).cost_micro_usd, input_tokens + self._output_tokens)
         line = Line(self._session_id, self._route.name, purpose or whose)
-        return Ticket(line, whose != "operator", bound, list(state.running))
+        # A summary that is cut short is lost for good, so it had better wait for room.
+        least = max(self._least_output, self._most_output // 2 if purpose else 0)
+        sizes = input_tokens, least, self._most_output
+        return Ticket(line, whose != "operator", list(state.running), self._tariff, *sizes)
 
-    def _check_turn(self, state: State, wanted: Amount) -> None:
+    def _fit_turn(self, state: State, share: Share, ticket: Ticket) -> None:
         cost = state.turn.cost_micro_usd if state.turn else 0
-        if wanted.micro_usd and cost + wanted.micro_usd > self._turn_cap:
+        while (wanted := share.wanted(ticket).micro_usd) and cost + wanted > self._turn_cap:
+            if ticket.shrink():
+                continue
             remedy = "Continue gives it a new turn." if cost else "Raise the cap, then continue."
             raise CapReachedError(
                 f"The cap is {dollars(self._turn_cap)} a turn (spend.turn_usd). This turn has used "
-                f"{dollars(cost)}, and the next request may use {dollars(wanted.micro_usd)}. "
-                + remedy
+                f"{dollars(cost)}, and the next request may use {dollars(wanted)}. {remedy}"
             )
 
     def _stalled(self, event: Event) -> bool:

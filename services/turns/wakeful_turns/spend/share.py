@@ -6,8 +6,6 @@ replica can break a cap. A busy worker reserves ahead, and its requests then nee
 
 import asyncio
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass, field
 from datetime import date
 from uuid import UUID
 
@@ -16,7 +14,8 @@ from wakeful.notices import raise_notice
 from wakeful_protos.journal.v1.message_pb2 import Usage
 from wakeful_turns.spend import SQL
 from wakeful_turns.spend.amounts import Amount, why_held
-from wakeful_turns.spend.batch import Batch, Ending, Line
+from wakeful_turns.spend.batch import Batch, Ending
+from wakeful_turns.spend.ticket import Ticket
 
 # A worker is busy if its requests come closer together than this.
 _BUSY_SECONDS = 1
@@ -24,19 +23,6 @@ _BUSY_SECONDS = 1
 
 class CapReachedError(Exception):
     """Its text is for the operator."""
-
-
-@dataclass(eq=False, slots=True)
-class Ticket:
-    """One request."""
-
-    line: Line
-    halved: bool
-    # The most that it should use.
-    bound: Amount
-    input_ids: Sequence[str]
-    reserved: Amount | None = None
-    verdict: asyncio.Future[None] = field(init=False)
 
 
 class Share:
@@ -92,7 +78,7 @@ class Share:
     def settle(self, ticket: Ticket, ending: Ending, usage: Usage) -> None:
         tokens = usage.input_tokens + usage.output_tokens
         used = Amount.of(usage.cost_micro_usd, tokens, halved=ticket.halved)
-        if ticket.reserved and used.cap_passed(Amount(), ticket.reserved) is not None:
+        if ticket.is_overrun(usage):
             self._note_overrun(ticket.line.model, used.micro_usd, used.tokens)
         self.release(ticket)
         self._taken = self._taken.plus(used)
@@ -161,13 +147,15 @@ class Share:
         """The new reservation, the tickets that it admits, and those that are refused.
 
         A ticket that only open requests leave no room for waits, as most use far less than
-        they reserve.
+        they reserve. One that what is spent leaves no room for shrinks first.
         """
         caps, own = self._caps, self._taken.minus(self._sealed.amount)
         certain, committed = spent.plus(self._batch.amount), spent.plus(elsewhere, own)
         admitted, refused = {}, {}
         for ticket in self.waiting:
             wanted = self.wanted(ticket)
+            while wanted.cap_passed(certain, caps) is not None and ticket.shrink():
+                wanted = self.wanted(ticket)
             if (cap := wanted.cap_passed(certain, caps)) is not None:
                 refused[ticket] = cap, why_held(cap, wanted, certain, caps)
             elif wanted.cap_passed(committed, caps) is None:

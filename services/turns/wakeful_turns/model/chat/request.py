@@ -30,7 +30,7 @@ def parameters(route: Route) -> dict[str, Any]:
     if route.parameters.get("stream", True):
         fields["stream_options"] = {"include_usage": True}
     if route.parameters.keys().isdisjoint({"max_tokens", "max_completion_tokens"}):
-        fields[_output_cap_key(route)] = route.max_output_tokens
+        fields[_output_cap_key(route)] = route.output_tokens
     if _refuses_tools_while_reasoning(route.name):
         fields["reasoning_effort"] = "none"
     return fields

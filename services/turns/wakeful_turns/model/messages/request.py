@@ -8,7 +8,7 @@ from typing import Any
 
 import orjson
 
-from wakeful.route_settings import DEFAULT_OUTPUT_TOKENS, Route
+from wakeful.route_settings import Route
 from wakeful_protos.journal.v1.message_pb2 import ROLE_ASSISTANT, ROLE_TOOL, Message
 from wakeful_turns.context import Prompt
 from wakeful_turns.model import history
@@ -22,7 +22,7 @@ _VERSION = re.compile(r"claude-[a-z]+-(\d+)(?:-(\d\d?)(?!\d))?")
 
 
 def parameters(route: Route) -> dict[str, Any]:
-    cap = route.max_output_tokens or DEFAULT_OUTPUT_TOKENS
+    cap = route.output_tokens
     # At the top level, this puts a breakpoint at the conversation's end, wherever that is.
     fields = {"model": route.name, "stream": True, "max_tokens": cap, "cache_control": _CACHED}
     version = _VERSION.match(route.name)

@@ -6,7 +6,7 @@ from typing import Any
 
 import orjson
 
-from wakeful.route_settings import DEFAULT_OUTPUT_TOKENS, Route
+from wakeful.route_settings import Route
 from wakeful_protos.journal.v1.message_pb2 import ROLE_ASSISTANT, ROLE_TOOL, Message, Setup
 from wakeful_turns.context import Prompt
 from wakeful_turns.model import history
@@ -18,7 +18,7 @@ _REASONS = re.compile(r"(o\d|gpt-[5-9])(?!.*chat)")
 
 
 def parameters(route: Route) -> dict[str, Any]:
-    cap = route.max_output_tokens or DEFAULT_OUTPUT_TOKENS
+    cap = route.output_tokens
     fields = {"model": route.name, "stream": True, "store": False, "max_output_tokens": cap}
     if _REASONS.match(route.name):
         fields |= {"reasoning": {"effort": "medium"}, "include": ["reasoning.encrypted_content"]}
