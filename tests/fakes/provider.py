@@ -196,6 +196,8 @@ class FakeProvider:
     def _check(self, request):
         require(request["model"], "model is empty")
         require(request["stream"] is True, "this server only streams")
+        if request["model"].startswith(("gpt-5", "o3")):
+            require("max_tokens" not in request, "use max_completion_tokens with this model")
         require(request.get("tools") != [], "tools is an empty list")
         require("tools" in request or "tool_choice" not in request, "tool_choice needs tools")
         for tool in request.get("tools", []):

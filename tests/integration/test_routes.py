@@ -200,3 +200,14 @@ def test_a_key_is_lent_to_no_other_server_and_a_bad_route_is_named(stack):
     stack.home.config.write_text(config + 'api = "grpc"')
     with pytest.raises(InvalidError, match=r"model\.fallbacks\.0\.api is wrong"):
         Settings.load(stack.home)
+
+
+@pytest.mark.parametrize("fake", [FakeMessages, FakeResponses])
+async def test_the_limit_on_an_answer_falls_as_a_cap_is_used_up(stack, serve, fake):
+    server = await serve(fake, worker())
+    await stack.start(None, main(server) | {"spend.daily_tokens": 18_000})
+    while outcome(found := await stack.ask("go")) == "replied":
+        pass
+    assert outcome(found) == "held(spend_budget)"
+    limits = [one.get("max_tokens") or one["max_output_tokens"] for one in server.requests]
+    assert limits == sorted(limits, reverse=True) and limits[0] == 16_000 > 4000 >= limits[-1]

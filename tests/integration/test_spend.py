@@ -138,6 +138,10 @@ async def test_the_ledger_has_every_request_and_outlives_its_session(stack, prov
     printed = capsys.readouterr().out
     assert f"Today: ${total.usd:.2f} of $10.00" in printed
     assert "scripted" in printed and "main" not in printed
+    await command.show(client, 30, 3, as_json=False)
+    rows = [line.split()[-8:] for line in capsys.readouterr().out.splitlines()[-4:]]
+    assert [row[3] for row in rows] == ["ENDING", "failed", "answered", "cancelled"]
+    assert " ".join(rows[2]) == "(deleted) scripted operator answered $0.13 100,000 90,000 5"
     with pytest.raises(InvalidError, match="1 to 366 days"):
         await report(client, days=-1)
 

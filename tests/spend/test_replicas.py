@@ -16,9 +16,8 @@ from wakeful.tasks import cancel_all
 from wakeful_protos.gateway.v1.operator_pb2 import GetSpendRequest
 from wakeful_protos.journal.v1.message_pb2 import Usage
 from wakeful_turns.spend import budget as budgets
-from wakeful_turns.spend.batch import Line
 from wakeful_turns.spend.share import CapReachedError
-from wakeful_turns.spend.ticket import Ticket
+from wakeful_turns.spend.ticket import Line, Ticket
 
 BOUND = 100
 
@@ -114,7 +113,8 @@ async def test_replicas_use_a_cap_up_and_never_pass_it(database_url, monkeypatch
         for _, budget, *_ in workers:
             await budget.flush()
         [row] = await database.fetch("SELECT sum(requests), sum(input_tokens) FROM spend")
-        assert tuple(row) == (crowd.requests, used)
+        [each] = await database.fetch("SELECT count(*), sum(input_tokens) FROM spend_requests")
+        assert tuple(row) == tuple(each) == (crowd.requests, used)
 
 
 async def test_a_busy_worker_seldom_asks_and_its_death_breaks_no_cap(database_url):

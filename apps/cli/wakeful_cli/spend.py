@@ -6,13 +6,14 @@ from wakeful import Client
 from wakeful.text import dollars, visible
 from wakeful_cli import terminal
 from wakeful_protos.gateway.v1.operator_pb2 import GetSpendRequest
-from wakeful_protos.turns.v1.spend_pb2 import SpendReport, SpendSum
+from wakeful_protos.turns.v1.spend_pb2 import SpendEntry, SpendReport, SpendSum
 
 _COLUMNS = ("COST", "REQUESTS", "FAILED", "TOKENS", "CACHED", "OUTPUT")
+_LEDGER = ("TIME", "SESSION", "MODEL", "PURPOSE", "ENDING", "COST", "INPUT", "CACHED", "OUTPUT")
 
 
-async def show(client: Client, days: int, *, as_json: bool) -> None:
-    reply = await client.call("GetSpend", GetSpendRequest(days=days))
+async def show(client: Client, days: int, requests: int = 0, *, as_json: bool) -> None:
+    reply = await client.call("GetSpend", GetSpendRequest(days=days, requests=requests))
     if as_json:
         terminal.json(reply)
         return
@@ -21,6 +22,9 @@ async def show(client: Client, days: int, *, as_json: bool) -> None:
     if not report.total.requests:
         return
     terminal.out("")
+    if requests:
+        terminal.table([_LEDGER, *map(_entry, reversed(report.requests))])
+        return
     terminal.table(
         [
             *_rows("DAY (UTC)", (day for day in report.days if day.requests or day.tokens)),
@@ -58,6 +62,13 @@ def _row(name: str, one: SpendSum) -> tuple[str, ...]:
     failed = one.failed + one.cancelled + one.lost
     counts = one.requests, failed, one.tokens, one.cached_tokens, one.output_tokens
     return name, cost, *(f"{count:,}" for count in counts)
+
+
+def _entry(one: SpendEntry) -> tuple[str, ...]:
+    names = visible(one.session) or "(deleted)", visible(one.model), one.purpose, one.ending
+    cost = _usd(one.usd) if one.priced else "no price"
+    counts = (f"{n:,}" for n in (one.input_tokens, one.cached_tokens, one.output_tokens))
+    return terminal.local_time(one.time), *names, cost, *counts
 
 
 def _usd(amount: float) -> str:

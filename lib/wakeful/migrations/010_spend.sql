@@ -1,7 +1,24 @@
 -- The turns service's account of its requests to models. Days are UTC, and money is in millionths
 -- of a US dollar. Deleting a session refunds nothing, so its rows stay, and hold none of its text.
 
--- Sums. Each single request, with its usage, is in its session's journal.
+-- The ledger: a row for each request.
+CREATE TABLE spend_requests (
+    ended timestamptz NOT NULL,
+    session_id bigint NOT NULL,
+    model text NOT NULL,
+    purpose text NOT NULL,
+    ending text NOT NULL,
+    estimated boolean NOT NULL,
+    priced boolean NOT NULL,
+    input_tokens integer NOT NULL,
+    cached_tokens integer NOT NULL,
+    output_tokens integer NOT NULL,
+    output_limit bigint NOT NULL,
+    micro_usd bigint NOT NULL
+);
+CREATE INDEX ON spend_requests (ended);
+
+-- Its sums, so that a report takes no longer for more requests.
 CREATE TABLE spend (
     day date NOT NULL,
     session_id bigint NOT NULL,

@@ -13,5 +13,6 @@ class SpendServicer:
     turns: Replicas
 
     async def GetSpend(self, request: api.GetSpendRequest, caller: Caller) -> api.GetSpendResponse:
-        reply = await self.turns.call("ReportSpend", ReportSpendRequest(days=request.days))
+        asked = ReportSpendRequest(days=request.days, requests=request.requests)
+        reply = await self.turns.call("ReportSpend", asked)
         return api.GetSpendResponse(spend=reply.report)

@@ -17,16 +17,16 @@ _LONGEST_DELAY_MS = 30_000
 _LONGEST_ASKED_MS = 120_000
 
 
-def next_try(turn: Turn, rules: Rules) -> tuple[int, int] | None:
+def next_try(tries: routes.Tries, rules: Rules) -> tuple[int, int] | None:
     """When the step's next request may go, and on which route. None to give up.
 
     A turn keeps its route until that fails, so that the provider's cache hits.
     """
-    if not turn.HasField("failure"):
-        return 0, turn.route
-    if turn.failure.reason == STALE_REASONING and turn.failures == 1:
-        return 0, turn.route
-    return _first_ready(routes.troubles(turn), rules)
+    if not tries.HasField("failure"):
+        return 0, tries.route
+    if tries.failure.reason == STALE_REASONING and tries.failures == 1:
+        return 0, tries.route
+    return _first_ready(routes.troubles(tries), rules)
 
 
 def causes(turn: Turn) -> tuple[str, str]:

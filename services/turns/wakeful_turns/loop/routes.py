@@ -4,36 +4,41 @@ A turn's `failure`, `failures` and `failure_micros` are those of its present rou
 did in this step is in `troubles`.
 """
 
-from wakeful_protos.journal.v1.event_pb2 import RouteTrouble, Turn
+from wakeful_protos.journal.v1.event_pb2 import RouteTrouble, SummaryTries, Turn
 from wakeful_turns.context import Entry, Prompt, user_entry
 from wakeful_turns.loop.rules import Rules
 from wakeful_turns.loop.state import State, clone
 
 SUMMARY_ROUTE = -1
+# A step's tries, or a summary's.
+Tries = Turn | SummaryTries
 
 
-def troubles(turn: Turn) -> dict[int, RouteTrouble]:
+def troubles(tries: Tries) -> dict[int, RouteTrouble]:
     """The routes that have failed in this step, in order."""
-    found = {trouble.route: clone(trouble) for trouble in turn.troubles}
-    if turn.HasField("failure"):
-        found[turn.route] = RouteTrouble(
-            route=turn.route, failure=turn.failure, count=turn.failures, micros=turn.failure_micros
+    found = {trouble.route: clone(trouble) for trouble in tries.troubles}
+    if tries.HasField("failure"):
+        found[tries.route] = RouteTrouble(
+            route=tries.route,
+            failure=tries.failure,
+            count=tries.failures,
+            micros=tries.failure_micros,
         )
     return dict(sorted(found.items()))
 
 
-def take(turn: Turn, route: int) -> None:
+def take(tries: Tries, route: int) -> None:
     """Fold a step's request."""
-    if route == turn.route:
+    if route == tries.route:
         return
-    others = troubles(turn)
+    others = troubles(tries)
     own = others.pop(route, RouteTrouble())
     for name in ("troubles", "failure"):
-        turn.ClearField(name)
-    turn.troubles.extend(others.values())
-    turn.route, turn.failures, turn.failure_micros = route, own.count, own.micros
+        tries.ClearField(name)
+    tries.troubles.extend(others.values())
+    tries.route, tries.failures, tries.failure_micros = route, own.count, own.micros
     if own.count:
-        turn.failure.CopyFrom(own.failure)
+        tries.failure.CopyFrom(own.failure)
 
 
 def start_over(turn: Turn) -> None:

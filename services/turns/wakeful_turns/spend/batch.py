@@ -1,34 +1,31 @@
-"""Finished requests, summed until they are written to the ledger."""
+"""Finished requests, gathered until they are written to the ledger."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from datetime import UTC, datetime
+from typing import Any, Literal
 
 from wakeful_protos.journal.v1.message_pb2 import Usage
 from wakeful_turns.spend.amounts import Amount
+from wakeful_turns.spend.ticket import Ticket
 
 Ending = Literal["answered", "failed", "cancelled"]
-
-
-class Line(NamedTuple):
-    session_id: int
-    model: str
-    purpose: str
 
 
 @dataclass(slots=True)
 class Batch:
     amount: Amount = field(default_factory=Amount)
-    requests: int = 0
-    _sums: dict[Line, list[int]] = field(default_factory=dict)
+    _rows: list[tuple[Any, ...]] = field(default_factory=list)
 
-    def add(self, line: Line, ending: Ending, usage: Usage, amount: Amount) -> None:
+    @property
+    def requests(self) -> int:
+        return len(self._rows)
+
+    def add(self, ticket: Ticket, ending: Ending, usage: Usage, amount: Amount) -> None:
         self.amount = self.amount.plus(amount)
-        self.requests += 1
-        counts = [1, ending == "failed", ending == "cancelled", usage.estimated, not usage.priced]
-        counts += usage.input_tokens, usage.cached_tokens, usage.output_tokens, usage.cost_micro_usd
-        sums = self._sums.get(line, [0] * len(counts))
-        self._sums[line] = [old + new for old, new in zip(sums, counts, strict=True)]
+        kind = datetime.now(UTC), *ticket.line, ending, usage.estimated, usage.priced
+        tokens = usage.input_tokens, usage.cached_tokens, usage.output_tokens, ticket.output_tokens
+        self._rows.append((*kind, *tokens, usage.cost_micro_usd))
 
     def columns(self) -> list[tuple[Any, ...]]:
-        """In the order of the table `spend`, after the day."""
-        return list(zip(*((*line, *sums) for line, sums in self._sums.items()), strict=True))
+        """In the order of the table `spend_requests`."""
+        return list(zip(*self._rows, strict=True))

@@ -14,11 +14,11 @@ from wakeful_turns.context import BYTES_PER_TOKEN, Prompt
 from wakeful_turns.loop.state import State
 from wakeful_turns.model.apis import output_limits, with_output_limit
 from wakeful_turns.model.scrubbing import OnFragment
-from wakeful_turns.spend.batch import Ending, Line
+from wakeful_turns.spend.batch import Ending
 from wakeful_turns.spend.budget import Budget
 from wakeful_turns.spend.prices import tariff_for
 from wakeful_turns.spend.share import CapReachedError, Share
-from wakeful_turns.spend.ticket import Ticket
+from wakeful_turns.spend.ticket import Line, Ticket
 
 Send = Callable[[Prompt, OnFragment], Awaitable[Event]]
 

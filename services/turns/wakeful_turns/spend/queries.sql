@@ -2,11 +2,18 @@
 SELECT pg_advisory_xact_lock(hashtext('wakeful spend'));
 
 -- name: add_batch
+WITH added AS (
+    INSERT INTO spend_requests
+    SELECT * FROM unnest(
+        $2::timestamptz[], $3::bigint[], $4::text[], $5::text[], $6::text[], $7::boolean[],
+        $8::boolean[], $9::integer[], $10::integer[], $11::integer[], $12::bigint[], $13::bigint[])
+    RETURNING *)
 INSERT INTO spend AS s
-SELECT $1, line.*
-FROM unnest(
-    $2::bigint[], $3::text[], $4::text[], $5::integer[], $6::integer[], $7::integer[],
-    $8::integer[], $9::integer[], $10::bigint[], $11::bigint[], $12::bigint[], $13::bigint[]) line
+SELECT $1, session_id, model, purpose, count(*), count(*) FILTER (WHERE ending = 'failed'),
+    count(*) FILTER (WHERE ending = 'cancelled'), count(*) FILTER (WHERE estimated),
+    count(*) FILTER (WHERE NOT priced),
+    sum(input_tokens), sum(cached_tokens), sum(output_tokens), sum(micro_usd)
+FROM added GROUP BY session_id, model, purpose
 ON CONFLICT (day, session_id, model, purpose) DO UPDATE
 SET requests = s.requests + excluded.requests,
     failed = s.failed + excluded.failed,
@@ -17,6 +24,13 @@ SET requests = s.requests + excluded.requests,
     cached_tokens = s.cached_tokens + excluded.cached_tokens,
     output_tokens = s.output_tokens + excluded.output_tokens,
     micro_usd = s.micro_usd + excluded.micro_usd;
+
+-- name: requests
+SELECT ended AS time, coalesce(s.name, '') AS session, model, purpose, ending, estimated, priced,
+    input_tokens, cached_tokens, output_tokens, output_limit, (micro_usd / 1e6)::float8 AS usd
+FROM spend_requests LEFT JOIN sessions s ON s.id = session_id
+WHERE ended >= $1::date::timestamp AT TIME ZONE 'UTC'
+ORDER BY ended DESC LIMIT $2;
 
 -- name: shares
 SELECT worker_id, batches, spent, reserved,

@@ -82,7 +82,7 @@ class Share:
             self._note_overrun(ticket.line.model, used.micro_usd, used.tokens)
         self.release(ticket)
         self._taken = self._taken.plus(used)
-        self._batch.add(ticket.line, ending, usage, used)
+        self._batch.add(ticket, ending, usage, used)
 
     async def exchange(self, database: Database) -> None:
         """Write what was spent, and reserve anew. It can be repeated after any failure."""

@@ -3,11 +3,17 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from wakeful_protos.journal.v1.message_pb2 import Usage
 from wakeful_turns.spend.amounts import Amount
-from wakeful_turns.spend.batch import Line
 from wakeful_turns.spend.prices import Tariff
+
+
+class Line(NamedTuple):
+    session_id: int
+    model: str
+    purpose: str
 
 
 @dataclass(eq=False, slots=True)
