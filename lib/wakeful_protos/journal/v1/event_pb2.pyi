@@ -1671,6 +1671,41 @@ class RouteTrouble(_message.Message):
 Global___RouteTrouble: _TypeAlias = RouteTrouble  # noqa: Y015
 
 @_typing.final
+class SummaryTries(_message.Message):
+    """The route and failures of a summary. The fields mean what `Turn`'s do for a step."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FAILURE_FIELD_NUMBER: _builtins.int
+    FAILURES_FIELD_NUMBER: _builtins.int
+    FAILURE_MICROS_FIELD_NUMBER: _builtins.int
+    ROUTE_FIELD_NUMBER: _builtins.int
+    TROUBLES_FIELD_NUMBER: _builtins.int
+    failures: _builtins.int
+    failure_micros: _builtins.int
+    route: _builtins.int
+    @_builtins.property
+    def failure(self) -> Global___ModelFailed: ...
+    @_builtins.property
+    def troubles(self) -> _containers.RepeatedCompositeFieldContainer[Global___RouteTrouble]: ...
+    def __init__(
+        self,
+        *,
+        failure: Global___ModelFailed | None = ...,
+        failures: _builtins.int = ...,
+        failure_micros: _builtins.int = ...,
+        route: _builtins.int = ...,
+        troubles: _abc.Iterable[Global___RouteTrouble] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "failure_micros", b"failure_micros", "failures", b"failures", "route", b"route", "troubles", b"troubles"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SummaryTries: _TypeAlias = SummaryTries  # noqa: Y015
+
+@_typing.final
 class Turn(_message.Message):
     """The turn in progress."""
 
@@ -1782,9 +1817,7 @@ class Turn(_message.Message):
         """Set until the compaction that asked for it."""
 
     @_builtins.property
-    def summary_tries(self) -> Global___Turn:
-        """That summary's route and failures, kept as a step's are but apart from them. No more is set."""
-
+    def summary_tries(self) -> Global___SummaryTries: ...
     def __init__(
         self,
         *,
@@ -1821,7 +1854,7 @@ class Turn(_message.Message):
         hold_cause: _builtins.str = ...,
         no_kernel: _builtins.str = ...,
         summary_answer: _context_pb2.SummaryAnswer | None = ...,
-        summary_tries: Global___Turn | None = ...,
+        summary_tries: Global___SummaryTries | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "holding", b"holding", "summary_answer", b"summary_answer", "summary_tries", b"summary_tries"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...

@@ -22,17 +22,20 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#wakeful_protos/turns/v1/spend.proto\x12\x17wakeful_protos.turns.v1\"\x8f\x03\n\x0bSpendReport\x12\x11\n\tdaily_usd\x18\x01 \x01(\x01\x12\x14\n\x0c\x64\x61ily_tokens\x18\x02 \x01(\x03\x12\x10\n\x08turn_usd\x18\x03 \x01(\x01\x12\x30\n\x05today\x18\x04 \x01(\x0b\x32!.wakeful_protos.turns.v1.SpendSum\x12\x30\n\x05total\x18\x05 \x01(\x0b\x32!.wakeful_protos.turns.v1.SpendSum\x12/\n\x04\x64\x61ys\x18\x06 \x03(\x0b\x32!.wakeful_protos.turns.v1.SpendSum\x12\x31\n\x06models\x18\x07 \x03(\x0b\x32!.wakeful_protos.turns.v1.SpendSum\x12\x33\n\x08purposes\x18\x08 \x03(\x0b\x32!.wakeful_protos.turns.v1.SpendSum\x12\x33\n\x08sessions\x18\t \x03(\x0b\x32!.wakeful_protos.turns.v1.SpendSum\x12\x13\n\x0bheld_inputs\x18\n \x01(\x05\"\xe1\x01\n\x08SpendSum\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08requests\x18\x02 \x01(\x05\x12\x0e\n\x06\x66\x61iled\x18\x03 \x01(\x05\x12\x11\n\tcancelled\x18\x04 \x01(\x05\x12\x0c\n\x04lost\x18\x05 \x01(\x05\x12\x11\n\testimated\x18\x06 \x01(\x05\x12\x10\n\x08unpriced\x18\x07 \x01(\x05\x12\x14\n\x0cinput_tokens\x18\x08 \x01(\x03\x12\x15\n\rcached_tokens\x18\t \x01(\x03\x12\x15\n\routput_tokens\x18\n \x01(\x03\x12\x0e\n\x06tokens\x18\x0b \x01(\x03\x12\x0b\n\x03usd\x18\x0c \x01(\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#wakeful_protos/turns/v1/spend.proto\x12\x17wakeful_protos.turns.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc6\x03\n\x0bSpendReport\x12\x11\n\tdaily_usd\x18\x01 \x01(\x01\x12\x14\n\x0c\x64\x61ily_tokens\x18\x02 \x01(\x03\x12\x10\n\x08turn_usd\x18\x03 \x01(\x01\x12\x30\n\x05today\x18\x04 \x01(\x0b\x32!.wakeful_protos.turns.v1.SpendSum\x12\x30\n\x05total\x18\x05 \x01(\x0b\x32!.wakeful_protos.turns.v1.SpendSum\x12/\n\x04\x64\x61ys\x18\x06 \x03(\x0b\x32!.wakeful_protos.turns.v1.SpendSum\x12\x31\n\x06models\x18\x07 \x03(\x0b\x32!.wakeful_protos.turns.v1.SpendSum\x12\x33\n\x08purposes\x18\x08 \x03(\x0b\x32!.wakeful_protos.turns.v1.SpendSum\x12\x33\n\x08sessions\x18\t \x03(\x0b\x32!.wakeful_protos.turns.v1.SpendSum\x12\x13\n\x0bheld_inputs\x18\n \x01(\x05\x12\x35\n\x08requests\x18\x0b \x03(\x0b\x32#.wakeful_protos.turns.v1.SpendEntry\"\x81\x02\n\nSpendEntry\x12(\n\x04time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07session\x18\x02 \x01(\t\x12\r\n\x05model\x18\x03 \x01(\t\x12\x0f\n\x07purpose\x18\x04 \x01(\t\x12\x0e\n\x06\x65nding\x18\x05 \x01(\t\x12\x11\n\testimated\x18\x06 \x01(\x08\x12\x0e\n\x06priced\x18\x07 \x01(\x08\x12\x14\n\x0cinput_tokens\x18\x08 \x01(\x05\x12\x15\n\rcached_tokens\x18\t \x01(\x05\x12\x15\n\routput_tokens\x18\n \x01(\x05\x12\x14\n\x0coutput_limit\x18\x0b \x01(\x03\x12\x0b\n\x03usd\x18\x0c \x01(\x01\"\xe1\x01\n\x08SpendSum\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08requests\x18\x02 \x01(\x05\x12\x0e\n\x06\x66\x61iled\x18\x03 \x01(\x05\x12\x11\n\tcancelled\x18\x04 \x01(\x05\x12\x0c\n\x04lost\x18\x05 \x01(\x05\x12\x11\n\testimated\x18\x06 \x01(\x05\x12\x10\n\x08unpriced\x18\x07 \x01(\x05\x12\x14\n\x0cinput_tokens\x18\x08 \x01(\x03\x12\x15\n\rcached_tokens\x18\t \x01(\x03\x12\x15\n\routput_tokens\x18\n \x01(\x03\x12\x0e\n\x06tokens\x18\x0b \x01(\x03\x12\x0b\n\x03usd\x18\x0c \x01(\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'wakeful_protos.turns.v1.spend_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_SPENDREPORT']._serialized_start=65
-  _globals['_SPENDREPORT']._serialized_end=464
-  _globals['_SPENDSUM']._serialized_start=467
-  _globals['_SPENDSUM']._serialized_end=692
+  _globals['_SPENDREPORT']._serialized_start=98
+  _globals['_SPENDREPORT']._serialized_end=552
+  _globals['_SPENDENTRY']._serialized_start=555
+  _globals['_SPENDENTRY']._serialized_end=812
+  _globals['_SPENDSUM']._serialized_start=815
+  _globals['_SPENDSUM']._serialized_end=1040
 # @@protoc_insertion_point(module_scope)

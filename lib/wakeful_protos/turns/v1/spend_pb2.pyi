@@ -6,6 +6,7 @@ isort:skip_file
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 import builtins as _builtins
 import sys
@@ -34,6 +35,7 @@ class SpendReport(_message.Message):
     PURPOSES_FIELD_NUMBER: _builtins.int
     SESSIONS_FIELD_NUMBER: _builtins.int
     HELD_INPUTS_FIELD_NUMBER: _builtins.int
+    REQUESTS_FIELD_NUMBER: _builtins.int
     daily_usd: _builtins.float
     daily_tokens: _builtins.int
     turn_usd: _builtins.float
@@ -59,6 +61,10 @@ class SpendReport(_message.Message):
     def sessions(self) -> _containers.RepeatedCompositeFieldContainer[Global___SpendSum]:
         """The first 20."""
 
+    @_builtins.property
+    def requests(self) -> _containers.RepeatedCompositeFieldContainer[Global___SpendEntry]:
+        """As many of the latest as were asked for, newest first."""
+
     def __init__(
         self,
         *,
@@ -72,14 +78,77 @@ class SpendReport(_message.Message):
         purposes: _abc.Iterable[Global___SpendSum] | None = ...,
         sessions: _abc.Iterable[Global___SpendSum] | None = ...,
         held_inputs: _builtins.int = ...,
+        requests: _abc.Iterable[Global___SpendEntry] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["today", b"today", "total", b"total"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["daily_tokens", b"daily_tokens", "daily_usd", b"daily_usd", "days", b"days", "held_inputs", b"held_inputs", "models", b"models", "purposes", b"purposes", "sessions", b"sessions", "today", b"today", "total", b"total", "turn_usd", b"turn_usd"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["daily_tokens", b"daily_tokens", "daily_usd", b"daily_usd", "days", b"days", "held_inputs", b"held_inputs", "models", b"models", "purposes", b"purposes", "requests", b"requests", "sessions", b"sessions", "today", b"today", "total", b"total", "turn_usd", b"turn_usd"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SpendReport: _TypeAlias = SpendReport  # noqa: Y015
+
+@_typing.final
+class SpendEntry(_message.Message):
+    """One request to a model."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TIME_FIELD_NUMBER: _builtins.int
+    SESSION_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    PURPOSE_FIELD_NUMBER: _builtins.int
+    ENDING_FIELD_NUMBER: _builtins.int
+    ESTIMATED_FIELD_NUMBER: _builtins.int
+    PRICED_FIELD_NUMBER: _builtins.int
+    INPUT_TOKENS_FIELD_NUMBER: _builtins.int
+    CACHED_TOKENS_FIELD_NUMBER: _builtins.int
+    OUTPUT_TOKENS_FIELD_NUMBER: _builtins.int
+    OUTPUT_LIMIT_FIELD_NUMBER: _builtins.int
+    USD_FIELD_NUMBER: _builtins.int
+    session: _builtins.str
+    """Empty if it was deleted."""
+    model: _builtins.str
+    purpose: _builtins.str
+    ending: _builtins.str
+    """`answered`, `failed` or `cancelled`."""
+    estimated: _builtins.bool
+    """Whether its tokens were estimated, and whether its model has a price."""
+    priced: _builtins.bool
+    input_tokens: _builtins.int
+    """Includes the cached ones."""
+    cached_tokens: _builtins.int
+    output_tokens: _builtins.int
+    output_limit: _builtins.int
+    """The limit that its answer had, which is lower near a cap."""
+    usd: _builtins.float
+    @_builtins.property
+    def time(self) -> _timestamp_pb2.Timestamp:
+        """When it ended."""
+
+    def __init__(
+        self,
+        *,
+        time: _timestamp_pb2.Timestamp | None = ...,
+        session: _builtins.str = ...,
+        model: _builtins.str = ...,
+        purpose: _builtins.str = ...,
+        ending: _builtins.str = ...,
+        estimated: _builtins.bool = ...,
+        priced: _builtins.bool = ...,
+        input_tokens: _builtins.int = ...,
+        cached_tokens: _builtins.int = ...,
+        output_tokens: _builtins.int = ...,
+        output_limit: _builtins.int = ...,
+        usd: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["time", b"time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cached_tokens", b"cached_tokens", "ending", b"ending", "estimated", b"estimated", "input_tokens", b"input_tokens", "model", b"model", "output_limit", b"output_limit", "output_tokens", b"output_tokens", "priced", b"priced", "purpose", b"purpose", "session", b"session", "time", b"time", "usd", b"usd"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SpendEntry: _TypeAlias = SpendEntry  # noqa: Y015
 
 @_typing.final
 class SpendSum(_message.Message):
