@@ -6,6 +6,7 @@ import random
 import socket
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import asyncpg
 import psutil
@@ -32,6 +33,8 @@ class Replica:
         self.busy = asyncio.Lock()
         # The children of its earlier processes, which must not outlive them.
         self.orphans = []
+        # Whether one of those had ended before a fault came to end it.
+        self.exited = False
         self._wakeful = wakeful
 
     async def start(self):
@@ -48,12 +51,21 @@ class Replica:
         raise RuntimeError(f"{self.service} does not start: {self.process.err}")
 
     async def kill(self):
-        self.orphans += self.process.descendants()
-        await self.process.kill()
+        await self._end(self.process.kill)
 
     async def stop(self):
+        return await self._end(self.process.stop)
+
+    def socket(self):
+        """Its name, which ends a worker's `place`. It holds a lock beside it."""
+        files = (Path(one.path) for one in psutil.Process(self.process.pid).open_files())
+        (lock,) = (one for one in files if one.match(f"{self.service}.*.lock"))
+        return lock.with_suffix(".sock").name
+
+    async def _end(self, end):
+        self.exited |= not self.process.running
         self.orphans += self.process.descendants()
-        return (await self.process.stop()).code
+        return (await end()).code
 
 
 @dataclass

@@ -12,6 +12,7 @@ from contextlib import suppress
 import asyncpg
 import psutil
 
+from tests.chaos.checker import TAKEOVER_SECONDS
 from tests.chaos.world import OUTAGES
 
 # How often each kind comes up, once every kind has come up once.
@@ -32,6 +33,11 @@ SURVIVABLE = {"restart_postgres": 1, "cut": 3, "break_provider": 3}
 # These have promises of their own, which no other fault may be blamed for breaking.
 _ALONE = ("lose_worker", "rolling_restart", "fill_disk")
 _AT_ONCE = 3
+_OWNED = "SELECT name FROM sessions JOIN workers w ON w.id = worker_id WHERE place LIKE '%/' || $1"
+_WAITING = (
+    "SELECT name FROM sessions JOIN attempts ON session_id = id "
+    "WHERE state IN ('queued', 'running')"
+)
 
 
 def schedule(plan):
@@ -122,21 +128,21 @@ class Faults:
         return {"outage": outage}
 
     async def lose_worker(self, chance):
-        """Nothing takes its place until the other has all its sessions."""
+        """The one with more sessions. Its replacement would take them, so that must wait."""
         workers = self._cluster.of("turns")
-        lost = chance.choice(workers)
-        # An earlier fault may have left it with nothing.
-        await asyncio.sleep(self._cluster.lease_seconds / 2)
+        owned = {worker: await self._names(_OWNED, worker.socket()) for worker in workers}
+        lost = max(workers, key=lambda worker: len(owned[worker]))
+        socket = lost.socket()
         await lost.kill()
         killed = time.time()
         await asyncio.sleep(0.5)
-        stranded = await self._cluster.sql(
-            "SELECT DISTINCT name FROM sessions JOIN attempts ON session_id = id "
-            "WHERE state IN ('queued', 'running')"
-        )
-        await asyncio.sleep(self._cluster.lease_seconds + 2)
+        stranded = owned[lost] & await self._names(_WAITING)
+        while time.time() - killed <= TAKEOVER_SECONDS:
+            if not stranded & await self._names(_OWNED, socket):
+                break
+            await asyncio.sleep(0.2)
         await lost.start()
-        return {"killed": killed, "sessions": [name for (name,) in stranded]}
+        return {"killed": killed, "sessions": sorted(stranded)}
 
     async def rolling_restart(self, chance):
         """As Kubernetes does it: all services at once, and the replicas of each in turn."""
@@ -171,6 +177,9 @@ class Faults:
         with suppress(asyncpg.PostgresError):
             for _ in range(8):
                 await self._cluster.sql("SELECT pg_current_xact_id(), pg_switch_wal()")
+
+    async def _names(self, query, *arguments):
+        return {name for (name,) in await self._cluster.sql(query, *arguments)}
 
     def _choose(self, chance, service):
         if service:

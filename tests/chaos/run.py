@@ -72,7 +72,9 @@ async def run(cluster, plan, on_progress=lambda inputs, faults: None):
             "rejected": list(cluster.provider.rejected),
             "payments": cluster.world.payments,
             "cells_run": [ran.name for ran in cluster.wakeful.home.workspaces.glob("*/ran.*")],
-            "exited": [one.service for one in cluster.replicas if not one.process.running],
+            "exited": [
+                one.service for one in cluster.replicas if one.exited or not one.process.running
+            ],
             "orphans": [one.pid for each in cluster.replicas for one in each.orphans if alive(one)],
             "journals": {name: await http.journal(name) for name in load.watched},
             "rows": {name: await _rows(cluster, name) for name in load.watched},

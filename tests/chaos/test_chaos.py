@@ -1,7 +1,7 @@
 """A short chaos run, and proof that its checker can fail."""
 
 import ast
-import copy
+import json
 import os
 import sys
 from dataclasses import replace
@@ -13,6 +13,7 @@ from tests.audit import audit_journals
 from tests.chaos import checker
 from tests.chaos.cluster import running
 from tests.chaos.faults import EVERYTHING
+from tests.chaos.forgeries import FORGERIES
 from tests.chaos.run import Plan, run
 
 SEED = int(os.environ.get("CHAOS_SEED", "1"))
@@ -33,10 +34,9 @@ async def test_every_promise_holds_through_one_fault_of_each_kind_but_not_withou
         evidence = await run(cluster, SHORT)
         assert checker.report(evidence)
         assert evidence["payments"] and any(checker.Run(evidence).events("recovered"))
+        assert any(checker.Run(evidence).takeovers())
         await audit_journals(cluster.database.embedded_database_url)
-        for rule, forge in FORGERIES.items():
-            forge(forged := copy.deepcopy(evidence))
-            assert rule.__name__ in checker.violations(forged)
+        assert_each_forgery_is_seen(evidence)
 
         await cluster.remove_fencing()
         frozen = replace(SHORT, inputs=80, faults=1, kinds={"pause_worker": 1}, patience=1)
@@ -48,56 +48,9 @@ async def test_every_promise_holds_through_one_fault_of_each_kind_but_not_withou
         pytest.fail("The checker saw no second writer.")
 
 
-def first(evidence, kind):
-    return next(event for _, event in checker.Run(evidence).events(kind))
-
-
-def again(evidence, kind):
-    """Repeats every event of a kind."""
-    for journal in evidence["journals"].values():
-        journal += [event for event in journal if kind in event]
-
-
-def fail_all(evidence):
-    for _, event in checker.Run(evidence).events("turn_ended"):
-        for change in event.get("changes", []):
-            change.update(state=checker.FAILED, reason="crash_loop")
-
-
-def grow(evidence):
-    sizes = (dict.fromkeys(checker.ALLOWED_GROWTH, 10 * step) for step in range(8))
-    evidence["samples"] = [{"turns 0": size} for size in sizes]
-
-
-def stall(evidence):
-    fault = {"kind": "lose_worker", "killed": 0, "sessions": list(evidence["journals"])}
-    evidence["faults"].append(fault)
-
-
-def roll(evidence):
-    evidence["faults"].append({"kind": "rolling_restart", "start": 0, "end": 2, "exit_codes": []})
-    evidence["client_errors"].append({"time": 1})
-
-
-def answer_nothing(evidence):
-    for _, event in checker.Run(evidence).events("spoke"):
-        event["spoke"]["text"] = "answer 0, mark 0"
-
-
-FORGERIES = {
-    checker.each_input_is_admitted_once: lambda e: first(e, "input_admitted").pop("input_admitted"),
-    checker.each_input_has_one_outcome: lambda e: again(e, "turn_ended"),
-    checker.clients_were_told_the_truth: lambda e: e["submissions"][0]["told"][-1]["speech"].append(
-        ""
-    ),
-    checker.nearly_all_are_replied: fail_all,
-    checker.a_reply_follows_its_question: answer_nothing,
-    checker.nothing_is_said_or_run_twice: lambda e: again(e, "spoke"),
-    checker.the_world_matches_the_ledger: lambda e: e["payments"].append(e["payments"][0]),
-    checker.watchers_saw_every_event_once: lambda e: next(iter(e["watched"].values())).pop(1),
-    checker.journals_are_whole_chains: lambda e: next(iter(e["rows"].values())).pop(1),
-    checker.the_model_gets_only_legal_histories: lambda e: e["rejected"].append("unpaired"),
-    checker.sessions_outlive_their_worker: stall,
-    checker.a_rolling_restart_fails_nothing: roll,
-    checker.nothing_dies_or_leaks: grow,
-}
+def assert_each_forgery_is_seen(evidence):
+    text = json.dumps(evidence)
+    for rule in checker.RULES:
+        for words, forge in FORGERIES[rule].items():
+            forge(forged := json.loads(text))
+            assert any(words in line for line in rule(checker.Run(forged))), words
