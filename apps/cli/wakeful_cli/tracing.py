@@ -13,7 +13,10 @@ _SAMPLED = 0x01
 async def show_link(client: Client, input_id: str, as_json: bool) -> int:
     found = await client.get_input(input_id)
     if not found.trace_id:
-        raise RefusedError(f"Input {found.id} has no trace.")
+        raise RefusedError(
+            f"Input {found.id} came from a schedule, a timer or a fork, so it has no trace id. "
+            f"Search for the tag wakeful.input.id={found.id}."
+        )
     request = ListEventsRequest(session=found.session, after_seq=found.seq - 1, page_size=1)
     (event,) = (await client.call("ListEvents", request)).events
     exported = bool(int(event.input_admitted.traceparent[-2:], 16) & _SAMPLED)
