@@ -107,3 +107,26 @@ async def test_a_slow_step_holds_up_no_other_sessions_hand_over(stack):
         await leaving
         assert said(await stack.settled(held_up)) == ["slow"]
         await client.stop_session("sleeping")
+
+
+async def test_sessions_in_line_move_to_a_new_worker_and_off_a_leaving_one(stack):
+    slow = Gate(reply("slow"))
+    settings = {"turns.max_active": 1, "turns.drain_seconds": 600, "turns.lease_seconds": 4}
+    client = await stack.start(sequence(slow, reply("moved")), settings)
+    await client.submit("hi", session="slow")
+    await slow.reached.wait()
+    in_line = [await client.submit("hi", session=f"s{n}") for n in range(24)]
+    async with asyncio.timeout(PATIENCE):
+        while None in (await owners(stack)).values():
+            await asyncio.sleep(0.05)
+
+    async with running(stack.settings):
+        try:
+            async with asyncio.timeout(PATIENCE):
+                await stack.provider.wait_for_requests(2)
+            leaving = asyncio.create_task(stack.stop("turns"))
+            assert [said(await stack.settled(one)) for one in in_line] == [["moved"]] * 24
+            assert not leaving.done()
+        finally:
+            slow.open()
+        await leaving

@@ -67,7 +67,8 @@ class Worker:
             await asyncio.sleep(_SWEEP_SECONDS)
             for session_id in self._sessions.keys() - self._idle.keys():
                 session, _ = self._sessions[session_id]
-                session.hint()
+                if not session.in_line:
+                    session.hint()
                 if self._shop.pauses:
                     session.stop_sleeping()
 
@@ -184,16 +185,20 @@ class Worker:
             self._removing.discard(claim.session_id)
 
     async def _unwanted(self) -> list[int]:
-        """The idle sessions to give up."""
+        """The sessions to give up."""
         if self._leaving:
             await self._lease.leave()
-            return list(self._idle)
+            return list(filter(self._is_movable, self._sessions))
         strays = []
         if self._unbalanced and len(self._sessions) > FEW_SESSIONS:
             strays = await self._lease.strays(list(self._sessions))
-        # A busy one moves once it is idle.
+        # A running one moves once it is idle or in line.
         self._unbalanced = bool(strays)
-        return [*self._stale(), *(one for one in strays if one in self._idle)]
+        return [*self._stale(), *filter(self._is_movable, strays)]
+
+    def _is_movable(self, session_id: int) -> bool:
+        known = self._sessions.get(session_id)
+        return known is not None and (session_id in self._idle or known[0].in_line)
 
     def _stale(self) -> list[int]:
         turns = self._shop.settings.turns
