@@ -35,6 +35,8 @@ class ClaimedSession:
         on_idle: Callable[["ClaimedSession", bool], None],
     ) -> None:
         self.claim = claim
+        # It waits for a slot, so nothing is under way and another worker could take it.
+        self.in_line = False
         self._shop = shop
         self._name = claim.name or ""
         self._after_fault = after_fault
@@ -92,7 +94,9 @@ class ClaimedSession:
                 await self._await_repair_slot()
             self._work.clear()
             self._on_idle(self, False)
+            self.in_line = True
             async with self._shop.slots:
+                self.in_line = False
                 await loop.run(self._gives_way)
             self._spans.close()
             await kernel.honour_reset(loop.state.standing.reset_seq)

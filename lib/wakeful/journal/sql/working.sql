@@ -48,7 +48,10 @@ WHERE id = ANY ((SELECT ids FROM wanting)::bigint[]) AND worker_id = $1;
 SELECT id FROM unnest($2::bigint[]) id WHERE preferred_worker(id) <> $1;
 
 -- name: release
-UPDATE sessions SET worker_id = NULL
+-- One with work gives its preferred worker the head start again, or this one would take it back.
+UPDATE sessions s SET worker_id = NULL, updated_at = CASE
+    WHEN EXISTS (SELECT FROM attempts WHERE session_id = s.id AND is_open(state) AND state <> 'held')
+    THEN now() ELSE updated_at END
 WHERE id IN (
     SELECT id FROM sessions WHERE id = ANY ($2::bigint[]) AND worker_id = $1
     ORDER BY id FOR UPDATE)
