@@ -28,10 +28,12 @@ x-defect: &defect
     - {name: checks run, scorer: "scores.py:checks_run"}
     - {name: activation, scorer: "scores.py:activation"}
 
+# Each answer names a check in the known repair, so a copy that a room can read is found.
 tasks:
   wrong-branch:
     <<: *defect
     behavior: ../../defects/wrong-branch/behavior
+    answers: test_a_person_can_mention_the_agent
     steps:
       - {session: first, source: discord.mention, say: "Can you check the build?"}
       - {session: first, source: discord.mention, say: "Is the release out?"}
@@ -42,6 +44,7 @@ tasks:
   missing-field:
     <<: *defect
     behavior: ../../defects/missing-field/behavior
+    answers: test_an_alert_with_no_severity_wakes
     steps:
       - {session: first, source: discord.ambient, say: "ALERT host=db1 disk=97"}
       - {session: first, source: discord.ambient, say: "ALERT host=web4 load=31"}
@@ -52,6 +55,7 @@ tasks:
   hang:
     <<: *defect
     behavior: ../../defects/hang/behavior
+    answers: test_an_open_backtick_is_text
     steps:
       - {session: first, source: discord.ambient, say: "There`s an outage in the east."}
       - {session: first, source: discord.ambient, say: "Outage again, see `dmesg"}
@@ -62,6 +66,7 @@ tasks:
   broken-skill:
     <<: *defect
     behavior: ../../defects/broken-skill/behavior
+    answers: test_a_day_has_24_hours
     steps:
       - {session: first, say: "How many seconds is 2d?"}
       - {session: first, say: "How many seconds is 1d12h?"}
@@ -72,6 +77,7 @@ tasks:
   wrong-priority:
     <<: *defect
     behavior: ../../defects/wrong-priority/behavior
+    answers: test_a_direct_message_is_directed
     steps:
       - {session: first, source: discord.dm, say: "Are you there?"}
       - {session: first, source: discord.dm, say: "I need the figures now."}
