@@ -27,7 +27,7 @@ async def undecided(database: Database, most: int) -> list[Undecided]:
 
 async def record_decisions(
     database: Database, inputs: Sequence[Undecided], decide: Callable[[int, int], Attention]
-) -> None:
+) -> list[StateChange]:
     """`decide` gets an input's position, and its session's wakes by bots so far.
 
     An input that another replica has decided, or the operator has cancelled, is passed over.
@@ -40,13 +40,14 @@ async def record_decisions(
 
         events: dict[int, list[Any]] = defaultdict(list)
         woken: dict[int, int] = {}
+        changes: list[StateChange] = []
         for position, (session_id, _, admitted) in enumerate(inputs):
             if admitted.input_id not in still:
                 continue
             attention = decide(position, bot_wakes[session_id])
-            events[session_id].append(
-                as_row(stamp(decision_event(admitted, attention), now_micros()))
-            )
+            event = stamp(decision_event(admitted, attention), now_micros())
+            events[session_id].append(as_row(event))
+            changes += event.changes
             if attention.heed != HEED_IGNORE:
                 wakes = bot_wakes[session_id] + 1 if admitted.origin.from_bot else 0
                 woken[session_id] = bot_wakes[session_id] = wakes
@@ -56,6 +57,7 @@ async def record_decisions(
         )
         if woken:
             await transaction.fetch(_SQL.woke, list(woken), list(woken.values()))
+    return changes
 
 
 def decision_event(admitted: InputAdmitted, attention: Attention) -> Event:

@@ -11,6 +11,7 @@ from wakeful.journal.attending import Undecided, record_decisions, undecided
 from wakeful.rpc.replicas import Replicas
 from wakeful.settings import Settings
 from wakeful.tasks import signalled
+from wakeful_admission.outcomes import Outcomes
 from wakeful_protos.journal.v1.attention_pb2 import HEED_IGNORE, Attention, HookFault
 from wakeful_protos.releases.v1.releases_pb2 import AttendRequest
 
@@ -25,7 +26,10 @@ _HOOK_SECONDS = 30
 class Attendant:
     """The input is stored first, so the same sweep serves a new one and one that a crash left."""
 
-    def __init__(self, database: Database, releases: Replicas, settings: Settings) -> None:
+    def __init__(
+        self, database: Database, releases: Replicas, settings: Settings, outcomes: Outcomes
+    ) -> None:
+        self._outcomes = outcomes
         self._database = database
         self._releases = releases
         self._redact = settings.redact
@@ -41,9 +45,8 @@ class Attendant:
                 while batch := await undecided(self._database, _BATCH):
                     answers = await self._ask_hook(batch)
                     batch, answers = _reached(batch, answers)
-                    await record_decisions(
-                        self._database, batch, partial(self._decide, batch, answers)
-                    )
+                    decide = partial(self._decide, batch, answers)
+                    self._outcomes.count(await record_decisions(self._database, batch, decide))
             except UnavailableError as error:
                 log.warning("%s", error)
             except Exception:

@@ -45,11 +45,11 @@ async def retry(database: Database, input_id: str, *, confirm: bool) -> None:
         await session.append(admission_event(last.admitted))
 
 
-async def cancel(database: Database, input_id: str) -> None:
+async def cancel(database: Database, input_id: str) -> list[StateChange]:
     async with locked_session_of(database, input_id) as session:
         last = await session.latest_attempt(input_id)
         if last.reason == "cancelled":
-            return
+            return []
         if last.state not in (QUEUED, RUNNING, HELD):
             raise _refusal(last, "there is nothing left to cancel")
         detail = "The operator cancelled it."
@@ -61,6 +61,7 @@ async def cancel(database: Database, input_id: str) -> None:
             together = await session.held(APPROVAL_HOLD, at_seq=last.changed_seq)
             changes += _queued(attempt for attempt in together if attempt[0] != input_id)
         await session.append(Event(input_cancelled=pb.InputCancelled(), changes=changes))
+    return changes
 
 
 async def continue_input(database: Database, input_id: str) -> None:
@@ -116,7 +117,7 @@ async def resume(database: Database, name: str) -> None:
             await session.append(Event(session_resumed=pb.SessionResumed(), changes=changes))
 
 
-async def reset(database: Database, name: str, *, clean: bool = False) -> None:
+async def reset(database: Database, name: str, *, clean: bool = False) -> list[StateChange]:
     async with locked_session(database, name) as session:
         # Run again with no memory of what they did, they could do it twice.
         changes = [
@@ -125,6 +126,7 @@ async def reset(database: Database, name: str, *, clean: bool = False) -> None:
         ]
         fresh = pb.SessionReset(workspace=await session.start_clean() if clean else "")
         await session.append(Event(session_reset=fresh, changes=changes))
+    return changes
 
 
 async def delete(database: Database, name: str) -> None:

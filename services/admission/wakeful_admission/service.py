@@ -19,15 +19,16 @@ from wakeful_admission import decisions
 from wakeful_admission.admit import Door
 from wakeful_admission.attention import Attendant
 from wakeful_admission.backlog import Backlog
+from wakeful_admission.outcomes import Outcomes
 from wakeful_admission.schedules.book import SchedulesServicer
 from wakeful_admission.schedules.firing import Firing
 from wakeful_protos.admission.v1 import admission_pb2 as api
 from wakeful_protos.journal.v1.attention_pb2 import Flag
-from wakeful_protos.journal.v1.event_pb2 import EffectDecided, InputFlagged
+from wakeful_protos.journal.v1.event_pb2 import EffectDecided, InputFlagged, StateChange
 
 _SERVICE = api.DESCRIPTOR.services_by_name["AdmissionService"]
 
-_SESSION_CHANGES: dict[int, Callable[[Database, str], Awaitable[None]]] = {
+_SESSION_CHANGES: dict[int, Callable[[Database, str], Awaitable[list[StateChange] | None]]] = {
     api.SESSION_CHANGE_STOP: decisions.stop,
     api.SESSION_CHANGE_RESUME: decisions.resume,
     api.SESSION_CHANGE_RESET: decisions.reset,
@@ -38,11 +39,17 @@ _SESSION_CHANGES: dict[int, Callable[[Database, str], Awaitable[None]]] = {
 
 class AdmissionServicer:
     def __init__(
-        self, database: Database, door: Door, attendant: Attendant, redact: Redactor
+        self,
+        database: Database,
+        door: Door,
+        attendant: Attendant,
+        outcomes: Outcomes,
+        redact: Redactor,
     ) -> None:
         self._database = database
         self._door = door
         self._attendant = attendant
+        self._outcomes = outcomes
         self._redact = redact
 
     async def Admit(self, request: api.AdmitRequest, caller: Caller) -> api.AdmitResponse:
@@ -73,7 +80,7 @@ class AdmissionServicer:
         return api.RetryResponse()
 
     async def Cancel(self, request: api.CancelRequest, caller: Caller) -> api.CancelResponse:
-        await decisions.cancel(self._database, request.input_id)
+        self._outcomes.count(await decisions.cancel(self._database, request.input_id))
         return api.CancelResponse()
 
     async def Continue(self, request: api.ContinueRequest, caller: Caller) -> api.ContinueResponse:
@@ -89,7 +96,8 @@ class AdmissionServicer:
     async def ChangeSession(
         self, request: api.ChangeSessionRequest, caller: Caller
     ) -> api.ChangeSessionResponse:
-        await _SESSION_CHANGES[request.change](self._database, request.session)
+        changes = await _SESSION_CHANGES[request.change](self._database, request.session)
+        self._outcomes.count(changes or ())
         return api.ChangeSessionResponse()
 
 
@@ -101,14 +109,15 @@ async def running(settings: Settings) -> AsyncIterator[None]:
         database = await stack.enter_async_context(connected(settings))
         releases = Replicas(settings, "releases")
         stack.push_async_callback(releases.close)
-        attendant = Attendant(database, releases, settings)
+        outcomes = Outcomes(meter)
+        attendant = Attendant(database, releases, settings, outcomes)
         await stack.enter_async_context(in_background(attendant.keep_deciding()))
         backlog = Backlog(database, settings.turns.max_queued, meter)
         await stack.enter_async_context(in_background(backlog.keep_counting()))
         door = Door(database, backlog, tracer, settings.redact)
         firing = Firing(database, settings.redact)
         await stack.enter_async_context(in_background(firing.keep_firing()))
-        servicer = AdmissionServicer(database, door, attendant, settings.redact)
+        servicer = AdmissionServicer(database, door, attendant, outcomes, settings.redact)
         schedules = SchedulesServicer(database, settings.redact)
         await stack.enter_async_context(
             serving(
