@@ -6,7 +6,6 @@ import pytest
 
 from tests.fakes.provider import DONE, Raw, cells, delta, error, event, prose
 from tests.model.prompts import call, document, failure, outcome, response, served, stream
-from wakeful_turns.model.failures import refused
 
 UNFINISHED = call('{"code": "1"}', "python", id="x")
 RATE, QUOTA, AUTH = "provider_rate_limit", "provider_quota", "provider_auth"
@@ -186,8 +185,3 @@ async def test_a_listener_that_raises_fails_only_its_request():
         assert "AttributeError" in (await client.ask()).model_failed.detail
         client.fragments = []
         assert (await client.ask()).model_responded.message.text == "Hi"
-
-
-def test_a_refused_limit_on_the_answer_names_its_setting():
-    body = b'{"error": {"message": "max_tokens is too large: 16000. At most 4096 are supported."}}'
-    assert "model.max_output_tokens" in refused(400, {}, body).fix

@@ -120,7 +120,7 @@ class SpendEntry(_message.Message):
     cached_tokens: _builtins.int
     output_tokens: _builtins.int
     output_limit: _builtins.int
-    """The limit that its answer had, which is lower near a cap."""
+    """The limit that was reserved for its answer, which is lower near a cap."""
     usd: _builtins.float
     @_builtins.property
     def time(self) -> _timestamp_pb2.Timestamp:

@@ -14,6 +14,7 @@ from wakeful_turns.context import Prompt
 from wakeful_turns.model.chat import request as chat
 from wakeful_turns.model.chat.client import ChatModel
 from wakeful_turns.model.client import Client
+from wakeful_turns.model.failures import blames_output_limit
 from wakeful_turns.model.messages import request as messages
 from wakeful_turns.model.responses import request as responses
 from wakeful_turns.model.scrubbing import OnFragment
@@ -27,6 +28,7 @@ _PARAMETERS = {
 _BODIES = {"chat": chat.body, "messages": messages.body, "responses": responses.body}
 _OUTPUT_CAPS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 _LEAST_OUTPUT_TOKENS = 500
+_LOWER_LIMITS = (8000, 4000, 2000, 1000)
 
 
 def request_parameters(route: Route) -> dict[str, Any]:
@@ -56,9 +58,11 @@ def output_limits(route: Route) -> tuple[int, int]:
 
 
 def with_output_limit(prompt: Prompt, limit: int) -> Prompt:
+    """A limit that is already lower stays."""
     setup, fields = Setup(), json.loads(prompt.setup.parameters_json)
     setup.CopyFrom(prompt.setup)
-    setup.parameters_json = json.dumps(fields | {k: limit for k in _OUTPUT_CAPS if k in fields})
+    lowered = {key: min(limit, tokens(fields, key)) for key in _OUTPUT_CAPS if key in fields}
+    setup.parameters_json = json.dumps(fields | lowered)
     return replace(prompt, setup=setup)
 
 
@@ -68,17 +72,40 @@ class Models:
     def __init__(self, redact: Redactor) -> None:
         self._redact = redact
         self._clients: dict[str, Client[Any]] = {}
+        # For the routes whose model allows less than the default.
+        self._output_limits: dict[str, int] = {}
 
     async def complete(self, route: Route, prompt: Prompt, on_fragment: OnFragment | None) -> Event:
         """Makes one try, and returns `model_responded` or `model_failed`. It does not raise."""
         if route.section not in self._clients:
             kind = await _client_for(route.api)
             self._clients.setdefault(route.section, kind(route, self._redact))
-        return await self._clients[route.section].complete(prompt, on_fragment)
+        client, limit = self._clients[route.section], self._output_limits.get(route.section)
+        if limit:
+            prompt = with_output_limit(prompt, limit)
+        event = await client.complete(prompt, on_fragment)
+        if not blames_output_limit(event.model_failed):
+            return event
+        # What a full context leaves room for says nothing of the next request.
+        lasting = event.model_failed.reason != "context_too_long"
+        for lower in _lower_limits(route, limit or route.output_tokens):
+            event = await client.complete(with_output_limit(prompt, lower), on_fragment)
+            if lasting and event.HasField("model_responded"):
+                self._output_limits[route.section] = lower
+            if not blames_output_limit(event.model_failed):
+                break
+        return event
 
     async def aclose(self) -> None:
         for client in self._clients.values():
             await client.close()
+
+
+def _lower_limits(route: Route, refused: int) -> list[int]:
+    """What to try in place of the default. The operator's own limit is never second-guessed."""
+    if route.max_output_tokens or not route.parameters.keys().isdisjoint(_OUTPUT_CAPS):
+        return []
+    return [limit for limit in _LOWER_LIMITS if limit < refused]
 
 
 async def _client_for(api: str) -> type[Client[Any]]:

@@ -37,7 +37,9 @@ _STALE_REASONING = re.compile(
 _TOO_FAST = re.compile("rate_limit_e|slow_down|resource_exhausted|in_flight_budget_exhausted")
 _BAD_KEY = re.compile("invalid_api_key|api_key_invalid|api key not valid|valid api key")
 _FILTERED = re.compile("moderation|content_filter|content_policy")
-_OUTPUT_LIMIT = re.compile("max_(completion_|output_)?tokens|maxoutputtokens")
+_OUTPUT_LIMIT = re.compile(
+    "max_?(completion_|output_?|new_)?tokens|[0-9] (in|for) the (completion|output)"
+)
 _BROKEN_OFF = re.compile("error|abort|insufficient_system_resource|malformed_function_call")
 _LONGEST_WAIT_MS = 24 * 3600 * 1000
 
@@ -67,6 +69,11 @@ class Failure(Exception):
             transient=self.transient,
             retry_after_ms=self.retry_after_ms,
         )
+
+
+def blames_output_limit(failed: ModelFailed) -> bool:
+    refused = failed.reason in ("provider_rejected", "context_too_long")
+    return refused and bool(_OUTPUT_LIMIT.search(failed.detail.lower()))
 
 
 def broken(cause: str, body: bytes = b"") -> Failure:
