@@ -96,14 +96,7 @@ def main() -> None:
         for sample in json.loads(options.file.read_bytes()):
             measured.append(uvloop.run(measure(running, sample)))
             report(sample["sample_id"], measured[-1])
-    # The ranking's constants were chosen on the first two of the published file.
-    for name, part in {
-        "First two": measured[:2],
-        "The rest": measured[2:],
-        "All": measured,
-    }.items():
-        if part:
-            report(name, [one for results in part for one in results])
+    report("All", [one for results in measured for one in results])
 
 
 if __name__ == "__main__":

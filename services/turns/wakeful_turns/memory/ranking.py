@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from statistics import fmean
 
 from wakeful_turns.memory.terms import terms
@@ -18,6 +19,12 @@ _ANSWER_SHARE = 0.85
 _K1, _B = 1.2, 0.3
 # For what was said by someone whom the query names.
 _NAMED = 1.2
+# For a message that asks something, since what is looked for is more often in the answer.
+_ASKING = 0.85
+# A message means little alone, so its neighbours' cosines are this share of its own.
+_SETTING = 0.4
+# So many entries gain by their meaning.
+CLOSEST = 100
 # What a model's favourite gains, as a share of the best score so far.
 _MODEL_WEIGHT = 0.5
 EXCERPT_LENGTH = 1500
@@ -40,7 +47,7 @@ def rarity(matches: float, entries: float) -> float:
 def rank(
     passages: Sequence[Sequence[Candidate]],
     rarities: Mapping[int, float],
-    closeness: Mapping[int, float],
+    cosines: Mapping[int, float],
 ) -> dict[int, float]:
     """Best first, and latest first among equals. Each passage is a run of entries, in order."""
     candidates = {one.id: one for passage in passages for one in passage}
@@ -57,11 +64,11 @@ def rank(
     for by_entry in weights.values():
         for entry, weight in _spread(by_entry, shares).items():
             scores[entry] += weight
-    scores = _with_opinion(scores, _spread(closeness, shares))
+    scores = _with_opinion(scores, _spread(_closeness(passages, cosines), shares))
     speakers = {one.speaker for one in candidates.values()}
     named = {speaker for speaker in speakers if not rarities.keys().isdisjoint(terms(speaker))}
     for one in candidates.values():
-        scores[one.id] *= _NAMED if one.speaker in named else 1
+        scores[one.id] *= (_NAMED if one.speaker in named else 1) * (_ASKING if one.asks else 1)
     return _in_order(scores)
 
 
@@ -74,6 +81,26 @@ def reranked(
     low, high = min(relevance.values()), max(relevance.values())
     scaled = {entry: (value - low) / (high - low or 1) for entry, value in relevance.items()}
     return _in_order(_with_opinion(scores, _spread(scaled, _shares(passages))))
+
+
+def _closeness(
+    passages: Sequence[Sequence[Candidate]], cosines: Mapping[int, float]
+) -> dict[int, float]:
+    """From 0 to 1. Models differ in their range, so it is measured from the last that is kept."""
+    beside: dict[int, set[int]] = defaultdict(set)
+    for passage in passages:
+        for earlier, later in pairwise(passage):
+            beside[earlier.id].add(later.id)
+            beside[later.id].add(earlier.id)
+    # An entry with no cosine was too far off to be a candidate.
+    least, blended = min(cosines.values(), default=0), {}
+    for entry in cosines.keys() & {one.id for passage in passages for one in passage}:
+        around = fmean(cosines.get(other, least) for other in beside[entry] or [entry])
+        blended[entry] = (1 - _SETTING) * cosines[entry] + _SETTING * around
+    best = sorted(blended, key=lambda entry: -blended[entry])[:CLOSEST]
+    floor = blended[best[-1]] if len(best) == CLOSEST else 0
+    above = {entry: blended[entry] - floor for entry in best if blended[entry] > floor}
+    return {entry: value / above[best[0]] for entry, value in above.items()}
 
 
 def _with_opinion(scores: Mapping[int, float], opinion: Mapping[int, float]) -> dict[int, float]:

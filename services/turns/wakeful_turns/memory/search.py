@@ -65,13 +65,14 @@ class Searcher:
         extent = Extent(first, last)
         size = extent.estimate(count, earliest, _COUNTED)
         rarities, seeds = await self._by_word(view, terms(query)[:_MOST_TERMS], extent, size)
-        closeness = await self.vectors.closest(view, query, size)
-        asked = {*seeds, *closeness}, list(rarities), *view, ranking.REACH, ASKS
+        cosines = await self.vectors.closest(view, query, size)
+        seeds += list(cosines)[: ranking.CLOSEST]
+        asked = set(seeds), list(rarities), *view, ranking.REACH, ASKS
         passages = [
             [ranking.Candidate(*one) for one in passage]
             for (passage,) in await self.database.fetch(SQL.passages, *asked)
         ]
-        scores = ranking.rank(passages, rarities, closeness)
+        scores = ranking.rank(passages, rarities, cosines)
         wanted = max(limit, _RERANKED) if self.reranker.usable else limit
         hits = await self.entries.load(list(scores)[:wanted], view)
         for hit in hits.values():

@@ -27,7 +27,6 @@ _SIGNS = 512
 # So many of a reader's latest entries are compared one by one. Earlier ones need pgvector.
 LATEST = 10_000
 _CANDIDATES = 400
-_CLOSEST = 100
 _BATCH = 32
 _CHECKED_AT_ONCE = 2000
 # Finds what a replica left undone when it went for good.
@@ -75,7 +74,7 @@ class Vectors:
                     self._done = 0
 
     async def closest(self, view: View, query: str, size: float) -> dict[int, float]:
-        """Entries by their closeness, from 0 to 1. None if the embedder fails."""
+        """The cosines of the closest entries, best first. None if the embedder fails."""
         if not (wanted := await self._embedder.query(query)):
             return {}
         asked = self._model, _signs(wanted), *view, _CANDIDATES
@@ -84,7 +83,7 @@ class Vectors:
             async with self._database.transaction() as transaction:
                 await transaction.fetch(SQL.look_widely, str(_CANDIDATES))
                 rows += await transaction.fetch(SQL.closest_of_all, *asked)
-        return await asyncio.to_thread(_closeness, wanted, dict(rows))
+        return await asyncio.to_thread(_cosines, wanted, dict(rows))
 
     async def _embed_next(self) -> bool:
         """Returns whether there may be more."""
@@ -140,13 +139,10 @@ def _bytes(vector: Sequence[float]) -> bytes:
     return array("b", (round(value * scale) for value in vector)).tobytes()
 
 
-def _closeness(wanted: Sequence[float], stored: dict[int, bytes]) -> dict[int, float]:
-    """Models differ in their range of cosines, so it is measured from the last that is kept."""
+def _cosines(wanted: Sequence[float], stored: dict[int, bytes]) -> dict[int, float]:
+    """But for the length of `wanted`, which is the same in all."""
     cosines = {}
     for row, data in stored.items():
         vector = array("b", data)
         cosines[row] = sum(map(mul, wanted, vector)) / (math.hypot(*vector) or 1)
-    best = sorted(cosines, key=lambda row: -cosines[row])[:_CLOSEST]
-    floor = cosines[best[-1]] if len(best) == _CLOSEST else 0
-    above = {row: cosines[row] - floor for row in best if cosines[row] > floor}
-    return {row: value / above[best[0]] for row, value in above.items()}
+    return dict(sorted(cosines.items(), key=lambda pair: -pair[1]))
