@@ -1,8 +1,16 @@
 """Search with an embedder and a reranker, and without them when they fail."""
 
+import asyncio
+from types import SimpleNamespace
+
 from tests.fakes.search_models import KEY, POISON
 from tests.memory.recalling import best, bring, call, obey, recall, search, until_sql
+from wakeful.database import connected
+from wakeful.memory import row_of
+from wakeful.memory_settings import MemoryRoute
+from wakeful.settings import Settings
 from wakeful_protos.gateway.v1.operator_pb2 import ListNoticesRequest
+from wakeful_turns.memory import models as guarded
 from wakeful_turns.memory import vectors
 from wakeful_turns.memory.terms import hashed
 
@@ -34,7 +42,7 @@ async def test_an_embedder_finds_meanings_and_a_new_one_indexes_again(stack, mod
     assert await best(stack, "automobile") == "new"
     note = (await call(stack, "AddNote", text="Nothing yet")).note
     await call(stack, "EditNote", id=note.id, text="physician physician")
-    await until_sql(stack, f"true FROM memory_vectors WHERE id = {note.id[1:]}")
+    await until_sql(stack, f"true FROM memory_vectors WHERE id = {row_of(note.id)}")
     assert note.id in [hit.id for hit in await search(stack, "doctor")]
 
 
@@ -79,3 +87,23 @@ async def test_a_failing_model_fails_no_turn_and_raises_one_notice(stack, models
     models.broken = None
     assert [model.fault for model in (await call(stack, "TestMemory")).models] == ["", ""]
     assert await best(stack, "automobile") == "car"
+
+
+async def test_a_model_that_hangs_holds_up_ever_fewer_searches(database_url, monkeypatch):
+    now, asked = 0, []
+
+    async def embed(texts, query):
+        asked.append(now)
+        if now < 2000:
+            await asyncio.Event().wait()
+        return [[1.0]]
+
+    monkeypatch.setattr(guarded, "_SEARCH_SECONDS", 0)
+    monkeypatch.setattr(guarded, "time", SimpleNamespace(monotonic=lambda: now))
+    async with connected(Settings(database={"url": database_url})) as database:
+        embedder = guarded.Embedder(MemoryRoute(name="slow"), database, str)
+        embedder._backend = SimpleNamespace(embed=embed)
+        while now < 2870:
+            await asyncio.gather(embedder.query("one"), embedder.query("another"))
+            now += 10
+    assert sorted(set(asked)) == [0, 30, 90, 210, 450, 930, 1890, 2850, 2860]

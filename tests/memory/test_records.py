@@ -59,6 +59,7 @@ def test_each_form_gives_the_same_records(read, content):
         (json.dumps(ROWS[0] | {"id": "9", "time": 1746712560}), "ISO 8601"),
         (json.dumps(ROWS[0] | {"id": "9", "text": "x" * (2**20 + 1)}), "1 MiB"),
         (json.dumps(ROWS[0] | {"id": ""}), "`id` must be"),
+        (json.dumps(ROWS[0] | {"id": "mem.1"}), "kept for messages and notes"),
         (json.dumps(ROWS[1] | {"text": "Other."}), "line 2 has the id '8'"),
         ("\udce9", "not UTF-8"),
     ],

@@ -94,10 +94,21 @@ async def test_notes_are_kept_once_edited_paged_and_forgotten(stack):
         ("GetMemory", {"entry": {"id": "7"}}, InvalidError),
         ("GetMemory", {"entry": {"id": "\0"}}, NotFoundError),
         ("ForgetMemory", {"entry": {"id": name}}, NotFoundError),
-        ("EditNote", {"id": "m1", "text": "A message."}, InvalidError),
+        ("EditNote", {"id": "mem.1", "text": "A message."}, InvalidError),
         ("AddNote", {"session": "repair.1", "text": "Planted."}, InvalidError),
         ("ListNotes", {"page_token": "x"}, InvalidError),
         ("ImportMemory", {"records": [{"id": "1"}, {"id": "1"}]}, InvalidError),
     ]:
         with pytest.raises(error):
             await call(stack, method, **fields)
+
+
+async def test_an_id_names_one_entry_whatever_ids_were_imported(stack):
+    await stack.start(obey)
+    note = (await call(stack, "AddNote", text="A note.")).note
+    await bring(stack, {"m1": "One.", "m2": "Two."})
+    await call(stack, "EditNote", id=note.id, text="Edited.")
+    for name, text in {note.id: "Edited.", "m1": "One.", "m2": "Two."}.items():
+        assert (await call(stack, "GetMemory", entry={"id": name})).entry.text == text
+    # Or the reply would show a record's own id, which is outside text, and bring no taint.
+    assert "has no entry" in await run(stack, "await memory.forget('mem.2')")

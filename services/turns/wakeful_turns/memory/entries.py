@@ -1,12 +1,12 @@
 """Reads stored entries, for a reader who may have only some of them."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from wakeful.database import Database, Queryable
 from wakeful.errors import InvalidError, NotFoundError
+from wakeful.memory import own_id, row_of
 from wakeful.text import first_line
 from wakeful_protos.journal.v1.event_pb2 import Event
 from wakeful_protos.turns.v1.memory_pb2 import MemoryEntry, MemoryKind
@@ -16,7 +16,6 @@ _SQL = queries("entries")
 
 # Besides each session's own shelf, which has the session's id.
 TRUSTED, UNTRUSTED = -1, -2
-_OWN_ID = re.compile("m([0-9]{1,18})")
 _PAGE = 50
 
 
@@ -54,8 +53,7 @@ class Entries:
 
     async def find(self, name: str, view: View = EVERYTHING) -> tuple[int, MemoryEntry]:
         """The row and the entry that have this id."""
-        own = _OWN_ID.fullmatch(name)
-        asked = own and int(own[1]), name if name.isprintable() else None
+        asked = row_of(name), name if name.isprintable() else None
         rows = [row for (row,) in await self.database.fetch(_SQL.find, *asked, *view)]
         if len(rows) > 1:
             raise InvalidError(f"Several entries have the id {name!r}. Name the session too.")
@@ -67,19 +65,18 @@ class Entries:
         self, view: View, page_token: str, *, untrusted_only: bool
     ) -> tuple[list[MemoryEntry], str]:
         """A page of them, latest first, and the next page's token."""
-        if page_token and not _OWN_ID.fullmatch(page_token):
+        if (before := row_of(page_token) if page_token else 2**63 - 1) is None:
             raise InvalidError("The page token is not one that Wakeful gave.")
-        before = int(page_token[1:]) if page_token else 2**63 - 1
         asked = before, view.shelves, untrusted_only, _PAGE + 1
         rows = [row for (row,) in await self.database.fetch(_SQL.notes_before, *asked)]
         page = await self.load(rows[:_PAGE], view)
-        return list(page.values()), f"m{rows[_PAGE - 1]}" if rows[_PAGE:] else ""
+        return list(page.values()), own_id(rows[_PAGE - 1]) if rows[_PAGE:] else ""
 
 
 def _entry(row: Any) -> MemoryEntry:
     stored = row["text"]
     return MemoryEntry(
-        id=row["key"] or f"m{row['id']}",
+        id=row["key"] or own_id(row["id"]),
         session=row["session"],
         kind=MemoryKind.Value(f"MEMORY_KIND_{row['kind'].upper()}"),
         speaker=row["speaker"],

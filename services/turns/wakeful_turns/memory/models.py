@@ -18,6 +18,8 @@ from wakeful_protos.turns.v1.memory_pb2 import MemoryEntry, MemoryModel
 
 # How long a model that has failed is left alone.
 REST_SECONDS = 30
+# One that keeps a search waiting is left twice as long each time, up to this.
+_LONGEST_REST = 960
 _SEARCH_SECONDS = 10
 # Enough for a local model's download, and less than a caller waits.
 _PATIENT_SECONDS = TEST_SECONDS - 20
@@ -52,6 +54,7 @@ class Model:
         self._database = database
         self._redact = redact
         self._fault = ""
+        self._rest = REST_SECONDS
         self._rests_until = 0.0
 
     @property
@@ -87,7 +90,7 @@ class Model:
         except Exception as error:  # A local model can raise anything.
             await self._failed(error, seconds)
             raise ModelError from error
-        self._fault = ""
+        self._fault, self._rest = "", REST_SECONDS
         return answer
 
     async def _failed(self, error: Exception, seconds: float) -> None:
@@ -95,7 +98,10 @@ class Model:
         cause = visible(first_line(self._redact(cause or type(error).__name__))).rstrip(".")
         is_news = not self._fault
         self._fault = f"The {self.role} {self.name} failed: {cause}. Check memory.{self.role}."
-        self._rests_until = time.monotonic() + REST_SECONDS
+        # Searches that waited side by side count as one.
+        if isinstance(error, TimeoutError) and not is_news and self.usable:
+            self._rest = min(2 * self._rest, _LONGEST_REST)
+        self._rests_until = time.monotonic() + self._rest
         if is_news:
             with suppress(UnavailableError):
                 text = f"{self._fault} Memory is searched without it meanwhile."

@@ -57,7 +57,7 @@ DELETE FROM memories WHERE id = $1 AND (taint <> '' OR $2) RETURNING true;
 
 -- name: find
 SELECT id FROM memories m
-WHERE (id = $1 OR key = $2) AND may_read(m, $3, $4)
+WHERE (id = $1 AND kind <> 'imported' OR key = $2) AND may_read(m, $3, $4)
     AND (SELECT name FROM sessions WHERE id = session_id) IS NOT NULL
 LIMIT 2;
 
