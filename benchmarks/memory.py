@@ -20,8 +20,10 @@ from wakeful_turns.memory.terms import terms
 
 VOCABULARY = 100_000
 WORDS_EACH = 16
-# Nine entries in ten are in the first.
-SESSIONS = ["main"] * 9 + ["other"]
+# How many of each thousand entries a session has.
+SESSIONS = {"main": 899, "other": 100, "few": 1}
+# The sessions that are searched, and how the table names them.
+SEARCHED = {"": "all", "other": "a tenth", "few": "1 in 1,000"}
 # The ranks that a query's words are drawn from. The commonest word is in 74% of the entries.
 QUERIES = {
     "Rare words": [(10_000, VOCABULARY)] * 2,
@@ -51,7 +53,9 @@ async def fill(url: str, ids: range, vocabulary: int = VOCABULARY) -> None:
     """Straight into the table, with the word index built afterwards, which is much quicker."""
     database = await asyncpg.connect(url)
     try:
-        owners = [await database.fetchval(_SESSION, name) for name in SESSIONS]
+        owners = []
+        for name, share in SESSIONS.items():
+            owners += [await database.fetchval(_SESSION, name)] * share
         index = await database.fetchval("SELECT pg_get_indexdef('memories_by_word'::regclass)")
         await database.execute("DROP INDEX memories_by_word")
         rows = entries(ids, owners, vocabulary)
@@ -66,7 +70,7 @@ async def measure(running: Running, before: int, size: int) -> None:
     await fill(running.home.embedded_database_url, range(before + 1, size + 1))
     chance = random.Random(0)
     async with Client.local(Settings.load(running.home)) as client:
-        for (name, ranks), session in itertools.product(QUERIES.items(), ("", "other")):
+        for (name, ranks), session in itertools.product(QUERIES.items(), SEARCHED):
             millis = []
             for _ in range(SEARCHES):
                 query = " ".join(f"w{chance.randrange(*span)}" for span in ranks)
@@ -74,14 +78,14 @@ async def measure(running: Running, before: int, size: int) -> None:
                 await client.call("SearchMemory", SearchMemoryRequest(query=query, session=session))
                 millis.append((time.perf_counter() - started) * 1000)
             figures = f"{median(millis):>9.1f}{quantiles(millis, n=20)[-1]:>9.1f}"
-            print(f"{size:>10,}  {name:<17}{'one' if session else 'all':<9}{figures}", flush=True)
+            print(f"{size:>10,}  {name:<17}{SEARCHED[session]:<11}{figures}", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sizes", nargs="*", type=int, default=[10_000, 1_000_000])
     sizes = sorted(parser.parse_args().sizes)
-    print(f"{'Entries':>10}  {'Query':<17}{'Sessions':<9}{'p50 ms':>9}{'p95 ms':>9}")
+    print(f"{'Entries':>10}  {'Query':<17}{'Among':<11}{'p50 ms':>9}{'p95 ms':>9}")
     with installation("plain") as running:
         for before, size in itertools.pairwise([0, *sizes]):
             uvloop.run(measure(running, before, size))

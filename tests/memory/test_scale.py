@@ -64,6 +64,12 @@ async def test_search_is_bounded_for_common_words_and_still_finds_old_entries(
             read.append([await rows_read(database, view, "w0 w1 w2") for view in views])
         assert all(large < 1.5 * small for small, large in zip(*read, strict=True)), read
 
+        # A session with few entries pays for none of the others'.
+        ((few, size),) = await database.fetch(
+            "SELECT session_id, count(*) FROM memories GROUP BY 1 ORDER BY 2 LIMIT 1"
+        )
+        assert size < 30 and await rows_read(database, View([few]), "w0 w1 w2") < 20 * size
+
         # Each of these words is common, and only the first entry has them all.
         old = " ".join(f"w{rank}" for rank in range(40, 46))
         await database.fetch("UPDATE memories SET terms = $1 WHERE id = 1", terms(f"{old} rarity"))

@@ -59,7 +59,7 @@ class MemoryEntry(_message.Message):
     SHORTENED_FIELD_NUMBER: _builtins.int
     TAINT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
-    """An imported entry has the id that its file gave it. Any other has one such as `m12`."""
+    """An imported entry has the id that its file gave it. Any other has one such as `mem.12`."""
     session: _builtins.str
     kind: Global___MemoryKind.ValueType
     speaker: _builtins.str
