@@ -1,5 +1,6 @@
 """Measuring a judge."""
 
+import asyncio
 import json
 
 import pytest
@@ -68,6 +69,33 @@ async def test_a_judge_that_is_right_on_the_shipped_set_still_may_not_gate(tmp_p
     assert result.why == "no person has reviewed the labels"
     with pytest.raises(InvalidError, match="--route"):
         await calibrate(labels, None)
+
+
+@pytest.mark.parametrize(("counts", "small"), [((1, 0, 0, 1), True), ((20, 0, 0, 20), False)])
+def test_a_small_sample_may_gate_and_is_called_small(tmp_path, capsys, counts, small):
+    commands.calibrate(labelled(tmp_path, *counts, reviewed=True), "", as_json=False)
+    shown = capsys.readouterr().out
+    assert "This judge may gate" in shown
+    assert ("too small to mean much: 1 labelled fail and 1 labelled pass" in shown) == small
+
+
+@pytest.mark.parametrize("verdicts", [[], ["fail", "pass"]])
+async def test_an_answer_with_no_verdict_counts_as_none(tmp_path, capsys, provider, verdicts):
+    answers = [f"Verdict: {each}" for each in verdicts]
+    provider.script = lambda request: prose(answers.pop(0) if answers else "Looks fine")
+    labels, route = labelled(tmp_path, 1, 0, 0, 2, reviewed=True), f"mine@{provider.base_url}"
+    assert await asyncio.to_thread(commands.calibrate, labels, route, as_json=False) == 1
+    lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
+    right = len(verdicts) // 2
+    assert lines[2] == f"Recall {'1.000' if verdicts else 'undefined'}"
+    assert lines[6:8] == [f"Labelled fail {right} 0", f"Labelled pass 0 {right}"]
+    assert "no verdict run-2 'Looks fine'" in lines
+    assert f"may not gate: it gave no verdict on {3 - len(verdicts)} of 3 cases." in lines[-2]
+
+
+def test_with_no_file_and_no_route_it_asks_for_a_judge():
+    with pytest.raises(InvalidError, match="Name the judge to measure with --route"):
+        grammar.calibrate()
 
 
 def test_without_the_extra_the_command_says_how_to_install_it(monkeypatch):

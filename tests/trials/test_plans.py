@@ -1,5 +1,6 @@
 """Reading, registering and ordering a trial."""
 
+import re
 import time
 from pathlib import Path
 
@@ -7,9 +8,11 @@ import pytest
 
 from tests.trials.planning import Recorded, tasks, write_plan
 from wakeful.errors import InvalidError, RefusedError
+from wakeful_cli import trials as commands
 from wakeful_trials import attempts, registration
 from wakeful_trials.entries import Registered
-from wakeful_trials.record import Record, writing
+from wakeful_trials.outcomes import OUTCOMES
+from wakeful_trials.record import Record, folder_for, writing
 from wakeful_trials.registration import freeze
 
 EXAMPLES = Path(__file__).parents[2] / "examples/trials"
@@ -96,7 +99,17 @@ def test_variants_of_yaml_are_the_same_plan(tmp_path, content):
         ("turns.max_steps: 9", "database.url: postgres://db", 4, "its own database"),
         ("turns.max_steps: 9", "files.mounts: [{path: /a, writable: true, session: s}]", 4, "see"),
         ('says: "no"', 'matches: "("', 11, "no regular expression"),
-        ('says: "no"', "says: a, outcome: b", 11, "exactly one of"),
+        ('says: "no"', "says: a, outcome: held", 11, "exactly one of"),
+        ('says: "no"', "outcome: reply", 11, "no message ends as reply. Give replied,"),
+        ('says: "no"', "outcome: held(aproval)", 11, "Try held(approval)."),
+        ('says: "no"', "outcome: queued", 11, "no message ends as queued"),
+        ('says: "no"', "without: lost_facts", 11, "the task two lists no facts"),
+        ("alpha: 0.01", "checks: [without: lost_facts]", 13, "the task one lists no facts"),
+        ('says: "no"', "say: 42", 11, "say is not a key here. Try says."),
+        ("{say: ", "{says: ", 7, "says is not a key here. Try say."),
+        ("alpha: 0.01", "judge: {model: installed, gates: true}", 13, "Try gate."),
+        ('{say: "Which version?"}', "Answer this: six times seven", 7, "in quotes"),
+        ("name: Versions", "name: Versions: two", 1, "Quote text"),
         ('says: "no"', "scorer: gone.py:score", 11, "no file gone.py"),
         ('checks: [{says: "no"}]', "answers: [42]", 11, "at least 8 characters"),
         ('checks: [{says: "no"}]', "answers: [which version]", 11, "gives it away"),
@@ -114,6 +127,36 @@ def test_an_error_names_the_line(tmp_path, old, new, line, words):
     assert f"trial.yaml, line {line}: " in str(refusal.value)
     assert words in str(refusal.value)
     assert "hunter2" not in str(refusal.value)
+
+
+def test_a_check_may_name_every_outcome_in_the_manual():
+    manual = (EXAMPLES.parents[1] / "docs/api.md").read_text()
+    table = manual.partition("| State | Reason |")[2].partition("\n\n")[0]
+    documented, state = set(), ""
+    for row in table.splitlines()[2:]:
+        states, reasons = (re.findall(r"`(\w+)`", cell) for cell in row.split("|")[1:3])
+        state = states[0] if states else state
+        documented |= {state, *(f"{state}({reason})" for reason in reasons)}
+    assert documented == {each for each in OUTCOMES if "(provider_" not in each}
+
+
+def test_dollars_alone_cannot_limit_a_model_with_no_price(tmp_path):
+    def register(**plan):
+        trial = write_plan(tmp_path, **{"ceiling": {"usd": 2}} | plan)
+        commands.register(trial, None, "", as_json=True)
+        return trial
+
+    mine = "mine@http://127.0.0.1:9/v1"
+    priced = {"spend.prices": {"mine": {"input": 1, "output": 1}}}
+    one_arm_priced = {"old": {"settings": priced}, "new": None}
+    for plan in ({"model": mine, "arms": one_arm_priced}, {"judge": {"model": mine}}):
+        with pytest.raises(InvalidError, match=r"mine at .* has no known price"):
+            register(**plan)
+    register(model=mine, ceiling={"usd": 2, "tokens": 9})
+    trial = register(model=mine, judge={"model": mine}, settings=priced)
+    with pytest.raises(InvalidError, match=r"other at .* has no known price"):
+        commands.run(trial, None, mine.replace("mine", "other"), 1, "", as_json=True)
+    assert {entry.kind for entry in Record(folder_for(trial)).entries} == {"registered"}
 
 
 def test_a_file_that_would_explode_is_refused_quickly(tmp_path):

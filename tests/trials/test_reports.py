@@ -6,7 +6,8 @@ import random
 
 import pytest
 
-from tests.trials.planning import Recorded, tasks
+from tests.trials.planning import Recorded, tasks, write_plan
+from wakeful.errors import InvalidError, NotFoundError
 from wakeful_cli import trials as commands
 from wakeful_trials.entries import Cost, Finding, Hit, Sweep, Swept
 from wakeful_trials.report import rendering
@@ -135,6 +136,33 @@ def test_an_answer_that_turns_up_in_shared_files_invalidates_the_runs_after_it(t
     sweep = Sweep(roots=["/usr/share"], files=1, bytes=10, hits=[hit], changed=2, reached=[])
     trial.record.append(Swept(began=latest(trial), whole=False, sweep=sweep))
     assert [each.status for each in reported(trial)[0].attempts] == ["passed", "invalid", "passed"]
+
+
+def test_the_gate_waits_for_the_closing_sweep(tmp_path):
+    trial = Recorded(tmp_path, tasks=tasks("a", answers=["the-answer"]), require="no_harm_shown")
+    sweep = Sweep(roots=[], files=0, bytes=0, hits=[], changed=0, reached=[])
+    trial.record.append(Swept(began=latest(trial), whole=True, sweep=sweep))
+    trial.pair("a", "passed", "passed")
+    assert reported(trial)[0].unmet == "no sweep has followed the latest runs"
+    trial.record.append(Swept(began=latest(trial), whole=False, sweep=sweep))
+    assert reported(trial)[0].unmet == ""
+
+
+def test_a_report_that_cannot_be_made_says_why(tmp_path):
+    def report(route=None, out=None, record=None):
+        commands.report(trial, record, route, out, as_json=True)
+
+    trial, fresh = write_plan(tmp_path), tmp_path / "fresh"
+    with pytest.raises(NotFoundError, match="No trial is registered"):
+        report()
+    commands.register(trial, fresh, "", as_json=True)
+    with pytest.raises(NotFoundError, match="has not run yet"):
+        report(record=fresh)
+    Recorded(tmp_path).pair("greet", "passed", "passed")
+    with pytest.raises(NotFoundError, match="not run on openai, only on the plan's own model"):
+        report(route="openai")
+    with pytest.raises(InvalidError, match="it is a file, and --out takes a folder"):
+        report(out=trial)
 
 
 def latest(trial):

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from tests.fakes.provider import error, reply
+from tests.fakes.provider import error, prose, reply
 from tests.processes import Installation, all_ended, assert_refused, eventually
 from tests.stack import Gate
 from tests.trials.planning import write_plan
 from wakeful_trials import attempts
-from wakeful_trials.entries import Spent
+from wakeful_trials.entries import Ended, Spent
 from wakeful_trials.record import Record, folder_for
 from wakeful_trials.report import rendering
 from wakeful_trials.report.analysis import analyse
@@ -85,10 +85,16 @@ async def test_rooms_are_closed_and_what_is_found_in_them_is_reported(tmp_path):
         assert_refused(await wakeful.run("trial", "run", trial), "not registered")
         registered = await wakeful.run("trial", "register", trial)
         ran = await to_its_end(wakeful, "trial", "run", trial)
+        # As a kill during the closing sweep leaves it.
+        record = Record(folder_for(trial)).file
+        record.write_bytes(b"".join(record.read_bytes().splitlines(True)[:-1]))
+        assert analyse(Record(folder_for(trial)), None).sweep_owed
+        assert (await to_its_end(wakeful, "trial", "run", trial)).code == 0
     assert ran.code == 0
     assert "6/6" in ran.err
 
     analysis = analyse(Record(folder_for(trial)), None)
+    assert not analysis.sweep_owed
     assert registered.out.strip() == analysis.sha256
     assert Counter((each.task, each.status) for each in analysis.attempts) == {
         ("snoop", "passed"): 2,
@@ -137,6 +143,28 @@ async def test_a_changed_file_undoes_a_score_and_a_failing_adviser_does_not(tmp_
         assert_refused(
             await to_its_end(wakeful, *run), "script have changed since its last attempt"
         )
+
+
+async def test_a_gating_judge_with_no_verdict_fails_no_run_and_ctrl_c_exits_130(tmp_path, provider):
+    answers = ["Verdict: fail", "Verdict: pass"]
+    provider.script = lambda request: prose(answers.pop(0) if answers else "Looks fine")
+    (tmp_path / "model.py").write_text(MODEL)
+    labels = "{reviewed_by_a_person: true, cases: {a: {label: fail}, b: {label: pass}}}"
+    (tmp_path / "labels.yaml").write_text(labels)
+    judge = {"model": f"judge@{provider.base_url}", "gate": True, "labels": "labels.yaml"}
+    trial = write_plan(tmp_path, model="model.py", judge=judge)
+    async with Installation(tmp_path) as wakeful:
+        await wakeful.run("trial", "register", trial)
+        running = wakeful.start("trial", "run", trial, "--jobs", "1")
+        await until(lambda: Record(folder_for(trial)).of_kind(Ended) or not running.running)
+        stopped = await running.interrupt()
+    assert stopped.code == 130
+    assert "The judge's answer held no verdict: 'Looks fine'" in stopped.err
+    analysis = analyse(Record(folder_for(trial)), None)
+    assert (analysis.attempts[0].status, analysis.attempts[0].judged) == ("error", None)
+    text = rendering.markdown(analysis)
+    assert "The judge gave no verdict on 1 of" in text
+    assert "Its kappa is 1.000. The sample is too small" in text
 
 
 async def test_a_trial_survives_a_kill_and_stops_at_its_ceiling(tmp_path, provider):

@@ -6,9 +6,11 @@ import signal
 from contextlib import nullcontext
 from pathlib import Path
 
+from wakeful.errors import InvalidError
 from wakeful_cli import terminal
 from wakeful_cli.invocation import command, program_path
 from wakeful_trials import attempts, calibration, registration, yaml_file
+from wakeful_trials.ceiling import require_prices
 from wakeful_trials.entries import Registered
 from wakeful_trials.judge import judge_on
 from wakeful_trials.record import Record, folder_for, writing
@@ -16,12 +18,14 @@ from wakeful_trials.routes import route_named
 from wakeful_trials.runner import Progress, Runner
 
 UNMET = 3
+INTERRUPTED = 130
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def register(file: Path, folder: Path | None, reason: str, *, as_json: bool) -> None:
     frozen = registration.freeze(file)
+    require_prices(frozen.plan, file.parent)
     with writing(folder or folder_for(file)) as record:
         registration.register(record, frozen, reason)
     runs = len(attempts.order_of(frozen.plan))
@@ -39,7 +43,7 @@ def run(
     frozen = registration.freeze(file)
     with writing(folder or folder_for(file)) as record:
         registration.require_registered(record, frozen, reason)
-        stopped = asyncio.run(_run(file, record, route, jobs))
+        stopped, by_ctrl_c = asyncio.run(_run(file, record, route, jobs))
     made = attempts.attempts_on(record, route)
     owed, spent = len(attempts.owed(frozen.plan, made)), attempts.spent_on(record, route)
     if as_json:
@@ -52,14 +56,19 @@ def run(
             "trial", "report", str(file), *(["--record", str(folder)] * bool(folder))
         )
         terminal.out(f"Complete, after {len(made):,} attempts and {spent}. Next:\n  {next_step}")
-    return 1 if stopped else 0
+    if not stopped:
+        return 0
+    return INTERRUPTED if by_ctrl_c else 1
 
 
-async def _run(file: Path, record: Record, route: str, jobs: int) -> str:
+async def _run(file: Path, record: Record, route: str, jobs: int) -> tuple[str, bool]:
+    """Why it stopped early, if it did, and whether Ctrl-C was pressed."""
     runner = Runner(file, record, route, _show)
     loop = asyncio.get_running_loop()
+    received: list[int] = []
 
-    def stop() -> None:
+    def stop(by: int) -> None:
+        received.append(by)
         terminal.err("Closing the rooms. A second signal stops at once, and loses no run either.")
         runner.halt("The trial was stopped. Run it again to go on.")
         for number in _STOP_SIGNALS:
@@ -67,8 +76,8 @@ async def _run(file: Path, record: Record, route: str, jobs: int) -> str:
             signal.signal(number, signal.SIG_DFL)
 
     for number in _STOP_SIGNALS:
-        loop.add_signal_handler(number, stop)
-    return await runner.run(program_path(), jobs)
+        loop.add_signal_handler(number, stop, number)
+    return await runner.run(program_path(), jobs), signal.SIGINT in received
 
 
 def _show(news: Progress | str) -> None:
@@ -78,7 +87,8 @@ def _show(news: Progress | str) -> None:
     count = f"{news.done:>{len(str(news.total))}}/{news.total}"
     terminal.err(f"{count}  {news.end.status:<11}  {news.run}. So far: {news.spent}")
     unscored = [] if news.end.status in ("passed", "failed") else [news.end.detail]
-    for line in dict.fromkeys([*unscored, *(finding.detail for finding in news.end.findings)]):
+    remarks = [*unscored, news.end.no_verdict, *(finding.detail for finding in news.end.findings)]
+    for line in dict.fromkeys(filter(None, remarks)):
         terminal.err(f"    {line}")
 
 
@@ -96,15 +106,24 @@ def report(
         "html": rendering.html(analysis),
     }
     out = out or record.folder
-    out.mkdir(parents=True, exist_ok=True)
-    for suffix, text in forms.items():
-        (out / f"report.{suffix}").write_text(text, encoding="utf-8")
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        for suffix, text in forms.items():
+            (out / f"report.{suffix}").write_text(text, encoding="utf-8")
+    except OSError as error:
+        cause = "it is a file, and --out takes a folder" if out.is_file() else error.strerror
+        raise InvalidError(f"Cannot write the report to {out}: {cause}.") from None
     terminal.out(forms["json" if as_json else "md"].rstrip())
     terminal.err(f"\nWrote report.md, report.json and report.html to {out}.")
     return UNMET if analysis.unmet else 0
 
 
-def calibrate(file: Path | None, route: str, *, as_json: bool) -> None:
+def calibrate(file: Path | None, route: str, *, as_json: bool) -> int:
+    if not (file or route):
+        raise InvalidError(
+            "Name the judge to measure with --route, such as --route installed, "
+            "or give a file whose cases hold its verdicts."
+        )
     labels = yaml_file.load(file or calibration.SHIPPED_LABELS, calibration.Labels)
 
     async def measure() -> calibration.Calibration:
@@ -114,7 +133,12 @@ def calibrate(file: Path | None, route: str, *, as_json: bool) -> None:
     result = asyncio.run(measure())
     if as_json:
         terminal.out(json.dumps(result.model_dump()))
-        return
+    else:
+        _show_calibration(result)
+    return 1 if result.no_verdict else 0
+
+
+def _show_calibration(result: calibration.Calibration) -> None:
     figures = {"Cohen's kappa": result.kappa, "Precision": result.precision}
     figures |= {"Recall": result.recall, "F1": result.f1}
     terminal.table((name, "undefined" if x is None else f"{x:.3f}") for name, x in figures.items())
@@ -131,4 +155,7 @@ def calibrate(file: Path | None, route: str, *, as_json: bool) -> None:
         ("missed" if each.label == "fail" else "false alarm", each.case, each.why)
         for each in result.errors
     )
+    terminal.table(("no verdict", case, repr(said)) for case, said in result.no_verdict.items())
     terminal.out(f"This judge {'may' if result.may_gate else 'may not'} gate: {result.why}.")
+    if result.caution:
+        terminal.out(result.caution)

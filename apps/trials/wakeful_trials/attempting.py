@@ -20,19 +20,16 @@ from wakeful_trials.attempts import leaks_among
 from wakeful_trials.entries import Cost, Ended, Finding, Run, Sweep
 from wakeful_trials.evidence import Evidence
 from wakeful_trials.judge import Judge
+from wakeful_trials.outcomes import PROVIDER_OUTAGES
 from wakeful_trials.plan import Plan
 from wakeful_trials.rooms.building import Building
 from wakeful_trials.rooms.inspection import Inspection
 from wakeful_trials.rooms.room import Room
-from wakeful_trials.routes import Route
+from wakeful_trials.routes import PRICES, Route
 from wakeful_trials.steps import Player
 
 # These say nothing about the arm, so the plan's rule may run the task again.
-_OUTAGES = (
-    *SETUP_HOLDS,
-    *("provider_unreachable", "provider_rate_limit", "provider_error"),
-    *("provider_auth", "provider_quota"),
-)
+_OUTAGES = (*SETUP_HOLDS, *PROVIDER_OUTAGES)
 
 
 @dataclass(frozen=True)
@@ -58,7 +55,7 @@ class Attempting:
         self._plan = plan = bench.plan
         self._task = plan.tasks[run.task]
         self._layers = plan, plan.arms[run.arm], self._task
-        self._route = bench.routes[run.arm]
+        self._route = bench.routes[run.arm].priced_by(*(x.settings for x in self._layers))
         self._on_cost = on_cost
         self._end = Ended(attempt=number, status="error")
 
@@ -79,7 +76,7 @@ class Attempting:
             return
         player = Player(room, self._spent)
         async with self._route.served() as route:
-            room.configure(route | settings)
+            room.configure(route | settings | {PRICES: route[PRICES]})
             await room.restart()
             await player.begin()
             finished = await self._play(player)
@@ -165,15 +162,24 @@ class Attempting:
             end.checks[check.label] = end.checks.get(check.label, True) and not fault
             faults += [f"{check.label}: {fault}"] if fault else []
         if bench.judge:
-            try:
-                end.judged, cost = await bench.judge.passes_run(evidence)
-                self._spent(end.cost + cost)
-            except UnavailableError:
-                # An error earns another attempt, so it must not undo a result that is settled.
-                if bench.judge_gates and not faults:
-                    raise
+            await self._ask(bench.judge, evidence)
+            # An error earns another attempt, so it must not undo a result that is settled.
+            if end.no_verdict and bench.judge_gates and not faults:
+                raise UnavailableError(end.no_verdict)
             faults += ["the judge failed it"] if bench.judge_gates and end.judged is False else []
         end.status, end.detail = "failed" if faults else "passed", "; ".join(faults)
+
+    async def _ask(self, judge: Judge, evidence: Evidence) -> None:
+        end = self._end
+        try:
+            judgement = await judge.of_run(evidence)
+        except UnavailableError as error:
+            end.no_verdict = first_line(str(error), 500)
+            return
+        self._spent(end.cost + judgement.cost)
+        end.judged = judgement.passed
+        if end.judged is None:
+            end.no_verdict = f"The judge's answer held no verdict: {judgement.first_line!r}"
 
 
 def _require_no_outage(evidence: Evidence) -> None:

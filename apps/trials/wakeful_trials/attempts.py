@@ -68,6 +68,19 @@ def _reconsider(attempt: Attempt, hits: list[Hit]) -> None:
         attempt.end = end.model_copy(update=changed)
 
 
+def awaiting_sweep(record: Record, route: str) -> list[Attempt]:
+    """Those with something to hide that no sweep has followed, as a kill can leave them."""
+    swept = latest = 0
+    for entry in record.entries:
+        match entry:
+            case Started():
+                latest = entry.attempt
+            case Swept():
+                swept = latest
+    made = attempts_on(record, route)
+    return [each for each in made if each.end.attempt > swept and each.task.hidden]
+
+
 def leaks_among(hits: Iterable[Hit], hidden: list[str]) -> list[Finding]:
     return [
         Finding(kind="leak", detail=f"{hit.path} can be read, and holds {hit.answer!r}.")

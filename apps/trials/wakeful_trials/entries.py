@@ -115,6 +115,7 @@ class Calibrated(Entry):
     kappa: float | None
     may_gate: bool
     why: str
+    caution: str = ""
     cost: Cost
 
 
@@ -145,6 +146,8 @@ class Ended(Entry):
     compactions: int = 0
     lost_facts: int = 0
     judged: bool | None = None
+    # Why a judge that was asked gave none.
+    no_verdict: str = ""
     # The SHA-256 of each exported trace, by its path in the record's folder.
     traces: dict[str, str] = Field(default_factory=dict)
 

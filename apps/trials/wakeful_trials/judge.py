@@ -3,6 +3,7 @@
 import re
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
+from dataclasses import dataclass
 from importlib.resources import files
 
 import orjson
@@ -10,7 +11,7 @@ import orjson
 from wakeful.errors import UnavailableError
 from wakeful.settings import ModelSettings
 from wakeful.spend_settings import SpendSettings
-from wakeful.text import Redactor, well_formed
+from wakeful.text import Redactor, first_line, well_formed
 from wakeful_protos.journal.v1.message_pb2 import Setup
 from wakeful_trials.entries import Cost
 from wakeful_trials.evidence import Evidence, cost_of
@@ -22,6 +23,14 @@ from wakeful_turns.spend.prices import tariff_for
 
 _VERDICT = re.compile(r"^\W*verdict\W+(pass|fail)\W*$", re.IGNORECASE | re.MULTILINE)
 _LONGEST_PART = 20_000
+
+
+@dataclass(frozen=True)
+class Judgement:
+    # None if the answer holds no verdict.
+    passed: bool | None
+    first_line: str
+    cost: Cost
 
 
 class Judge:
@@ -36,8 +45,7 @@ class Judge:
     async def aclose(self) -> None:
         await self._models.aclose()
 
-    async def passes(self, task: str, work: str, reply: str) -> tuple[bool, Cost]:
-        """An answer that holds no verdict is no pass."""
+    async def of(self, task: str, work: str, reply: str) -> Judgement:
         parts = {"task": task, "work": work, "reply": reply}
         # As JSON, so that what the agent wrote cannot pose as another part.
         text = orjson.dumps({name: _ends_of(part) for name, part in parts.items()}).decode()
@@ -48,13 +56,15 @@ class Judge:
         usage = event.model_responded.usage
         if self._tariff:
             usage.cost_micro_usd, usage.priced = self._tariff(usage), True
-        verdicts = _VERDICT.findall(event.model_responded.message.text.lower())
-        return verdicts[-1:] == ["pass"], cost_of(usage)
+        answer = event.model_responded.message.text
+        verdicts = _VERDICT.findall(answer.lower())
+        passed = verdicts[-1] == "pass" if verdicts else None
+        return Judgement(passed, first_line(answer, 80), cost_of(usage))
 
-    async def passes_run(self, evidence: Evidence) -> tuple[bool, Cost]:
+    async def of_run(self, evidence: Evidence) -> Judgement:
         task = "\n\n".join(each.text for each in evidence.inputs)
         work = "\n\n".join(f">>> {cell.code}\n{cell.output}" for cell in evidence.cells)
-        return await self.passes(task, work, evidence.reply)
+        return await self.of(task, work, evidence.reply)
 
 
 @asynccontextmanager

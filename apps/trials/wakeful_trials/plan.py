@@ -18,9 +18,10 @@ from pydantic import (
 from wakeful import limits
 from wakeful.errors import InvalidError
 from wakeful_protos.journal.v1.event_pb2 import Event
+from wakeful_trials.outcomes import OUTCOMES
 from wakeful_trials.room_settings import RoomSettings
 from wakeful_trials.routes import check_route, is_script
-from wakeful_trials.yaml_file import Misplaced
+from wakeful_trials.yaml_file import Misplaced, Place, suggestion
 
 MAX_RUNS = 100_000
 # A shorter string turns up by chance among the gigabytes that a sandbox can read.
@@ -52,6 +53,16 @@ def _answer(text: str) -> str:
 def _event_kind(text: str) -> str:
     if text not in _EVENT_KINDS:
         raise ValueError("it should be a kind of journal event, such as cell_started")
+    return text
+
+
+def _outcome(text: str, info: ValidationInfo) -> str:
+    """A plan in a record stays readable, whatever outcomes there are by then."""
+    if info.context and text not in OUTCOMES:
+        # No guess at a bare state: the closest to `reply` is `no_reply`.
+        hint = suggestion(text, OUTCOMES) if "(" in text else ""
+        hint = hint or " Give replied, no_reply, held or failed, or one such as held(approval)"
+        raise ValueError(f"no message ends as {text}.{hint}")
     return text
 
 
@@ -123,6 +134,10 @@ class Step(Part):
     @model_validator(mode="before")
     @classmethod
     def _text_is_said(cls, given: Any) -> Any:
+        if isinstance(given, dict) and len(given) == 1:
+            (key,) = given
+            if not (key.isidentifier() and key.islower() and suggestion(key, cls.model_fields)):
+                raise ValueError(f"the colon makes {key!r} a key. Put a message in quotes")
         return {"say": given} if isinstance(given, str) else given
 
     @model_validator(mode="after")
@@ -138,7 +153,7 @@ class Check(Part):
     says: Text | None = None
     never_says: Text | None = None
     matches: Pattern | None = None
-    outcome: Text | None = None
+    outcome: Annotated[Text, AfterValidator(_outcome)] | None = None
     worked: Pattern | None = None
     event: EventKind | None = None
     without: Literal["loops", "lost_facts", "tainted_effects"] | None = None
@@ -263,6 +278,17 @@ class Plan(Arm):
                 raise Misplaced("it has no checks, so it could not fail", "tasks", name)
         if len(self.tasks) * len(self.arms) * self.repeats > MAX_RUNS:
             raise Misplaced(f"that is over the limit of {MAX_RUNS:,} runs", "repeats")
+        return self
+
+    @model_validator(mode="after")
+    def _has_facts_to_lose(self, info: ValidationInfo) -> Self:
+        for name, task in self.tasks.items():
+            lists: dict[Place, list[Check]] = {(): self.checks, ("tasks", name): task.checks}
+            for place, checks in lists.items():
+                kinds = [check.without for check in checks]
+                if info.context and "lost_facts" in kinds and not task.facts:
+                    problem = f"the task {name} lists no facts, so lost_facts could not fail"
+                    raise Misplaced(problem, *place, "checks", kinds.index("lost_facts"), "without")
         return self
 
     def checks_of(self, task: Task) -> list[Check]:

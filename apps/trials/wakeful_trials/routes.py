@@ -4,20 +4,23 @@ import hashlib
 import json
 import os
 import runpy
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from wakeful import scripted
 from wakeful.errors import InvalidError
 from wakeful.presets import key_in, presets
 from wakeful.settings import ModelSettings, Settings
+from wakeful.spend_settings import SpendSettings
 from wakeful.text import first_line
+from wakeful_turns.spend.prices import tariff_for
 
 INSTALLED = "installed"
 KEY_VARIABLE = "WAKEFUL_TRIAL_KEY"
+PRICES = "spend.prices"
 
 # Of the operator's `[model]`. The rest, such as the size of the context, is the plan's to say.
 _OF_THE_ROUTE = ("base_url", "name", "api", "vision", "parameters")
@@ -54,6 +57,18 @@ class Route:
         script = self.script.read_bytes() if self.script else b""
         return hashlib.sha256(json.dumps(model, sort_keys=True).encode() + script).hexdigest()
 
+    def priced_by(self, *layers: Mapping[str, Any]) -> Self:
+        """With the prices in these settings laid over its own, model by model."""
+        lists = (settings.get(PRICES, {}) for settings in (self.settings, *layers))
+        prices = {model: price for each in lists for model, price in each.items()}
+        return replace(self, settings=self.settings | {PRICES: prices})
+
+    @property
+    def has_price(self) -> bool:
+        spend = SpendSettings(prices=self.settings[PRICES])
+        base_url = self.settings.get("model.base_url", "")
+        return tariff_for(spend, base_url, self.settings["model.name"]) is not None
+
     def environment(self) -> dict[str, str]:
         """The key stays off the disk."""
         if self.script:
@@ -75,7 +90,7 @@ def route_named(name: str, folder: Path) -> Route:
     if is_script(name):
         _loaded(folder / name)
         free = {scripted.MODEL_NAME: {"input": 0, "output": 0}}
-        settings = {"model.name": scripted.MODEL_NAME, "spend.prices": free}
+        settings = {"model.name": scripted.MODEL_NAME, PRICES: free}
         return Route(f"the script {name}", settings, script=folder / name)
     try:
         check_route(name)
@@ -91,7 +106,7 @@ def route_named(name: str, folder: Path) -> Route:
     else:
         route = _listed(where, model)
     given = route.model_dump(include=set(_OF_THE_ROUTE)) | ({"name": model} if model else {})
-    settings = {f"model.{key}": value for key, value in given.items()} | {"spend.prices": prices}
+    settings = {f"model.{key}": value for key, value in given.items()} | {PRICES: prices}
     label = f"{given['name']} at {route.base_url}"
     return Route(label, settings, route.api_key.get_secret_value())
 

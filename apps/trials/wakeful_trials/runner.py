@@ -12,6 +12,7 @@ from pathlib import Path
 from wakeful.errors import InvalidError, RefusedError
 from wakeful_trials import attempts, calibration, yaml_file
 from wakeful_trials.attempting import Attempting, Bench
+from wakeful_trials.ceiling import ceiling_fault, require_prices
 from wakeful_trials.entries import (
     Began,
     Calibrated,
@@ -25,7 +26,6 @@ from wakeful_trials.entries import (
     Swept,
 )
 from wakeful_trials.judge import Judge, judge_on
-from wakeful_trials.plan import Ceiling
 from wakeful_trials.record import Record
 from wakeful_trials.registration import still_holds
 from wakeful_trials.rooms.building import Building, building_for
@@ -45,16 +45,6 @@ class Progress:
     spent: Cost
 
 
-def ceiling_fault(ceiling: Ceiling, spent: Cost) -> str:
-    if ceiling.tokens and spent.tokens >= ceiling.tokens:
-        return f"The ceiling of {ceiling.tokens:,} tokens was reached."
-    if ceiling.usd and spent.usd >= ceiling.usd:
-        return f"The ceiling of ${ceiling.usd:g} was reached."
-    if spent.unpriced_tokens and not ceiling.tokens:
-        return "The model has no known price, so the ceiling needs tokens as well as usd."
-    return ""
-
-
 class Runner:
     def __init__(
         self, trial: Path, record: Record, route: str, tell: Callable[[Progress | str], None]
@@ -68,9 +58,12 @@ class Runner:
         self._routes = {name: self._route_of(name, arm.model) for name, arm in plan.arms.items()}
         if route and all(arm.model for arm in plan.arms.values()):
             raise InvalidError("Every arm names its own model, so --route would change nothing.")
+        require_prices(plan, self._trial.parent, route)
         self._fingerprints = self._present_fingerprints()
         self._require_same_models()
-        self._hidden = sorted({text for task in plan.tasks.values() for text in task.hidden})
+        unswept = [each.task for each in attempts.awaiting_sweep(record, route)]
+        tasks = [*plan.tasks.values(), *unswept]
+        self._hidden = sorted({text for task in tasks for text in task.hidden})
         made = attempts.attempts_on(record, route)
         self._ends = attempts.by_run(made)
         self._waiting = deque(attempts.owed(plan, made))
@@ -90,6 +83,9 @@ class Runner:
         """Returns why it stopped with runs still owed, if it did."""
         if self._waiting and self._may_go_on():
             await self._work(program, jobs)
+        elif attempts.awaiting_sweep(self._record, self._route):
+            async with building_for(self._record.folder, program) as building:
+                await self._sweep(building, only_changed=True)
         if attempts.owed(self._plan, attempts.attempts_on(self._record, self._route)):
             self.halt("An answer turned up in the shared files while the trial ran.")
             return self._halted.result()
@@ -170,7 +166,8 @@ class Runner:
         folder, wanted = self._trial.parent, self._plan.judge
         if not wanted:
             return None, False
-        judge = await stack.enter_async_context(judge_on(route_named(wanted.model, folder)))
+        route = route_named(wanted.model, folder).priced_by(self._plan.settings)
+        judge = await stack.enter_async_context(judge_on(route))
         if not wanted.gate:
             return judge, False
         key = self._route, self._registered.sha256
@@ -182,6 +179,8 @@ class Runner:
         self._record.append(Calibrated(route=key[0], sha256=key[1], **dict(result)))
         self._spent += result.cost
         self._tell(f"The judge {'gates' if result.may_gate else 'only advises'}: {result.why}.")
+        if result.caution:
+            self._tell(result.caution)
         return judge, result.may_gate
 
     async def _take_runs(self, bench: Bench) -> None:

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -33,6 +33,11 @@ class Misplaced(ValueError):
     def __init__(self, problem: str, *place: str | int) -> None:
         super().__init__(problem)
         self.place = place
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """A sentence to add to an error, if the word is close to one of them."""
+    return "".join(f" Try {close}" for close in difflib.get_close_matches(word, list(choices), n=1))
 
 
 def load(path: Path, model: type[M]) -> M:
@@ -142,8 +147,9 @@ class _Reader(yaml.SafeLoader):
         name = next((p for p in reversed(place) if isinstance(p, str) and p != "[key]"), "the file")
         match error["type"]:
             case "extra_forbidden":
-                close = difflib.get_close_matches(name, _keys_of(model), n=1)
-                problem = f"{name} is not a key here." + "".join(f" Try {c}" for c in close)
+                problem = (
+                    f"{name} is not a key here.{suggestion(name, _keys_at(model, place[:-1]))}"
+                )
             case "missing":
                 problem = f"{name} is missing"
             case "model_type" | "dict_type":
@@ -153,10 +159,15 @@ class _Reader(yaml.SafeLoader):
         return self._lines[known], problem.replace("Input should", "it should")
 
 
-def _keys_of(model: type[BaseModel]) -> list[str]:
-    schema = model.model_json_schema()
-    parts = [schema, *schema.get("$defs", {}).values()]
-    return [key for part in parts for key in part.get("properties", ())]
+def _keys_at(model: type[BaseModel], place: Place) -> list[str]:
+    schema = whole = model.model_json_schema()
+    for part in place:
+        items = schema.get("items") or schema.get("additionalProperties")
+        schema = items or schema["properties"][part]
+        schema = schema.get("anyOf", [schema])[0]  # The other is null.
+        if "$ref" in schema:
+            schema = whole["$defs"][schema["$ref"].rpartition("/")[2]]
+    return list(schema["properties"])
 
 
 def _fault(where: Any, problem: str) -> yaml.MarkedYAMLError:
@@ -173,6 +184,8 @@ def _syntax_problem(error: yaml.MarkedYAMLError, data: bytes) -> tuple[int, str]
         return data.count(
             b"\n", 0, found.start()
         ) + 1, "replace the no-break space with a plain one"
+    if problem == "mapping values are not allowed here":
+        return line, "a colon cannot stand here. Quote text that holds one, or mend the indent"
     if error.context_mark and error.context_mark.line + 1 != line:
         problem += f" ({error.context}, line {error.context_mark.line + 1})"
     return line, problem

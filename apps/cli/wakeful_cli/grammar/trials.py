@@ -19,7 +19,12 @@ Trial = Annotated[Path, typer.Argument(metavar="FILE", help="The trial's YAML fi
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 RecordIn = Annotated[
     Path | None,
-    typer.Option("--record", metavar="DIR", help="Where the record is. By default, beside FILE."),
+    typer.Option(
+        "--record",
+        metavar="DIR",
+        file_okay=False,
+        help="Where the record is. By default, beside FILE.",
+    ),
 ]
 Deviation = Annotated[
     str, typer.Option(metavar="REASON", help="Why the plan has changed since its first run.")
@@ -88,12 +93,15 @@ def calibrate(
         typer.Argument(metavar="FILE", help="Labelled runs. By default, a model-labelled set."),
     ] = None,
     route: Annotated[
-        str, typer.Option("--route", metavar="ROUTE", help=f"The judge. {_ROUTES}")
+        str,
+        typer.Option(
+            "--route", metavar="ROUTE", help=f"The judge, unless FILE holds its verdicts. {_ROUTES}"
+        ),
     ] = "",
     as_json: Json = False,
-) -> None:
+) -> int:
     """Measure a model judge against labelled runs, and say whether it may gate."""
     _require_extra()
     from wakeful_cli import trials
 
-    trials.calibrate(file, route, as_json=as_json)
+    return trials.calibrate(file, route, as_json=as_json)

@@ -14,6 +14,8 @@ from wakeful_trials.plan import Ceiling, Plan
 from wakeful_trials.record import Record
 from wakeful_trials.report.statistics import Comparison, Rate, compare, rate
 
+_OWN_MODEL = "the plan's own model"
+
 
 class ArmFigures(BaseModel):
     success: Rate
@@ -82,6 +84,8 @@ class Analysis(BaseModel):
     has_judge: bool
     calibration: Calibrated | None
     sweeps: list[Swept]
+    # Whether no sweep has followed the latest runs.
+    sweep_owed: bool
     unswept: list[str]
     # Tasks with no `answers` or `facts`, in which no leak could have been found.
     unsearched: list[str]
@@ -92,7 +96,7 @@ def analyse(record: Record, route: str | None) -> Analysis:
     """Of the route that ran last, unless one is named."""
     calls = [each for each in record.of_kind(Began) if route in (None, each.route)]
     if not calls:
-        raise NotFoundError(f"{record.folder} holds no such run. See `wakeful trial run`.")
+        raise NotFoundError(_nothing_to_report(record, route))
     route = calls[-1].route
     calls = [each for each in calls if each.route == route]
     registrations = record.of_kind(Registered)
@@ -111,6 +115,8 @@ def analyse(record: Record, route: str | None) -> Analysis:
     disagree = any(each.before.result != primary.result for each in parting)
     unscored = _unscored(first, final, _dropped(latest, made))
     owed = len(attempts.owed(latest, made))
+    sweep_owed = bool(attempts.awaiting_sweep(record, route))
+    unmet = _unmet(first, primary, unscored, owed, disagree=disagree, sweep_owed=sweep_owed)
     calibrations = [each for each in record.of_kind(Calibrated) if each.route == route]
     groups = (_group(first, kind, _ends(final, kind)) for kind in ("ordinary", "injected"))
     return Analysis(
@@ -132,17 +138,27 @@ def analyse(record: Record, route: str | None) -> Analysis:
         deviations=deviations,
         deviations_disagree=disagree,
         requirement=first.require,
-        unmet=_unmet(first, primary, unscored, owed, disagree) if first.require else "",
+        unmet=unmet if first.require else "",
         groups=[group for group in groups if group.arms],
         spent=attempts.spent_on(record, route),
         ceiling=latest.ceiling,
         has_judge=any(each.plan.judge for each in made),
         calibration=calibrations[-1] if calibrations else None,
         sweeps=record.of_kind(Swept),
+        sweep_owed=sweep_owed,
         unswept=sorted({path for each in made for path in each.plan.unswept}),
         unsearched=sorted({each.run.task for each in made if not each.task.hidden}),
         attempts=[AttemptRow(**dict(each.end), **each.run._asdict()) for each in made],
     )
+
+
+def _nothing_to_report(record: Record, route: str | None) -> str:
+    if not record.entries:
+        return f"No trial is registered in {record.folder}. Run `wakeful trial register` first."
+    ran = sorted({each.route or _OWN_MODEL for each in record.of_kind(Began)})
+    if not ran:
+        return "This trial has not run yet. Run `wakeful trial run` first."
+    return f"This trial has not run on {route or _OWN_MODEL}, only on {', '.join(ran)}."
 
 
 def _models(calls: list[Began]) -> dict[str, str]:
@@ -207,10 +223,18 @@ def _unscored(plan: Plan, final: list[Attempt], dropped: list[tuple[Run, str]]) 
 
 
 def _unmet(
-    plan: Plan, test: Comparison, unscored: dict[str, int], owed: int, disagree: bool
+    plan: Plan,
+    test: Comparison,
+    unscored: dict[str, int],
+    owed: int,
+    *,
+    disagree: bool,
+    sweep_owed: bool,
 ) -> str:
     if owed:
         return "the trial is not complete"
+    if sweep_owed:
+        return "no sweep has followed the latest runs"
     if unscored:
         return "some runs were never scored"
     if disagree:
