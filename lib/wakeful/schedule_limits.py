@@ -13,9 +13,15 @@ MOST_TIMERS_IN_A_ROW = {True: 100, False: 5}
 
 
 def check_prompt(prompt: str) -> str:
-    if len(prompt) > LONGEST_PROMPT:
+    if not prompt.strip():
+        raise InvalidError("The prompt is empty.")
+    return check_note(prompt)
+
+
+def check_note(note: str) -> str:
+    if len(note) > LONGEST_PROMPT:
         raise InvalidError(f"A prompt or note is at most {LONGEST_PROMPT:,} characters.")
-    return prompt
+    return note
 
 
 def check_session(name: str) -> str:

@@ -8,6 +8,7 @@ import pytest
 from google.protobuf.message_factory import GetMessageClass
 
 from tests.fakes.provider import DONE, Raw, delta, reply, sequence
+from tests.schedules.operating import listed
 from tests.stack import Gate, context_of, outcome
 from wakeful import Client
 from wakeful.errors import (
@@ -159,7 +160,9 @@ async def test_a_token_undoes_nothing_that_the_operator_decided(stack, holder):
     await stack.start(Gate(reply("never")))
     shop = await holder(methods=EVERYTHING)
     sent = await shop.submit("hi", session="shop.1")
-    await stack.client.cancel(sent.id)
+    assert (await stack.client.cancel(sent.id)).detail == "The operator cancelled it."
+    regretted = await shop.submit("oops", session="shop.2")
+    assert (await shop.cancel(regretted.id)).detail == "Its sender cancelled it."
     # A retry asks no hook, so after its own cancel a token would also get past that.
     with pytest.raises(ForbiddenError, match="cancelled"):
         await shop.retry(sent.id, confirm=True)
@@ -169,12 +172,28 @@ async def test_a_token_undoes_nothing_that_the_operator_decided(stack, holder):
     async with stack.sql() as connection:
         await connection.execute("UPDATE schedules SET next_at = '2020-01-01 09:00Z'")
     await stack.until("input_admitted", "shop.1", count=2)
-    listed = await shop.call("ListInputs", ListInputsRequest(session="shop.1"))
+    inputs = (await shop.call("ListInputs", ListInputsRequest(session="shop.1"))).inputs
     # With the next run's id taken, that run would be skipped.
-    next_run = listed.inputs[-1].request_id.replace("2020", "2100")
+    next_run = inputs[-1].request_id.replace("2020", "2100")
     assert schedule.id in next_run
     with pytest.raises(InvalidError, match="schedule"):
         await shop.submit("mine", session="shop.1", request_id=next_run)
+
+
+async def test_a_session_that_the_operator_schedules_first_is_closed_to_tokens(stack, holder):
+    client, shop = await stack.start(), await holder()
+    asked = CreateScheduleRequest(session="shop.23", prompt=" ", cron="0 9 * * *")
+    with pytest.raises(InvalidError, match="The prompt is empty"):
+        await client.call("CreateSchedule", asked)
+    asked.prompt = "Private words"
+    await client.call("CreateSchedule", asked)
+    with pytest.raises(RefusedError, match="private"):
+        await shop.submit("hi", session="shop.23")
+    assert await refusal(stack, shop, "ListInputs", session="shop.23") == "PERMISSION_DENIED"
+
+    await client.delete_session("shop.23")
+    await shop.submit("hi", session="shop.23")
+    assert await listed(client) == []
 
 
 async def test_a_revocation_ends_open_calls_and_reaches_other_gateways(stack, holder, monkeypatch):

@@ -127,6 +127,25 @@ async def test_taint_follows_into_a_schedule_and_no_grant_releases_that(stack, c
         assert (await client.get_session(session)).taint == ["webhook"]
 
 
+async def test_a_schedule_reaches_only_the_kind_of_session_that_was_approved(stack):
+    client = await stack.start()
+    create = "await schedules.create('Private words', '0 9 * * *', session='other')"
+    assert "is no session" in await result_of(stack, create)
+    for taken, problem in (False, "no session"), (True, "is now shared"):
+        await stack.ask("hello", session="other")
+        stack.provider.script = lambda request: (
+            cells(create) if last_message(request).endswith("go") else reply("ok")
+        )
+        held = await stack.ask("go")
+        assert "in the private session other" in held.detail
+        await client.delete_session("other")
+        if taken:
+            await stack.ask("Mine now", session="other", source="webhook")
+        await stack.settled(await client.approve(held.id))
+        assert problem in last_message(stack.provider.requests[-1])
+        assert await listed(client) == []
+
+
 async def test_a_tainted_timers_note_reaches_no_other_session_through_memory(stack, clock):
     client = await stack.start()
     for session, note in ("other", "quagga"), ("main", "zebra"):

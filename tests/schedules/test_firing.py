@@ -31,7 +31,7 @@ async def test_a_daily_run_comes_once_across_restarts_and_is_caught_up_after_dow
     assert schedule.next_time.ToJsonString() == "2030-05-01T06:30:00Z"
     assert await add(client, "30  14 * * *", "Asia/Shanghai", "nul \0 report") == schedule
     await restart_at("2030-05-01T06:29:59Z")
-    assert stack.provider.requests == [] and [one async for one in client.sessions()] == []
+    assert stack.provider.requests == [] and await firings(client) == []
 
     await clock.reach("2030-05-01T06:30Z")
     await restart_at("2030-05-01T06:30:01Z")

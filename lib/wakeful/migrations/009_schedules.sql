@@ -2,7 +2,7 @@
 
 CREATE TABLE schedules (
     id text PRIMARY KEY,
-    -- By name, since the first run may be what creates it.
+    -- It exists for as long as this row does: see the trigger below.
     session text NOT NULL,
     prompt bytea NOT NULL,
     -- Empty for a timer.

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import UTC
 from typing import Any
 
-from wakeful import limits
 from wakeful.cron import Cron
 from wakeful.database import Database, Queryable
 from wakeful.errors import InvalidError, NotFoundError, RefusedError
+from wakeful.journal.admitting import create_if_missing
 from wakeful.journal.events import STATES
 from wakeful.journal.reading import no_such_session
 from wakeful.rpc.methods import Caller
@@ -17,6 +17,7 @@ from wakeful.schedule_limits import (
     MOST_RECURRING,
     MOST_TIMERS,
     MOST_TIMERS_IN_A_ROW,
+    check_note,
     check_prompt,
     check_session,
 )
@@ -37,11 +38,12 @@ class SchedulesServicer:
         self, request: api.CreateScheduleRequest, caller: Caller
     ) -> api.CreateScheduleResponse:
         session, prompt = check_session(request.session), self.redact(request.prompt)
-        limits.check_text(check_prompt(prompt))
+        check_prompt(prompt)
         cron = Cron.checked(request.cron, request.timezone)
         row = session, prompt.encode(), cron.expression, cron.timezone
         name, first = _id_of(row), cron.next_after(firing.now())
         async with self.database.transaction() as transaction:
+            await _secure_session(transaction, session, request)
             await transaction.fetch(SQL.lock_book)
             if (await transaction.fetch(SQL.count_recurring, name))[0][0] >= MOST_RECURRING:
                 raise RefusedError(f"There are {MOST_RECURRING} schedules. Cancel one first.")
@@ -54,7 +56,7 @@ class SchedulesServicer:
         return api.CreateScheduleResponse(schedule=made)
 
     async def SetTimer(self, request: api.SetTimerRequest, caller: Caller) -> api.SetTimerResponse:
-        session, note = check_session(request.session), check_prompt(self.redact(request.note))
+        session, note = check_session(request.session), check_note(self.redact(request.note))
         time = request.time.ToDatetime(UTC)
         name = _id_of((session, note, time))
         async with self.database.transaction() as transaction:
@@ -91,6 +93,21 @@ class SchedulesServicer:
 def _id_of(identity: tuple[object, ...]) -> str:
     """So a call whose answer was lost can be repeated."""
     return hashlib.sha256(repr(identity).encode()).hexdigest()[:12]
+
+
+async def _secure_session(
+    transaction: Queryable, session: str, request: api.CreateScheduleRequest
+) -> None:
+    """A schedule never waits on a free name, which an outsider could take and then read."""
+    if not request.creator:
+        await create_if_missing(transaction, session)
+    if not (rows := await transaction.fetch(SQL.lock_session, session)):
+        raise no_such_session(session)
+    if request.creator and rows[0]["private"] != request.private:
+        raise RefusedError(
+            f"Session {session} was deleted and begun again since this was asked for, "
+            f"and is now {'private' if rows[0]['private'] else 'shared'}."
+        )
 
 
 async def _next_depth(transaction: Queryable, session: str, private: bool) -> int:

@@ -12,7 +12,7 @@ from importlib.resources import files
 from itertools import islice, takewhile
 from typing import Any
 
-from wakeful import limits, links
+from wakeful import links
 from wakeful.cron import Cron
 from wakeful.database import Database, Queryable
 from wakeful.errors import UnavailableError
@@ -73,8 +73,9 @@ class Firing:
 
     async def _fire(self, name: str, session: str, time: datetime) -> None:
         async with self.database.transaction() as transaction:
-            found = await transaction.fetch(SQL.lock_session, session)
-            private = found[0]["private"] if found else limits.may_be_private(session)
+            if not (found := await transaction.fetch(SQL.lock_session, session)):
+                return  # It was deleted just now, and its schedules with it.
+            private = found[0]["private"]
             rows = await transaction.fetch(SQL.lock, name)
             if not rows or not (row := rows[0])["next_at"] or row["next_at"] > time:
                 return

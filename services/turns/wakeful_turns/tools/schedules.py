@@ -8,13 +8,12 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from wakeful import limits
 from wakeful.cron import Cron
 from wakeful.database import Database
 from wakeful.errors import DeadlineError, UnavailableError, WakefulError
 from wakeful.journal.reading import Reader
 from wakeful.rpc.replicas import Replicas, replicas_of
-from wakeful.schedule_limits import LONGEST_WAIT_DAYS, check_prompt, check_session
+from wakeful.schedule_limits import LONGEST_WAIT_DAYS, check_note, check_prompt, check_session
 from wakeful.settings import Settings
 from wakeful.text import first_line
 from wakeful_protos.admission.v1 import schedule_pb2 as api
@@ -57,8 +56,8 @@ TIMER = Signature(
     Timer,
     """Be woken once in this conversation, in `seconds` or at `until`, with `note`.
 
-    `until` is ISO 8601 text with its offset, such as "2030-01-31T09:00+08:00". Say in `note` what
-    to do then. Other messages do not cancel it. Returns its `id` and `next_time`.""",
+    `until` is ISO 8601 text with its offset, as in "YYYY-MM-DDT09:00+08:00". Say in `note` what to
+    do then. Other messages do not cancel it. Returns its `id` and `next_time`.""",
 )
 _CREATE = Signature(
     "schedules.create",
@@ -90,7 +89,7 @@ class Schedules:
 
     async def plan_timer(self, scope: Scope, arguments: Timer) -> Plan:
         time = _time_of(arguments).astimezone(UTC)
-        stored = {"time": time.isoformat(), "note": check_prompt(arguments.note)}
+        stored = {"time": time.isoformat(), "note": check_note(arguments.note)}
         return Plan("write", f"Set a timer for {time:%Y-%m-%d %H:%M:%S} UTC", stored)
 
     async def timer(self, scope: Scope, arguments: dict[str, Any], permit: Permit) -> Done:
@@ -99,11 +98,12 @@ class Schedules:
         return Done(_as_dict((await self._call("SetTimer", request)).timer))
 
     async def plan_create(self, scope: Scope, arguments: Create) -> Plan:
-        limits.check_text(check_prompt(arguments.prompt))
+        check_prompt(arguments.prompt)
         cron = Cron.checked(arguments.cron, arguments.timezone)
         session = (await find_session(self.reader, arguments.session or scope.session)).session
         stored = {
             "session": check_session(session.name),
+            "private": session.private,
             "prompt": arguments.prompt,
             "cron": cron.expression,
             "timezone": cron.timezone,
