@@ -1,7 +1,8 @@
 """Reaches each replica of a service, even when the settings do not load."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
@@ -38,3 +39,19 @@ async def describe_replicas(
     """None stands for one that is listed and does not answer."""
     async with each_replica(home, service, settings) as peers:
         return await asyncio.gather(*(peer.describe() for peer in peers))
+
+
+def database_faults(replicas: Iterable[Replica]) -> list[str]:
+    """Names those that are not on the database which most are on."""
+    users: dict[str, list[Replica]] = defaultdict(list)
+    for replica in replicas:
+        if replica.database:
+            users[replica.database].append(replica)
+    groups = sorted(users.values(), key=len, reverse=True)
+    return [
+        f"{stray.service} (pid {stray.pid} on {stray.host}) uses another database than "
+        f"{', '.join(sorted({one.service for one in groups[0]}))}. "
+        "Give every service the same database.url."
+        for group in groups[1:]
+        for stray in group
+    ]

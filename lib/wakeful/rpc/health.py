@@ -21,7 +21,7 @@ _WATCH_SECONDS = 1
 
 class Readiness:
     def __init__(self, database: "Database | None" = None) -> None:
-        self._database = database
+        self.database = database
         self._draining = False
         self._asking: asyncio.Task[bool] | None = None
 
@@ -29,11 +29,11 @@ class Readiness:
         self._draining = True
 
     async def __call__(self) -> bool:
-        if self._draining or not self._database:
+        if self._draining or not self.database:
             return not self._draining
         # One question at a time, so that probes cannot use up the connections.
         if not self._asking or self._asking.done():
-            self._asking = asyncio.create_task(_answers(self._database))
+            self._asking = asyncio.create_task(_answers(self.database))
         answered, _ = await asyncio.wait([self._asking], timeout=_DATABASE_SECONDS)
         return any(question.result() for question in answered)
 

@@ -113,7 +113,7 @@ class Peer:
             call.cancel()
 
     async def describe(self) -> Replica | None:
-        """None if it does not answer."""
+        """None if it does not answer. If it refuses the token, a fault and no version."""
         try:
             with self._in_use(_DESCRIBE_SECONDS):
                 reply = await ReplicaServiceStub(self.channel).Describe(

@@ -51,7 +51,12 @@ def new_server(max_request_bytes: int = -1) -> grpc.aio.Server:
 
 class _ReplicaServicer:
     def __init__(
-        self, name: str, address: str, settings: Settings, faults: Callable[[], list[str]]
+        self,
+        name: str,
+        address: str,
+        database: str,
+        settings: Settings,
+        faults: Callable[[], list[str]],
     ) -> None:
         self._settings = settings
         self._faults = faults
@@ -60,6 +65,7 @@ class _ReplicaServicer:
             pid=os.getpid(),
             host=socket.gethostname(),
             socket=address,
+            database=database,
             version=importlib.metadata.version("wakeful"),
             config_fingerprint=settings.fingerprint(),
             settings=settings.described(),
@@ -110,8 +116,9 @@ async def serving(
         return _SERVICE
 
     ready, methods = ready or Readiness(), methods_of(service, servicers)
+    database = await ready.database.identity() if ready.database else ""
     with reserve_address(settings.home, name) as address:
-        replica = _ReplicaServicer(name, address, settings, faults)
+        replica = _ReplicaServicer(name, address, database, settings, faults)
         servers = [server := server or new_server()]
         _offer(server, service, methods, authenticate)
         replica_pb2_grpc.add_ReplicaServiceServicer_to_server(_OnSocketOnly(replica), server)

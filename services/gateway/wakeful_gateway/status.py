@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from wakeful.errors import UnavailableError
 from wakeful.journal.reading import Reader
+from wakeful.rpc.describing import database_faults
 from wakeful.rpc.replicas import Replicas
 from wakeful_protos.gateway.v1.operator_pb2 import GetStatusResponse
 
@@ -22,12 +23,16 @@ class Status:
         described = await asyncio.gather(*(service.describe() for service in self._services))
         for service, answers in zip(self._services, described, strict=True):
             replicas = [replica for replica in answers if replica]
-            report.replicas.extend(replicas)
+            report.replicas.extend(replica for replica in replicas if replica.version)
             faults += [fault for replica in replicas for fault in replica.faults]
             if not answers:
                 faults.append(service.down)
             elif len(replicas) < len(answers):
-                faults.append(f"A {service.service} process does not answer. Restart it.")
+                faults.append(
+                    f"A {service.service} process does not answer. "
+                    "Unless it is just starting, restart it."
+                )
+        faults += database_faults(report.replicas)
         try:
             for state, count in (await self._reader.open_counts()).items():
                 setattr(report, state, count)
