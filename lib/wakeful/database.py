@@ -20,6 +20,7 @@ _STATEMENT_SECONDS = 60
 _MIGRATION_SECONDS = 3600
 _MIGRATION_LOCK = int.from_bytes(b"wakeful")
 _RECONNECT_SECONDS = 0.25
+_IDENTITY = "SELECT system_identifier || '/' || current_database() FROM pg_control_system()"
 
 _SESSION_SETTINGS = {
     "application_name": "wakeful",
@@ -70,6 +71,12 @@ class Database:
     def __init__(self, pool: "asyncpg.Pool[Any]", settings: Settings) -> None:
         self._pool = pool
         self._settings = settings
+
+    async def identity(self) -> str:
+        """The same by whatever URL it is reached. Empty if the server keeps that to itself."""
+        with suppress(asyncpg.PostgresError):
+            return str((await self.fetch(_IDENTITY))[0][0])
+        return ""
 
     async def fetch(self, query: str, /, *arguments: object) -> list[Any]:
         try:

@@ -109,7 +109,7 @@ async def test_cancel_stops_the_cell_keeps_its_speech_and_requeues_the_others(st
     assert (outcome(doomed), said(doomed)) == ("failed(cancelled)", ["On it."])
     assert said(await stack.settled(other)) == ["On it.", "Still here."]
     assert said(await stack.client.get_input(doomed.id)) == ["On it."]
-    assert "cancelled the following. Do no more work on it.\n- Count the stars" in context_of(
+    assert "The following was cancelled. Do no more work on it.\n- Count the stars" in context_of(
         stack.provider.requests[1]
     )
 

@@ -39,7 +39,7 @@ def up(*, split: bool, as_json: bool) -> None:
 def serve(name: str, *, as_json: bool) -> None:
     settings = _prepare()
     announce = (
-        partial(_announce_gateway, settings, as_json)
+        partial(_announce_gateway, settings, as_json, alone=True)
         if name == "gateway"
         else partial(_announce_replica, name, as_json)
     )
@@ -63,15 +63,19 @@ async def _announce_replica(name: str, as_json: bool) -> None:
         terminal.out(f"The {name} service is ready.")
 
 
-async def _announce_gateway(settings: Settings, as_json: bool) -> None:
+async def _announce_gateway(settings: Settings, as_json: bool, *, alone: bool = False) -> None:
     async with Client.local(settings) as client:
         status = await client.status()
         # A link signs its reader in, so it goes to a terminal and never to a log.
         link = await sign_in_link(client) if sys.stdout.isatty() and not as_json else ""
     if as_json:
         terminal.json(status)
-    else:
-        terminal.out("\n".join(_welcome(settings, status, link)))
+        return
+    if alone:
+        # The others may be starting too, so their silence is no fault yet.
+        reported = dict.fromkeys(fault for one in status.replicas for fault in one.faults)
+        status.faults[:] = [*reported, f"`{command('status')}` shows the other services."]
+    terminal.out("\n".join(_welcome(settings, status, link)))
 
 
 def _welcome(settings: Settings, status: GetStatusResponse, link: str) -> Iterator[str]:

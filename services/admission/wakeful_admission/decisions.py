@@ -45,14 +45,16 @@ async def retry(database: Database, input_id: str, *, confirm: bool) -> None:
         await session.append(admission_event(last.admitted))
 
 
-async def cancel(database: Database, input_id: str) -> list[StateChange]:
+async def cancel(
+    database: Database, input_id: str, *, by_sender: bool = False
+) -> list[StateChange]:
     async with locked_session_of(database, input_id) as session:
         last = await session.latest_attempt(input_id)
         if last.reason == "cancelled":
             return []
         if last.state not in (QUEUED, RUNNING, HELD):
             raise _refusal(last, "there is nothing left to cancel")
-        detail = "The operator cancelled it."
+        detail = "Its sender cancelled it." if by_sender else "The operator cancelled it."
         if last.state == RUNNING and (call := await session.call_under_way(last)):
             detail += f" This call was already under way, and may have happened: {call}"
         changes = [_cancelled(input_id, last.number, detail)]

@@ -80,7 +80,10 @@ class AdmissionServicer:
         return api.RetryResponse()
 
     async def Cancel(self, request: api.CancelRequest, caller: Caller) -> api.CancelResponse:
-        self._outcomes.count(await decisions.cancel(self._database, request.input_id))
+        changes = await decisions.cancel(
+            self._database, request.input_id, by_sender=request.by_sender
+        )
+        self._outcomes.count(changes)
         return api.CancelResponse()
 
     async def Continue(self, request: api.ContinueRequest, caller: Caller) -> api.ContinueResponse:

@@ -65,7 +65,8 @@ class OperatorServicer:
         return api.RetryResponse(input=await self._decide("Retry", retry))
 
     async def Cancel(self, request: api.CancelRequest, caller: Caller) -> api.CancelResponse:
-        cancel = admission_pb2.CancelRequest(input_id=request.input_id)
+        by_sender = bool(caller.token_digest)
+        cancel = admission_pb2.CancelRequest(input_id=request.input_id, by_sender=by_sender)
         return api.CancelResponse(input=await self._decide("Cancel", cancel))
 
     async def Continue(self, request: api.ContinueRequest, caller: Caller) -> api.ContinueResponse:

@@ -26,6 +26,8 @@ async def services(patient: Patient) -> AsyncIterator[Finding]:
             yield fault(f"{name} is not running. Start it with `{command('serve', name)}`.")
         elif None in answers:
             yield fault(f"A {name} process does not answer. Kill it, and start it again.")
+    for refusal in patient.refusals:
+        yield fault(refusal)
     if patient.replicas:
         yield ok(f"Running: {_names(patient.replicas)}.")
 

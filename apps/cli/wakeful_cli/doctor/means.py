@@ -57,7 +57,7 @@ async def mcp(patient: Patient) -> AsyncIterator[Finding]:
     for problem in problems:
         yield fault(problem)
     if not patient.turns:
-        yield note("Not checked, since the turns service does not run.")
+        yield note("Not checked, since no turns process answers.")
     elif not problems:
         yield ok("No server failed at its last contact.")
 
@@ -103,6 +103,8 @@ def _own_faults(patient: Patient) -> list[str]:
 async def _running_routes(peer: Peer) -> list[Finding]:
     with suppress(WakefulError):
         if replica := await peer.describe():
+            if not replica.version:
+                return []  # It has another token, which `services` reports.
             test = await peer.call("TestRoute", TestRouteRequest(), CHECK_SECONDS + _ANSWER_SECONDS)
             name, base_url = replica.settings["model.name"], replica.settings["model.base_url"]
             return _judge_all("The running route", name, base_url, test)

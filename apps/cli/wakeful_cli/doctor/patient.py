@@ -40,8 +40,14 @@ class Patient:
 
     @property
     def replicas(self) -> list[Replica]:
-        return [replica for answers in self.answers.values() for replica in answers if replica]
+        return [one for answers in self.answers.values() for one in answers if one and one.version]
+
+    @property
+    def refusals(self) -> list[str]:
+        """Of the processes that would not describe themselves to this command."""
+        answers = [one for answers in self.answers.values() for one in answers if one]
+        return [refusal for one in answers if not one.version for refusal in one.faults]
 
     @property
     def turns(self) -> list[Replica]:
-        return [replica for replica in self.answers["turns"] if replica]
+        return [replica for replica in self.replicas if replica.service == "turns"]

@@ -10,6 +10,7 @@ import asyncpg
 from wakeful import Client
 from wakeful.database import load_queries, migrations
 from wakeful.errors import UnavailableError, WakefulError
+from wakeful.rpc.describing import database_faults
 from wakeful.settings import Settings
 from wakeful.text import first_line
 from wakeful_cli.doctor.findings import Finding, fault, note, ok
@@ -25,7 +26,10 @@ _SESSIONS_NAMED = 20
 
 
 async def database(patient: Patient) -> AsyncIterator[Finding]:
-    if patient.settings is None:
+    if strays := database_faults(patient.replicas):
+        for stray in strays:
+            yield fault(stray)
+    elif patient.settings is None:
         yield note("Not checked, since the config does not load.")
     elif _runs_on_another(patient, patient.settings):
         yield await _through_gateway()
@@ -37,7 +41,8 @@ async def database(patient: Patient) -> AsyncIterator[Finding]:
 
 async def work(patient: Patient) -> AsyncIterator[Finding]:
     settings, sessions = patient.settings, None
-    if settings and not _runs_on_another(patient, settings):
+    split = database_faults(patient.replicas)
+    if settings and not split and not _runs_on_another(patient, settings):
         with suppress(UnavailableError):
             sessions = await _fetch(settings, _SQL.open_work)
     if sessions is None or settings is None:

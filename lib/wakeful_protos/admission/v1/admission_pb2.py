@@ -28,15 +28,15 @@ from wakeful_protos.journal.v1 import effect_pb2 as wakeful__protos_dot_journal_
 from wakeful_protos.journal.v1 import file_pb2 as wakeful__protos_dot_journal_dot_v1_dot_file__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n+wakeful_protos/admission/v1/admission.proto\x12\x1bwakeful_protos.admission.v1\x1a*wakeful_protos/admission/v1/schedule.proto\x1a)wakeful_protos/journal/v1/attention.proto\x1a&wakeful_protos/journal/v1/effect.proto\x1a$wakeful_protos/journal/v1/file.proto\"L\n\x0c\x41\x64mitRequest\x12<\n\x0bsubmissions\x18\x01 \x03(\x0b\x32\'.wakeful_protos.admission.v1.Submission\"\xfd\x01\n\nSubmission\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\x0e\n\x06source\x18\x04 \x01(\t\x12\x0e\n\x06sender\x18\x05 \x01(\t\x12\x13\n\x0btraceparent\x18\x06 \x01(\t\x12\x30\n\x05\x66iles\x18\x07 \x03(\x0b\x32!.wakeful_protos.journal.v1.Upload\x12\x31\n\x06origin\x18\x08 \x01(\x0b\x32!.wakeful_protos.journal.v1.Origin\x12\r\n\x05title\x18\t \x01(\t\x12\x13\n\x0bshared_only\x18P \x01(\x08\"G\n\rAdmitResponse\x12\x36\n\x08verdicts\x18\x01 \x03(\x0b\x32$.wakeful_protos.admission.v1.Verdict\"q\n\x07Verdict\x12\x10\n\x08input_id\x18\x01 \x01(\t\x12\x10\n\x08repeated\x18\x02 \x01(\x08\x12\x14\n\x0crefusal_code\x18\x03 \x01(\t\x12\x0f\n\x07refusal\x18\x04 \x01(\t\x12\x1b\n\x13retry_after_seconds\x18\x05 \x01(\x05\"\x9a\x01\n\x0f\x41\x64mitOwnRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\x0e\n\x06source\x18\x04 \x01(\t\x12\r\n\x05taint\x18\x05 \x03(\t\x12\x11\n\taddressed\x18\x06 \x01(\x08\x12\x13\n\x0btraceparent\x18\x07 \x01(\t\x12\r\n\x05title\x18\x08 \x01(\t\"$\n\x10\x41\x64mitOwnResponse\x12\x10\n\x08input_id\x18\x01 \x01(\t\"1\n\x0cRetryRequest\x12\x10\n\x08input_id\x18\x01 \x01(\t\x12\x0f\n\x07\x63onfirm\x18\x02 \x01(\x08\"\x0f\n\rRetryResponse\"!\n\rCancelRequest\x12\x10\n\x08input_id\x18\x01 \x01(\t\"\x10\n\x0e\x43\x61ncelResponse\"#\n\x0f\x43ontinueRequest\x12\x10\n\x08input_id\x18\x01 \x01(\t\"\x12\n\x10\x43ontinueResponse\"x\n\rDecideRequest\x12\x10\n\x08input_id\x18\x01 \x01(\t\x12\x12\n\neffect_key\x18\x02 \x01(\t\x12\x33\n\x07verdict\x18\x03 \x01(\x0e\x32\".wakeful_protos.journal.v1.Verdict\x12\x0c\n\x04note\x18\x04 \x01(\t\"\x10\n\x0e\x44\x65\x63ideResponse\"S\n\x10\x46lagInputRequest\x12\x10\n\x08input_id\x18\x01 \x01(\t\x12-\n\x04\x66lag\x18\x02 \x01(\x0e\x32\x1f.wakeful_protos.journal.v1.Flag\"\x13\n\x11\x46lagInputResponse\"-\n\x0cRelayRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\"\x0f\n\rRelayResponse\"c\n\x14\x43hangeSessionRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12:\n\x06\x63hange\x18\x02 \x01(\x0e\x32*.wakeful_protos.admission.v1.SessionChange\"\x17\n\x15\x43hangeSessionResponse*\xb8\x01\n\rSessionChange\x12\x1e\n\x1aSESSION_CHANGE_UNSPECIFIED\x10\x00\x12\x17\n\x13SESSION_CHANGE_STOP\x10\x01\x12\x19\n\x15SESSION_CHANGE_RESUME\x10\x02\x12\x18\n\x14SESSION_CHANGE_RESET\x10\x03\x12\x19\n\x15SESSION_CHANGE_DELETE\x10\x04\x12\x1e\n\x1aSESSION_CHANGE_RESET_CLEAN\x10\x05\x32\x85\x0b\n\x10\x41\x64missionService\x12^\n\x05\x41\x64mit\x12).wakeful_protos.admission.v1.AdmitRequest\x1a*.wakeful_protos.admission.v1.AdmitResponse\x12g\n\x08\x41\x64mitOwn\x12,.wakeful_protos.admission.v1.AdmitOwnRequest\x1a-.wakeful_protos.admission.v1.AdmitOwnResponse\x12^\n\x05Retry\x12).wakeful_protos.admission.v1.RetryRequest\x1a*.wakeful_protos.admission.v1.RetryResponse\x12\x61\n\x06\x43\x61ncel\x12*.wakeful_protos.admission.v1.CancelRequest\x1a+.wakeful_protos.admission.v1.CancelResponse\x12g\n\x08\x43ontinue\x12,.wakeful_protos.admission.v1.ContinueRequest\x1a-.wakeful_protos.admission.v1.ContinueResponse\x12\x61\n\x06\x44\x65\x63ide\x12*.wakeful_protos.admission.v1.DecideRequest\x1a+.wakeful_protos.admission.v1.DecideResponse\x12j\n\tFlagInput\x12-.wakeful_protos.admission.v1.FlagInputRequest\x1a..wakeful_protos.admission.v1.FlagInputResponse\x12^\n\x05Relay\x12).wakeful_protos.admission.v1.RelayRequest\x1a*.wakeful_protos.admission.v1.RelayResponse\x12y\n\x0e\x43reateSchedule\x12\x32.wakeful_protos.admission.v1.CreateScheduleRequest\x1a\x33.wakeful_protos.admission.v1.CreateScheduleResponse\x12g\n\x08SetTimer\x12,.wakeful_protos.admission.v1.SetTimerRequest\x1a-.wakeful_protos.admission.v1.SetTimerResponse\x12v\n\rListSchedules\x12\x31.wakeful_protos.admission.v1.ListSchedulesRequest\x1a\x32.wakeful_protos.admission.v1.ListSchedulesResponse\x12y\n\x0e\x43hangeSchedule\x12\x32.wakeful_protos.admission.v1.ChangeScheduleRequest\x1a\x33.wakeful_protos.admission.v1.ChangeScheduleResponse\x12v\n\rChangeSession\x12\x31.wakeful_protos.admission.v1.ChangeSessionRequest\x1a\x32.wakeful_protos.admission.v1.ChangeSessionResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n+wakeful_protos/admission/v1/admission.proto\x12\x1bwakeful_protos.admission.v1\x1a*wakeful_protos/admission/v1/schedule.proto\x1a)wakeful_protos/journal/v1/attention.proto\x1a&wakeful_protos/journal/v1/effect.proto\x1a$wakeful_protos/journal/v1/file.proto\"L\n\x0c\x41\x64mitRequest\x12<\n\x0bsubmissions\x18\x01 \x03(\x0b\x32\'.wakeful_protos.admission.v1.Submission\"\xfd\x01\n\nSubmission\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\x0e\n\x06source\x18\x04 \x01(\t\x12\x0e\n\x06sender\x18\x05 \x01(\t\x12\x13\n\x0btraceparent\x18\x06 \x01(\t\x12\x30\n\x05\x66iles\x18\x07 \x03(\x0b\x32!.wakeful_protos.journal.v1.Upload\x12\x31\n\x06origin\x18\x08 \x01(\x0b\x32!.wakeful_protos.journal.v1.Origin\x12\r\n\x05title\x18\t \x01(\t\x12\x13\n\x0bshared_only\x18P \x01(\x08\"G\n\rAdmitResponse\x12\x36\n\x08verdicts\x18\x01 \x03(\x0b\x32$.wakeful_protos.admission.v1.Verdict\"q\n\x07Verdict\x12\x10\n\x08input_id\x18\x01 \x01(\t\x12\x10\n\x08repeated\x18\x02 \x01(\x08\x12\x14\n\x0crefusal_code\x18\x03 \x01(\t\x12\x0f\n\x07refusal\x18\x04 \x01(\t\x12\x1b\n\x13retry_after_seconds\x18\x05 \x01(\x05\"\x9a\x01\n\x0f\x41\x64mitOwnRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\x0e\n\x06source\x18\x04 \x01(\t\x12\r\n\x05taint\x18\x05 \x03(\t\x12\x11\n\taddressed\x18\x06 \x01(\x08\x12\x13\n\x0btraceparent\x18\x07 \x01(\t\x12\r\n\x05title\x18\x08 \x01(\t\"$\n\x10\x41\x64mitOwnResponse\x12\x10\n\x08input_id\x18\x01 \x01(\t\"1\n\x0cRetryRequest\x12\x10\n\x08input_id\x18\x01 \x01(\t\x12\x0f\n\x07\x63onfirm\x18\x02 \x01(\x08\"\x0f\n\rRetryResponse\"4\n\rCancelRequest\x12\x10\n\x08input_id\x18\x01 \x01(\t\x12\x11\n\tby_sender\x18\x02 \x01(\x08\"\x10\n\x0e\x43\x61ncelResponse\"#\n\x0f\x43ontinueRequest\x12\x10\n\x08input_id\x18\x01 \x01(\t\"\x12\n\x10\x43ontinueResponse\"x\n\rDecideRequest\x12\x10\n\x08input_id\x18\x01 \x01(\t\x12\x12\n\neffect_key\x18\x02 \x01(\t\x12\x33\n\x07verdict\x18\x03 \x01(\x0e\x32\".wakeful_protos.journal.v1.Verdict\x12\x0c\n\x04note\x18\x04 \x01(\t\"\x10\n\x0e\x44\x65\x63ideResponse\"S\n\x10\x46lagInputRequest\x12\x10\n\x08input_id\x18\x01 \x01(\t\x12-\n\x04\x66lag\x18\x02 \x01(\x0e\x32\x1f.wakeful_protos.journal.v1.Flag\"\x13\n\x11\x46lagInputResponse\"-\n\x0cRelayRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\"\x0f\n\rRelayResponse\"c\n\x14\x43hangeSessionRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12:\n\x06\x63hange\x18\x02 \x01(\x0e\x32*.wakeful_protos.admission.v1.SessionChange\"\x17\n\x15\x43hangeSessionResponse*\xb8\x01\n\rSessionChange\x12\x1e\n\x1aSESSION_CHANGE_UNSPECIFIED\x10\x00\x12\x17\n\x13SESSION_CHANGE_STOP\x10\x01\x12\x19\n\x15SESSION_CHANGE_RESUME\x10\x02\x12\x18\n\x14SESSION_CHANGE_RESET\x10\x03\x12\x19\n\x15SESSION_CHANGE_DELETE\x10\x04\x12\x1e\n\x1aSESSION_CHANGE_RESET_CLEAN\x10\x05\x32\x85\x0b\n\x10\x41\x64missionService\x12^\n\x05\x41\x64mit\x12).wakeful_protos.admission.v1.AdmitRequest\x1a*.wakeful_protos.admission.v1.AdmitResponse\x12g\n\x08\x41\x64mitOwn\x12,.wakeful_protos.admission.v1.AdmitOwnRequest\x1a-.wakeful_protos.admission.v1.AdmitOwnResponse\x12^\n\x05Retry\x12).wakeful_protos.admission.v1.RetryRequest\x1a*.wakeful_protos.admission.v1.RetryResponse\x12\x61\n\x06\x43\x61ncel\x12*.wakeful_protos.admission.v1.CancelRequest\x1a+.wakeful_protos.admission.v1.CancelResponse\x12g\n\x08\x43ontinue\x12,.wakeful_protos.admission.v1.ContinueRequest\x1a-.wakeful_protos.admission.v1.ContinueResponse\x12\x61\n\x06\x44\x65\x63ide\x12*.wakeful_protos.admission.v1.DecideRequest\x1a+.wakeful_protos.admission.v1.DecideResponse\x12j\n\tFlagInput\x12-.wakeful_protos.admission.v1.FlagInputRequest\x1a..wakeful_protos.admission.v1.FlagInputResponse\x12^\n\x05Relay\x12).wakeful_protos.admission.v1.RelayRequest\x1a*.wakeful_protos.admission.v1.RelayResponse\x12y\n\x0e\x43reateSchedule\x12\x32.wakeful_protos.admission.v1.CreateScheduleRequest\x1a\x33.wakeful_protos.admission.v1.CreateScheduleResponse\x12g\n\x08SetTimer\x12,.wakeful_protos.admission.v1.SetTimerRequest\x1a-.wakeful_protos.admission.v1.SetTimerResponse\x12v\n\rListSchedules\x12\x31.wakeful_protos.admission.v1.ListSchedulesRequest\x1a\x32.wakeful_protos.admission.v1.ListSchedulesResponse\x12y\n\x0e\x43hangeSchedule\x12\x32.wakeful_protos.admission.v1.ChangeScheduleRequest\x1a\x33.wakeful_protos.admission.v1.ChangeScheduleResponse\x12v\n\rChangeSession\x12\x31.wakeful_protos.admission.v1.ChangeSessionRequest\x1a\x32.wakeful_protos.admission.v1.ChangeSessionResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'wakeful_protos.admission.v1.admission_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_SESSIONCHANGE']._serialized_start=1573
-  _globals['_SESSIONCHANGE']._serialized_end=1757
+  _globals['_SESSIONCHANGE']._serialized_start=1592
+  _globals['_SESSIONCHANGE']._serialized_end=1776
   _globals['_ADMITREQUEST']._serialized_start=241
   _globals['_ADMITREQUEST']._serialized_end=317
   _globals['_SUBMISSION']._serialized_start=320
@@ -54,29 +54,29 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RETRYRESPONSE']._serialized_start=1009
   _globals['_RETRYRESPONSE']._serialized_end=1024
   _globals['_CANCELREQUEST']._serialized_start=1026
-  _globals['_CANCELREQUEST']._serialized_end=1059
-  _globals['_CANCELRESPONSE']._serialized_start=1061
-  _globals['_CANCELRESPONSE']._serialized_end=1077
-  _globals['_CONTINUEREQUEST']._serialized_start=1079
-  _globals['_CONTINUEREQUEST']._serialized_end=1114
-  _globals['_CONTINUERESPONSE']._serialized_start=1116
-  _globals['_CONTINUERESPONSE']._serialized_end=1134
-  _globals['_DECIDEREQUEST']._serialized_start=1136
-  _globals['_DECIDEREQUEST']._serialized_end=1256
-  _globals['_DECIDERESPONSE']._serialized_start=1258
-  _globals['_DECIDERESPONSE']._serialized_end=1274
-  _globals['_FLAGINPUTREQUEST']._serialized_start=1276
-  _globals['_FLAGINPUTREQUEST']._serialized_end=1359
-  _globals['_FLAGINPUTRESPONSE']._serialized_start=1361
-  _globals['_FLAGINPUTRESPONSE']._serialized_end=1380
-  _globals['_RELAYREQUEST']._serialized_start=1382
-  _globals['_RELAYREQUEST']._serialized_end=1427
-  _globals['_RELAYRESPONSE']._serialized_start=1429
-  _globals['_RELAYRESPONSE']._serialized_end=1444
-  _globals['_CHANGESESSIONREQUEST']._serialized_start=1446
-  _globals['_CHANGESESSIONREQUEST']._serialized_end=1545
-  _globals['_CHANGESESSIONRESPONSE']._serialized_start=1547
-  _globals['_CHANGESESSIONRESPONSE']._serialized_end=1570
-  _globals['_ADMISSIONSERVICE']._serialized_start=1760
-  _globals['_ADMISSIONSERVICE']._serialized_end=3173
+  _globals['_CANCELREQUEST']._serialized_end=1078
+  _globals['_CANCELRESPONSE']._serialized_start=1080
+  _globals['_CANCELRESPONSE']._serialized_end=1096
+  _globals['_CONTINUEREQUEST']._serialized_start=1098
+  _globals['_CONTINUEREQUEST']._serialized_end=1133
+  _globals['_CONTINUERESPONSE']._serialized_start=1135
+  _globals['_CONTINUERESPONSE']._serialized_end=1153
+  _globals['_DECIDEREQUEST']._serialized_start=1155
+  _globals['_DECIDEREQUEST']._serialized_end=1275
+  _globals['_DECIDERESPONSE']._serialized_start=1277
+  _globals['_DECIDERESPONSE']._serialized_end=1293
+  _globals['_FLAGINPUTREQUEST']._serialized_start=1295
+  _globals['_FLAGINPUTREQUEST']._serialized_end=1378
+  _globals['_FLAGINPUTRESPONSE']._serialized_start=1380
+  _globals['_FLAGINPUTRESPONSE']._serialized_end=1399
+  _globals['_RELAYREQUEST']._serialized_start=1401
+  _globals['_RELAYREQUEST']._serialized_end=1446
+  _globals['_RELAYRESPONSE']._serialized_start=1448
+  _globals['_RELAYRESPONSE']._serialized_end=1463
+  _globals['_CHANGESESSIONREQUEST']._serialized_start=1465
+  _globals['_CHANGESESSIONREQUEST']._serialized_end=1564
+  _globals['_CHANGESESSIONRESPONSE']._serialized_start=1566
+  _globals['_CHANGESESSIONRESPONSE']._serialized_end=1589
+  _globals['_ADMISSIONSERVICE']._serialized_start=1779
+  _globals['_ADMISSIONSERVICE']._serialized_end=3192
 # @@protoc_insertion_point(module_scope)

@@ -288,15 +288,19 @@ class CancelRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     INPUT_ID_FIELD_NUMBER: _builtins.int
+    BY_SENDER_FIELD_NUMBER: _builtins.int
     input_id: _builtins.str
+    by_sender: _builtins.bool
+    """Whether the input's own sender asks, with an API token."""
     def __init__(
         self,
         *,
         input_id: _builtins.str = ...,
+        by_sender: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["input_id", b"input_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["by_sender", b"by_sender", "input_id", b"input_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -26,33 +26,33 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from wakeful_protos.journal.v1 import input_pb2 as wakeful__protos_dot_journal_dot_v1_dot_input__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n*wakeful_protos/admission/v1/schedule.proto\x12\x1bwakeful_protos.admission.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a%wakeful_protos/journal/v1/input.proto\"\x9c\x02\n\x08Schedule\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07session\x18\x02 \x01(\t\x12\x0e\n\x06prompt\x18\x03 \x01(\t\x12\x0c\n\x04\x63ron\x18\x04 \x01(\t\x12\x10\n\x08timezone\x18\x05 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x06 \x01(\t\x12-\n\tnext_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06paused\x18\x08 \x01(\t\x12\x0f\n\x07\x63reator\x18\t \x01(\t\x12\r\n\x05taint\x18\n \x03(\t\x12\x0e\n\x06missed\x18\x0b \x01(\x05\x12\x0f\n\x07skipped\x18\x0c \x01(\x05\x12.\n\x04runs\x18\r \x03(\x0b\x32 .wakeful_protos.admission.v1.Run\"\x9b\x01\n\x03Run\x12,\n\x08\x64ue_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08input_id\x18\x02 \x01(\t\x12\x0e\n\x06missed\x18\x03 \x01(\x05\x12\x34\n\x05state\x18\x04 \x01(\x0e\x32%.wakeful_protos.journal.v1.InputState\x12\x0e\n\x06reason\x18\x05 \x01(\t\"i\n\x15\x43reateScheduleRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0e\n\x06prompt\x18\x02 \x01(\t\x12\x0c\n\x04\x63ron\x18\x03 \x01(\t\x12\x10\n\x08timezone\x18\x04 \x01(\t\x12\x0f\n\x07\x63reator\x18\x05 \x01(\t\"Q\n\x16\x43reateScheduleResponse\x12\x37\n\x08schedule\x18\x01 \x01(\x0b\x32%.wakeful_protos.admission.v1.Schedule\"Z\n\x0fSetTimerRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0c\n\x04note\x18\x02 \x01(\t\x12(\n\x04time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"H\n\x10SetTimerResponse\x12\x34\n\x05timer\x18\x01 \x01(\x0b\x32%.wakeful_protos.admission.v1.Schedule\")\n\x14ListSchedulesRequest\x12\x11\n\ttimers_of\x18\x01 \x01(\t\"Q\n\x15ListSchedulesResponse\x12\x38\n\tschedules\x18\x01 \x03(\x0b\x32%.wakeful_protos.admission.v1.Schedule\"`\n\x15\x43hangeScheduleRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12;\n\x06\x63hange\x18\x02 \x01(\x0e\x32+.wakeful_protos.admission.v1.ScheduleChange\"Q\n\x16\x43hangeScheduleResponse\x12\x37\n\x08schedule\x18\x01 \x01(\x0b\x32%.wakeful_protos.admission.v1.Schedule*\x84\x01\n\x0eScheduleChange\x12\x1f\n\x1bSCHEDULE_CHANGE_UNSPECIFIED\x10\x00\x12\x1a\n\x16SCHEDULE_CHANGE_CANCEL\x10\x01\x12\x19\n\x15SCHEDULE_CHANGE_PAUSE\x10\x02\x12\x1a\n\x16SCHEDULE_CHANGE_RESUME\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n*wakeful_protos/admission/v1/schedule.proto\x12\x1bwakeful_protos.admission.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a%wakeful_protos/journal/v1/input.proto\"\x9c\x02\n\x08Schedule\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07session\x18\x02 \x01(\t\x12\x0e\n\x06prompt\x18\x03 \x01(\t\x12\x0c\n\x04\x63ron\x18\x04 \x01(\t\x12\x10\n\x08timezone\x18\x05 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x06 \x01(\t\x12-\n\tnext_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06paused\x18\x08 \x01(\t\x12\x0f\n\x07\x63reator\x18\t \x01(\t\x12\r\n\x05taint\x18\n \x03(\t\x12\x0e\n\x06missed\x18\x0b \x01(\x05\x12\x0f\n\x07skipped\x18\x0c \x01(\x05\x12.\n\x04runs\x18\r \x03(\x0b\x32 .wakeful_protos.admission.v1.Run\"\x9b\x01\n\x03Run\x12,\n\x08\x64ue_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08input_id\x18\x02 \x01(\t\x12\x0e\n\x06missed\x18\x03 \x01(\x05\x12\x34\n\x05state\x18\x04 \x01(\x0e\x32%.wakeful_protos.journal.v1.InputState\x12\x0e\n\x06reason\x18\x05 \x01(\t\"z\n\x15\x43reateScheduleRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0e\n\x06prompt\x18\x02 \x01(\t\x12\x0c\n\x04\x63ron\x18\x03 \x01(\t\x12\x10\n\x08timezone\x18\x04 \x01(\t\x12\x0f\n\x07\x63reator\x18\x05 \x01(\t\x12\x0f\n\x07private\x18\x06 \x01(\x08\"Q\n\x16\x43reateScheduleResponse\x12\x37\n\x08schedule\x18\x01 \x01(\x0b\x32%.wakeful_protos.admission.v1.Schedule\"Z\n\x0fSetTimerRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0c\n\x04note\x18\x02 \x01(\t\x12(\n\x04time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"H\n\x10SetTimerResponse\x12\x34\n\x05timer\x18\x01 \x01(\x0b\x32%.wakeful_protos.admission.v1.Schedule\")\n\x14ListSchedulesRequest\x12\x11\n\ttimers_of\x18\x01 \x01(\t\"Q\n\x15ListSchedulesResponse\x12\x38\n\tschedules\x18\x01 \x03(\x0b\x32%.wakeful_protos.admission.v1.Schedule\"`\n\x15\x43hangeScheduleRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12;\n\x06\x63hange\x18\x02 \x01(\x0e\x32+.wakeful_protos.admission.v1.ScheduleChange\"Q\n\x16\x43hangeScheduleResponse\x12\x37\n\x08schedule\x18\x01 \x01(\x0b\x32%.wakeful_protos.admission.v1.Schedule*\x84\x01\n\x0eScheduleChange\x12\x1f\n\x1bSCHEDULE_CHANGE_UNSPECIFIED\x10\x00\x12\x1a\n\x16SCHEDULE_CHANGE_CANCEL\x10\x01\x12\x19\n\x15SCHEDULE_CHANGE_PAUSE\x10\x02\x12\x1a\n\x16SCHEDULE_CHANGE_RESUME\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'wakeful_protos.admission.v1.schedule_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_SCHEDULECHANGE']._serialized_start=1256
-  _globals['_SCHEDULECHANGE']._serialized_end=1388
+  _globals['_SCHEDULECHANGE']._serialized_start=1273
+  _globals['_SCHEDULECHANGE']._serialized_end=1405
   _globals['_SCHEDULE']._serialized_start=148
   _globals['_SCHEDULE']._serialized_end=432
   _globals['_RUN']._serialized_start=435
   _globals['_RUN']._serialized_end=590
   _globals['_CREATESCHEDULEREQUEST']._serialized_start=592
-  _globals['_CREATESCHEDULEREQUEST']._serialized_end=697
-  _globals['_CREATESCHEDULERESPONSE']._serialized_start=699
-  _globals['_CREATESCHEDULERESPONSE']._serialized_end=780
-  _globals['_SETTIMERREQUEST']._serialized_start=782
-  _globals['_SETTIMERREQUEST']._serialized_end=872
-  _globals['_SETTIMERRESPONSE']._serialized_start=874
-  _globals['_SETTIMERRESPONSE']._serialized_end=946
-  _globals['_LISTSCHEDULESREQUEST']._serialized_start=948
-  _globals['_LISTSCHEDULESREQUEST']._serialized_end=989
-  _globals['_LISTSCHEDULESRESPONSE']._serialized_start=991
-  _globals['_LISTSCHEDULESRESPONSE']._serialized_end=1072
-  _globals['_CHANGESCHEDULEREQUEST']._serialized_start=1074
-  _globals['_CHANGESCHEDULEREQUEST']._serialized_end=1170
-  _globals['_CHANGESCHEDULERESPONSE']._serialized_start=1172
-  _globals['_CHANGESCHEDULERESPONSE']._serialized_end=1253
+  _globals['_CREATESCHEDULEREQUEST']._serialized_end=714
+  _globals['_CREATESCHEDULERESPONSE']._serialized_start=716
+  _globals['_CREATESCHEDULERESPONSE']._serialized_end=797
+  _globals['_SETTIMERREQUEST']._serialized_start=799
+  _globals['_SETTIMERREQUEST']._serialized_end=889
+  _globals['_SETTIMERRESPONSE']._serialized_start=891
+  _globals['_SETTIMERRESPONSE']._serialized_end=963
+  _globals['_LISTSCHEDULESREQUEST']._serialized_start=965
+  _globals['_LISTSCHEDULESREQUEST']._serialized_end=1006
+  _globals['_LISTSCHEDULESRESPONSE']._serialized_start=1008
+  _globals['_LISTSCHEDULESRESPONSE']._serialized_end=1089
+  _globals['_CHANGESCHEDULEREQUEST']._serialized_start=1091
+  _globals['_CHANGESCHEDULEREQUEST']._serialized_end=1187
+  _globals['_CHANGESCHEDULERESPONSE']._serialized_start=1189
+  _globals['_CHANGESCHEDULERESPONSE']._serialized_end=1270
 # @@protoc_insertion_point(module_scope)

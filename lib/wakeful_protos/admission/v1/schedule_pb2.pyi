@@ -162,11 +162,14 @@ class CreateScheduleRequest(_message.Message):
     CRON_FIELD_NUMBER: _builtins.int
     TIMEZONE_FIELD_NUMBER: _builtins.int
     CREATOR_FIELD_NUMBER: _builtins.int
+    PRIVATE_FIELD_NUMBER: _builtins.int
     session: _builtins.str
     prompt: _builtins.str
     cron: _builtins.str
     timezone: _builtins.str
     creator: _builtins.str
+    private: _builtins.bool
+    """With `creator`: whether `session` was private when the operator was asked. It must still be so."""
     def __init__(
         self,
         *,
@@ -175,10 +178,11 @@ class CreateScheduleRequest(_message.Message):
         cron: _builtins.str = ...,
         timezone: _builtins.str = ...,
         creator: _builtins.str = ...,
+        private: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["creator", b"creator", "cron", b"cron", "prompt", b"prompt", "session", b"session", "timezone", b"timezone"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["creator", b"creator", "cron", b"cron", "private", b"private", "prompt", b"prompt", "session", b"session", "timezone", b"timezone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

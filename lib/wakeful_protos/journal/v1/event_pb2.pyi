@@ -624,7 +624,7 @@ Global___Relayed: _TypeAlias = Relayed  # noqa: Y015
 
 @_typing.final
 class InputCancelled(_message.Message):
-    """The operator cancelled the input in `changes`. A turn that has it ends."""
+    """The operator or its sender cancelled the input in `changes`. A turn that has it ends."""
 
     DESCRIPTOR: _descriptor.Descriptor
 

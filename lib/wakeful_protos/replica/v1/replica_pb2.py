@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\'wakeful_protos/replica/v1/replica.proto\x12\x19wakeful_protos.replica.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x11\n\x0f\x44\x65scribeRequest\"G\n\x10\x44\x65scribeResponse\x12\x33\n\x07replica\x18\x01 \x01(\x0b\x32\".wakeful_protos.replica.v1.Replica\"\xcb\x03\n\x07Replica\x12\x0f\n\x07service\x18\x01 \x01(\t\x12\x0b\n\x03pid\x18\x02 \x01(\x05\x12\x0f\n\x07version\x18\x03 \x01(\t\x12.\n\nstart_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x1a\n\x12\x63onfig_fingerprint\x18\x05 \x01(\t\x12\x42\n\x08settings\x18\x06 \x03(\x0b\x32\x30.wakeful_protos.replica.v1.Replica.SettingsEntry\x12\x0e\n\x06\x66\x61ults\x18\x07 \x03(\t\x12\x15\n\rconfig_faults\x18\x08 \x03(\t\x12\x44\n\tvariables\x18\t \x03(\x0b\x32\x31.wakeful_protos.replica.v1.Replica.VariablesEntry\x12\x13\n\x0bhidden_keys\x18\n \x03(\t\x12\x0c\n\x04host\x18\x0b \x01(\t\x12\x0e\n\x06socket\x18\x0c \x01(\t\x1a/\n\rSettingsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x30\n\x0eVariablesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x32u\n\x0eReplicaService\x12\x63\n\x08\x44\x65scribe\x12*.wakeful_protos.replica.v1.DescribeRequest\x1a+.wakeful_protos.replica.v1.DescribeResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\'wakeful_protos/replica/v1/replica.proto\x12\x19wakeful_protos.replica.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x11\n\x0f\x44\x65scribeRequest\"G\n\x10\x44\x65scribeResponse\x12\x33\n\x07replica\x18\x01 \x01(\x0b\x32\".wakeful_protos.replica.v1.Replica\"\xdd\x03\n\x07Replica\x12\x0f\n\x07service\x18\x01 \x01(\t\x12\x0b\n\x03pid\x18\x02 \x01(\x05\x12\x0f\n\x07version\x18\x03 \x01(\t\x12.\n\nstart_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x1a\n\x12\x63onfig_fingerprint\x18\x05 \x01(\t\x12\x42\n\x08settings\x18\x06 \x03(\x0b\x32\x30.wakeful_protos.replica.v1.Replica.SettingsEntry\x12\x0e\n\x06\x66\x61ults\x18\x07 \x03(\t\x12\x15\n\rconfig_faults\x18\x08 \x03(\t\x12\x44\n\tvariables\x18\t \x03(\x0b\x32\x31.wakeful_protos.replica.v1.Replica.VariablesEntry\x12\x13\n\x0bhidden_keys\x18\n \x03(\t\x12\x0c\n\x04host\x18\x0b \x01(\t\x12\x0e\n\x06socket\x18\x0c \x01(\t\x12\x10\n\x08\x64\x61tabase\x18\r \x01(\t\x1a/\n\rSettingsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x30\n\x0eVariablesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x32u\n\x0eReplicaService\x12\x63\n\x08\x44\x65scribe\x12*.wakeful_protos.replica.v1.DescribeRequest\x1a+.wakeful_protos.replica.v1.DescribeResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -41,11 +41,11 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DESCRIBERESPONSE']._serialized_start=122
   _globals['_DESCRIBERESPONSE']._serialized_end=193
   _globals['_REPLICA']._serialized_start=196
-  _globals['_REPLICA']._serialized_end=655
-  _globals['_REPLICA_SETTINGSENTRY']._serialized_start=558
-  _globals['_REPLICA_SETTINGSENTRY']._serialized_end=605
-  _globals['_REPLICA_VARIABLESENTRY']._serialized_start=607
-  _globals['_REPLICA_VARIABLESENTRY']._serialized_end=655
-  _globals['_REPLICASERVICE']._serialized_start=657
-  _globals['_REPLICASERVICE']._serialized_end=774
+  _globals['_REPLICA']._serialized_end=673
+  _globals['_REPLICA_SETTINGSENTRY']._serialized_start=576
+  _globals['_REPLICA_SETTINGSENTRY']._serialized_end=623
+  _globals['_REPLICA_VARIABLESENTRY']._serialized_start=625
+  _globals['_REPLICA_VARIABLESENTRY']._serialized_end=673
+  _globals['_REPLICASERVICE']._serialized_start=675
+  _globals['_REPLICASERVICE']._serialized_end=792
 # @@protoc_insertion_point(module_scope)

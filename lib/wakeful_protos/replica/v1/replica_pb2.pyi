@@ -112,6 +112,7 @@ class Replica(_message.Message):
     HIDDEN_KEYS_FIELD_NUMBER: _builtins.int
     HOST_FIELD_NUMBER: _builtins.int
     SOCKET_FIELD_NUMBER: _builtins.int
+    DATABASE_FIELD_NUMBER: _builtins.int
     service: _builtins.str
     """`gateway`, `admission`, `releases`, `turns` or `maintenance`."""
     pid: _builtins.int
@@ -122,6 +123,8 @@ class Replica(_message.Message):
     """Its machine or pod."""
     socket: _builtins.str
     """Its private socket there."""
+    database: _builtins.str
+    """Equal for two processes on one database, by whatever URL. Empty if Postgres does not say."""
     @_builtins.property
     def start_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -159,10 +162,11 @@ class Replica(_message.Message):
         hidden_keys: _abc.Iterable[_builtins.str] | None = ...,
         host: _builtins.str = ...,
         socket: _builtins.str = ...,
+        database: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["config_faults", b"config_faults", "config_fingerprint", b"config_fingerprint", "faults", b"faults", "hidden_keys", b"hidden_keys", "host", b"host", "pid", b"pid", "service", b"service", "settings", b"settings", "socket", b"socket", "start_time", b"start_time", "variables", b"variables", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["config_faults", b"config_faults", "config_fingerprint", b"config_fingerprint", "database", b"database", "faults", b"faults", "hidden_keys", b"hidden_keys", "host", b"host", "pid", b"pid", "service", b"service", "settings", b"settings", "socket", b"socket", "start_time", b"start_time", "variables", b"variables", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
