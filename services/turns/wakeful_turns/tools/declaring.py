@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -111,10 +111,12 @@ class Signature(Generic[A]):
     description: str
 
     def function(self, *, replies: bool = True) -> HostFunction:
+        # These leave out the constraints, which would bury the types.
+        types = get_type_hints(self.arguments)
         parameters = tuple(
             Parameter(
                 name,
-                inspect.formatannotation(declared.annotation),
+                inspect.formatannotation(types[name]),
                 declared.is_required(),
                 None if declared.is_required() else declared.default,
             )

@@ -47,13 +47,14 @@ DRAFT = Signature(
     another call starts again, and moves your edits to `behavior-draft.old`.
 
     `hooks/attention.py` is the attention policy: it decides which messages wake you.
+    Its `Event` has `source`, `text`, `addressed`, `session`, `sender`, `author` and `from_bot`.
     `CONTRACT.md` says what it must do. There are also `checks/`, `skills/` and `soul.md`.
 
     1. Read it, beside what it has decided:
         draft = await behavior.draft()
         for file in [draft / "CONTRACT.md", *draft.glob("[hc]*/*.py")]:
             print("#", file.name, file.read_text(), sep="\\n")
-        print(*await behavior.decisions(), sep="\\n")
+        print("Decisions:", await behavior.decisions())
     2. Fix the code, and add a pytest check that fails without your fix, in a NEW file:
         (draft / "checks/test_mentions.py").write_text('''
         from hooks.attention import attention
