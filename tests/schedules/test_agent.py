@@ -31,6 +31,7 @@ async def test_a_wait_wakes_the_agent_once_and_other_messages_do_not_cancel_it(s
     await clock.reach(datetime.now(UTC) + timedelta(days=9))
     (timer,) = await firings(client)
     assert (timer.text, said(timer), await listed(client)) == ("Tea", ["ok"], [])
+    assert int(timer.trace_id, 16)
     assert last_message(stack.provider.requests[-1]).startswith("[timer that you set")
 
 

@@ -4,6 +4,7 @@ import asyncio
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from opentelemetry.trace import NoOpTracer
 
 from tests.discord.scene import notices
 from tests.fakes.provider import cells, error, reply
@@ -62,7 +63,9 @@ async def test_many_replicas_admit_each_run_once(stack, clock):
     async with connected(stack.settings) as database:
         for hour in 1, 2:
             clock.set(f"2030-05-01T0{hour}:00Z")
-            await asyncio.gather(*(Firing(database, str).fire_due() for _ in range(5)))
+            await asyncio.gather(
+                *(Firing(database, NoOpTracer(), str).fire_due() for _ in range(5))
+            )
             assert [len(await firings(client, f"s{n}")) for n in range(3)] == [4 * hour] * 3
         assert await database.fetch("SELECT FROM schedules WHERE skipped > 0") == []
 

@@ -14,7 +14,7 @@ async def show_link(client: Client, input_id: str, as_json: bool) -> int:
     found = await client.get_input(input_id)
     if not found.trace_id:
         raise RefusedError(
-            f"Input {found.id} came from a schedule, a timer or a fork, so it has no trace id. "
+            f"Input {found.id} came from a fork, so it has no trace id. "
             f"Search for the tag wakeful.input.id={found.id}."
         )
     request = ListEventsRequest(session=found.session, after_seq=found.seq - 1, page_size=1)

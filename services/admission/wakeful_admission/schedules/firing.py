@@ -12,6 +12,8 @@ from importlib.resources import files
 from itertools import islice, takewhile
 from typing import Any
 
+from opentelemetry.trace import Tracer
+
 from wakeful import links
 from wakeful.cron import Cron
 from wakeful.database import Database, Queryable
@@ -19,6 +21,7 @@ from wakeful.errors import UnavailableError
 from wakeful.journal import admitting
 from wakeful.journal.admitting import NewInput
 from wakeful.notices import raise_notice
+from wakeful.telemetry import INPUT_ID, SESSION, continuing, traceparent_of
 from wakeful.text import Redactor
 from wakeful_admission.own_inputs import own_input
 from wakeful_admission.schedules import SQL
@@ -45,6 +48,7 @@ def now() -> datetime:
 @dataclass(frozen=True)
 class Firing:
     database: Database
+    tracer: Tracer
     redact: Redactor
 
     async def keep_firing(self) -> None:
@@ -86,16 +90,30 @@ class Firing:
             missed, next_at = _missed_and_next(row, time)
             input_id = ""
             if not await transaction.fetch(SQL.is_open, row["last_input_id"]):
-                (admitted,) = await admitting.admit(
-                    transaction, [self._input(row, missed, private)]
-                )
-                input_id = admitted.input_id if admitted.verdict in ("admitted", "repeated") else ""
+                input_id = await self._admit(transaction, row, missed, private)
             if not input_id and not row["cron"]:
                 await _pause(transaction, name, "The session takes no more inputs.")
             run = name, row["next_at"], next_at, input_id, missed
             await transaction.fetch(SQL.record_run, *run, _RUNS_KEPT)
 
-    def _input(self, row: Any, missed: int, private: bool) -> NewInput:
+    async def _admit(self, transaction: Queryable, row: Any, missed: int, private: bool) -> str:
+        """The input's id, or nothing if the session takes no more. Each run begins a trace."""
+        tags = {SESSION: row["session"]}
+        with self.tracer.start_span(
+            "admit",
+            continuing(""),
+            attributes=tags,
+            record_exception=False,
+            set_status_on_exception=False,
+        ) as span:
+            new = self._input(row, missed, private, traceparent_of(span))
+            (admitted,) = await admitting.admit(transaction, [new])
+            if admitted.verdict not in ("admitted", "repeated"):
+                return ""
+            span.set_attribute(INPUT_ID, admitted.input_id)
+            return admitted.input_id
+
+    def _input(self, row: Any, missed: int, private: bool, traceparent: str) -> NewInput:
         prompt, due = row["prompt"].decode(), row["next_at"]
         text = prompt if prompt.strip() else _TEXTS["timer"]
         if missed:
@@ -108,6 +126,7 @@ class Firing:
             source="schedule" if row["cron"] else "timer",
             taint=row["taint"],
             addressed=True,
+            traceparent=traceparent,
         )
         new = own_input(request, self.redact)
         admitted = new.event.input_admitted
