@@ -118,7 +118,7 @@ async def running(settings: Settings) -> AsyncIterator[None]:
         backlog = Backlog(database, settings.turns.max_queued, meter)
         await stack.enter_async_context(in_background(backlog.keep_counting()))
         door = Door(database, backlog, tracer, settings.redact)
-        firing = Firing(database, settings.redact)
+        firing = Firing(database, tracer, settings.redact)
         await stack.enter_async_context(in_background(firing.keep_firing()))
         servicer = AdmissionServicer(database, door, attendant, outcomes, settings.redact)
         schedules = SchedulesServicer(database, settings.redact)
