@@ -11,7 +11,11 @@ from tests.stack import PATIENCE, Gate, outcome
 from wakeful_maintenance.patterns import generalised
 from wakeful_maintenance.service import running
 from wakeful_protos.gateway.v1.cases_pb2 import GetCaseRequest
-from wakeful_protos.journal.v1.attention_pb2 import FLAG_SHOULD_WAKE, FLAG_UNSPECIFIED
+from wakeful_protos.journal.v1.attention_pb2 import (
+    FLAG_SHOULD_IGNORE,
+    FLAG_SHOULD_WAKE,
+    FLAG_UNSPECIFIED,
+)
 from wakeful_protos.maintenance.v1 import case_pb2 as pb
 from wakeful_turns import repair_slot
 
@@ -167,6 +171,13 @@ async def test_a_flag_starts_a_repair_and_its_withdrawal_ends_it(scene):
     (case,) = await scene.at_rest()
     assert (case.failure_count, case.repairs[0].outcome) == (0, pb.OUTCOME_CANCELLED)
     assert await scene.notices() == []
+
+
+async def test_a_flag_that_asks_for_what_the_fallback_did_starts_nothing(scene):
+    await scene.publish({HOOK: ORDERS})
+    await scene.flag(await scene.hear("order 1", "discord.ambient"), FLAG_SHOULD_IGNORE)
+    (case,) = await scene.observed()
+    assert (case.kind, list(case.repairs)) == (pb.CASE_KIND_HOOK, [])
 
 
 async def test_a_freed_repair_waits_for_the_one_that_runs(scene, monkeypatch):

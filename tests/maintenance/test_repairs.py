@@ -5,12 +5,15 @@ import itertools
 import json
 
 from tests.fakes.collector import collecting
+from tests.fakes.provider import cells
 from tests.maintenance.scene import LEAVE, Scene, activating, repair_of
 from tests.processes import Installation, assert_refused
-from tests.releases.agent import description, example
+from tests.releases.agent import check_that, description, example
 from tests.releases.operating import HOOK, hook_that, skill
 from tests.stack import outcome, said
 from wakeful.behavior import short_id
+from wakeful_maintenance import assessing
+from wakeful_maintenance.releases import Releases
 from wakeful_protos.gateway.v1.cases_pb2 import AnswerMissedRequest
 from wakeful_protos.maintenance.v1 import case_pb2 as pb
 from wakeful_turns.service import running
@@ -71,6 +74,84 @@ async def test_ignored_mentions_are_repaired_with_no_request(scene):
     assert await scene.notices() == [notice]
 
 
+async def test_a_busy_channel_is_tried_on_the_old_hook_in_batches(scene, monkeypatch):
+    await ignore_two_mentions(scene, repair_of("wrong-branch"))
+    await scene.sql("UPDATE assessments SET trials = $1", assessing.PROMPT_TRIALS - 1)
+    runs, decisions = [], Releases.decisions
+
+    async def counted(self, release_id, input_ids):
+        runs.extend([set(input_ids)] if input_ids else [])
+        return await decisions(self, release_id, input_ids)
+
+    monkeypatch.setattr(Releases, "decisions", counted)
+    monkeypatch.setattr(assessing, "MOST_INPUTS", 3)
+    heard = []
+    for source in ("ambient", "ambient", "mention", "ambient"):
+        heard.append((await scene.hear("Anyone?", f"discord.{source}")).id)
+        await scene.observed()
+    assert runs == [{heard[0]}]
+
+    await scene.sql("UPDATE assessments SET tried_at = tried_at - interval '10 minutes'")
+    heard.append((await scene.hear("Lunch?", "discord.ambient")).id)
+    (case,) = await scene.observed()
+    assert runs[1:] == [set(heard[-3:])] and heard[2] in case.repairs[0].evidence
+
+
+async def test_an_undo_takes_later_repairs_of_the_same_file_and_says_so(scene, tmp_path):
+    broken, _, first = await ignore_two_mentions(scene, repair_of("wrong-branch"))
+    edited = {
+        HOOK: hook_that("if event.text == 'Fire!': return AttentionDecision.wake()"),
+        "checks/test_fire.py": check_that("discord.ambient", "Fire!", "wake"),
+    }
+    await scene.stack.ask(f"run:{activating(edited)}")
+    _, second = await scene.observed()
+    later = short_id(second.repairs[0].release_id)
+
+    async def assessments():
+        return [case.repairs[0].assessment for case in await scene.observed()]
+
+    async with Installation(tmp_path) as wakeful:
+        shown = await wakeful.run("cases", "show", str(first.id))
+        assert later in shown.out.partition("would also undo:")[2]
+        undid = (await wakeful.run("behavior", "rollback", broken)).out.partition("undid:")[2]
+        assert "epoch 3" in undid and "epoch 4" in undid and "epoch 2" not in undid
+        assert await assessments() == [pb.ASSESSMENT_ROLLED_BACK] * 2
+        assert (await scene.cases())[0].standing == "Its repair was undone"
+        assert await scene.notices() == []
+
+        again = await wakeful.run("behavior", "rollback", first.repairs[0].release_id)
+        assert "brought back:\n  epoch 3" in again.out and "undid" not in again.out
+    assert await assessments() == [pb.ASSESSMENT_NO_EVIDENCE_YET, pb.ASSESSMENT_ROLLED_BACK]
+    await scene.publish("wrong-branch")
+    assert await assessments() == [pb.ASSESSMENT_ROLLED_BACK] * 2
+
+
+async def test_a_denial_is_told_as_the_operators_and_its_notice_is_in_the_inbox(scene, tmp_path):
+    scene.repair = activating({"soul.md": "You are brief."})
+    await scene.stack.ask("run:await behavior.request_repair()")
+    (case,) = await scene.observed()
+    held = await scene.client.get_input(case.repairs[0].input_id, wait=True)
+    scene.stack.provider.script = lambda request: cells(LEAVE)
+    async with Installation(tmp_path) as wakeful:
+        assert f"approve {held.id}" in (await wakeful.run("cases", "show", str(case.id))).out
+        await wakeful.run("deny", held.id, "--note", "no thanks")
+        (case,) = await scene.at_rest()
+        assert (case.standing, case.repairs[0].account) == ("You denied its repair", "It is right.")
+        shown, inbox, listed = await asyncio.gather(
+            wakeful.run("cases", "show", str(case.id)),
+            wakeful.run("inbox"),
+            wakeful.run("inbox", "--json"),
+        )
+        for said_there in (shown.out, inbox.out):
+            assert "denied" in said_there and "no thanks" in said_there
+            assert "should change" not in said_there
+        (notice,) = listed.json["notices"]
+        assert {"entries", "total"} < listed.json.keys() and f"dismiss {notice['id']}" in inbox.out
+        assert_refused(await wakeful.run("dismiss", notice["id"], "99"), "no notice 99")
+        assert (await wakeful.run("dismiss", notice["id"])).code == 0
+    assert await scene.notices() == []
+
+
 async def test_a_repair_holds_on_both_turns_replicas_and_after_a_restart(scene, stack):
     async def release_used(session):
         assert outcome(await scene.hear("Anyone?", session=session)) == "replied"
@@ -102,7 +183,8 @@ async def test_a_repair_that_fails_in_use_is_rolled_back(scene):
     assert case.repairs[0].assessment == pb.ASSESSMENT_ROLLED_BACK
     assert harm.title in case.repairs[0].evidence and not case.repairs[0].missed
     assert case.standing.startswith("No new repair before") and len(scene.briefs) == 1
-    assert "was rolled back" in (await scene.notices())[1]
+    (notice,) = await scene.notices()
+    assert "was rolled back" in notice
 
 
 async def test_a_repair_is_never_rolled_back_over_a_newer_release(scene, stack):

@@ -2,11 +2,11 @@
 
 import json
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from wakeful import Client
-from wakeful.behavior import checkouts, differences, read_files, read_folder, short_id
+from wakeful.behavior import checkouts, differences, lineage, read_files, read_folder, short_id
 from wakeful.behavior.checkouts import Base
 from wakeful.behavior.release import is_litter
 from wakeful.client import LONG_CALL_SECONDS
@@ -130,13 +130,23 @@ def _explained(reply: api.PublishReleaseResponse, folder: Path) -> str:
 
 
 async def log(client: Client, *, as_json: bool) -> None:
-    whole = api.ListActivationsResponse()
-    async for page in client.pages("ListActivations", api.ListActivationsRequest()):
-        whole.activations.extend(page.activations)
+    whole = api.ListActivationsResponse(activations=await activations(client))
     if as_json:
         terminal.json(whole)
     else:
         terminal.table([("EPOCH", "RELEASE", "TIME", "BY", "WHY"), *map(_row, whole.activations)])
+
+
+async def activations(client: Client) -> list[Activation]:
+    """Newest first."""
+    pages = client.pages("ListActivations", api.ListActivationsRequest())
+    return [each async for page in pages for each in page.activations]
+
+
+def list_changes(heading: str, changes: Sequence[Activation]) -> None:
+    if changes:
+        terminal.out(heading)
+        terminal.table(("", f"epoch {epoch}", *rest) for epoch, *rest in map(_row, changes))
 
 
 def _row(of: Activation) -> tuple[object, ...]:
@@ -179,8 +189,13 @@ async def rollback(client: Client, release_id: str, why: str, *, as_json: bool) 
     if as_json:
         terminal.json(reply)
         return
-    terminal.out(f"{_now(reply.activation)} To undo this:")
-    terminal.out(f"  {command('behavior', 'rollback', short_id(reply.activation.previous_id))}")
+    terminal.out(_now(reply.activation))
+    old_id, new_id = reply.activation.previous_id, reply.activation.release_id
+    history = await activations(client)
+    list_changes("That undid:", lineage.lost(history, old_id, new_id))
+    list_changes("That brought back:", lineage.lost(history, new_id, old_id))
+    terminal.out("To undo this:")
+    terminal.out(f"  {command('behavior', 'rollback', short_id(old_id))}")
 
 
 async def flag(client: Client, input_id: str, should: str | None, *, as_json: bool) -> None:
@@ -189,9 +204,17 @@ async def flag(client: Client, input_id: str, should: str | None, *, as_json: bo
     reply = await client.call("FlagInput", request)
     if as_json:
         terminal.json(reply)
+        return
+    ignored = reply.input.attention.heed == attention_pb2.HEED_IGNORE
+    if not should:
+        terminal.out(f"The flag on input {reply.input.id} is withdrawn.")
+    elif ignored == (should == "ignore"):
+        terminal.out(
+            f"Input {reply.input.id} {'was ignored' if ignored else 'woke the agent'} already, so "
+            "no repair starts. The flag holds the agent's later changes to that decision."
+        )
     else:
-        state = f"is flagged: the agent should {should}" if should else "has no flag"
-        terminal.out(f"Input {reply.input.id} {state}.")
+        terminal.out(f"Input {reply.input.id} is flagged: the agent should {should}.")
 
 
 async def _get(client: Client, release_id: str = "") -> api.GetReleaseResponse:

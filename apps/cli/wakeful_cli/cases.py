@@ -1,9 +1,9 @@
 """The `cases` commands."""
 
 from wakeful import Client
-from wakeful.behavior import short_id
+from wakeful.behavior import lineage, short_id
 from wakeful.text import first_line, visible
-from wakeful_cli import terminal
+from wakeful_cli import behavior, outcome, terminal
 from wakeful_cli.invocation import command
 from wakeful_protos.gateway.v1 import cases_pb2 as api
 from wakeful_protos.gateway.v1.operator_pb2 import DiffReleasesRequest
@@ -58,23 +58,34 @@ def _cause(failure: pb.Failure) -> str:
 
 
 async def _show_repair(client: Client, case_id: int, repair: pb.Repair) -> None:
-    outcome = pb.Outcome.Name(repair.outcome).removeprefix("OUTCOME_").lower()
-    terminal.out(f"\nRepair {repair.id}: {outcome if repair.outcome else 'under way'}")
+    ending = pb.Outcome.Name(repair.outcome).removeprefix("OUTCOME_").lower()
+    terminal.out(f"\nRepair {repair.id}: {ending if repair.outcome else 'under way'}")
     rows = {
         "Started": f"{terminal.local_time(repair.start_time)}, in session {repair.session}",
+        "Input": repair.input_id,
+        "Your note": repair.note,
         "Account": repair.account,
         "Used": _used(repair),
         "Release": short_id(repair.release_id),
         "Proof": ", ".join(repair.proof),
         "Assessment": ". ".join(filter(None, [_assessment(repair), repair.evidence])),
     }
-    if repair.epoch and repair.assessment != pb.ASSESSMENT_ROLLED_BACK:
+    if is_live := repair.epoch and repair.assessment != pb.ASSESSMENT_ROLLED_BACK:
         rows["To undo"] = command("behavior", "rollback", short_id(repair.parent_id))
     if repair.missed:
         rows["Ignored"] = (
             f"{len(repair.missed)}, to answer: {command('cases', 'answer', str(case_id))}"
         )
     terminal.table(("", name, value) for name, value in rows.items() if value)
+    if is_live:
+        log = await behavior.activations(client)
+        undone = lineage.lost(log, log[0].release_id, repair.parent_id)
+        others = [change for change in undone if change.epoch != repair.epoch]
+        behavior.list_changes("\nThat rollback would also undo:", others)
+    if repair.input_id and not repair.HasField("end_time"):
+        latest = {repair.input_id: await client.get_input(repair.input_id)}
+        for advice in outcome.advice_on_holds(latest, repair.session):
+            terminal.out(f"\n{advice}")
     if repair.epoch:
         request = DiffReleasesRequest(old_id=repair.parent_id, new_id=repair.release_id)
         diffs = (await client.call("DiffReleases", request)).diffs

@@ -50,6 +50,8 @@ CREATE TABLE repairs (
     -- An Outcome, and the agent's words on it.
     outcome smallint NOT NULL DEFAULT 0,
     account text NOT NULL DEFAULT '',
+    -- What the operator said in denying it.
+    note text NOT NULL DEFAULT '',
     started_at timestamptz NOT NULL DEFAULT now(),
     ended_at timestamptz,
     steps integer NOT NULL DEFAULT 0,
@@ -83,6 +85,10 @@ CREATE TABLE assessments (
     carriers text[] NOT NULL,
     -- The ignored inputs that it would have woken for.
     missed text[] NOT NULL,
+    -- The inputs that wait to be run through the hook before it, and how often that was done.
+    untried text[] NOT NULL DEFAULT '{}',
+    trials integer NOT NULL DEFAULT 0,
+    tried_at timestamptz,
     -- An Assessment.
     verdict smallint NOT NULL,
     evidence text NOT NULL DEFAULT '',
@@ -97,7 +103,7 @@ CREATE TABLE noted_epochs (epoch integer PRIMARY KEY);
 CREATE FUNCTION forget_failures() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     DELETE FROM failures WHERE session_id = OLD.id;
-    UPDATE repairs SET account = '' WHERE session = OLD.name;
+    UPDATE repairs SET account = '', note = '' WHERE session = OLD.name;
     RETURN NULL;
 END $$;
 

@@ -3,13 +3,13 @@
 import asyncio
 from datetime import UTC
 
-from wakeful.behavior import differences, short_id
+from wakeful.behavior import differences, lineage, short_id
 from wakeful.limits import is_repair_session
-from wakeful.notices import raise_notice
+from wakeful.notices import raise_notice, withdraw_notice
 from wakeful.text import first_line, visible
 from wakeful_maintenance import queries, wording
 from wakeful_maintenance.assessing import judge
-from wakeful_maintenance.cases import Cases
+from wakeful_maintenance.cases import LEFT_ALONE, Cases
 from wakeful_maintenance.failures import is_right
 from wakeful_maintenance.means import Means
 from wakeful_maintenance.patterns import Pattern
@@ -26,10 +26,11 @@ async def catch_up(means: Means) -> None:
     ((noted,),) = await means.database.fetch(_SQL.last_noted)
     # The first is the packaged default, which changes nothing.
     for epoch in range(max(noted, 1) + 1, (await means.releases.active()).epoch + 1):
-        await _note(means, await means.releases.activation(epoch))
+        await _note(means, await means.releases.log(epoch))
 
 
-async def _note(means: Means, activation: Activation) -> None:
+async def _note(means: Means, log: list[Activation]) -> None:
+    activation = log[0]
     old_id, new_id = activation.previous_id, activation.release_id
     old, new = await means.releases.get(old_id), await means.releases.get(new_id)
     diffs = await asyncio.to_thread(differences, old, new)
@@ -39,10 +40,13 @@ async def _note(means: Means, activation: Activation) -> None:
             return
         cases = Cases(means, transaction)
         await transaction.fetch(_SQL.carry, old_id, new_id, _code_paths(diffs), means.window)
-        await transaction.fetch(_SQL.lift_pauses, pb.OUTCOME_UNCHANGED)
-        if activation.rollback:
-            await _note_rollback(cases, activation)
-        elif activation.session:
+        await transaction.fetch(_SQL.lift_pauses, LEFT_ALONE)
+        await _note_undone(cases, activation, lineage.lost(log, old_id, new_id))
+        back = [change.epoch for change in lineage.lost(log, new_id, old_id)]
+        await transaction.fetch(
+            _SQL.restore, back, pb.ASSESSMENT_ROLLED_BACK, pb.ASSESSMENT_NO_EVIDENCE_YET
+        )
+        if activation.session:
             await _note_repair(cases, activation, diffs, missed)
 
 
@@ -99,18 +103,19 @@ def _checks_last(diff: FileDiff) -> bool:
     return diff.path.startswith("checks/")
 
 
-async def _note_rollback(cases: Cases, activation: Activation) -> None:
+async def _note_undone(cases: Cases, activation: Activation, changes: list[Activation]) -> None:
     transaction, automatic = cases.transaction, activation.author == AUTHOR
-    why = activation.summary if automatic else "The operator rolled it back."
-    releases = activation.previous_id, activation.release_id
+    undone, active = short_id(activation.previous_id), short_id(activation.release_id)
+    why = activation.summary if automatic else f"Release {active} was made active again."
     for repair_id, case_id in await transaction.fetch(
-        _SQL.undone, *releases, pb.ASSESSMENT_ROLLED_BACK
+        _SQL.undone, [change.epoch for change in changes], pb.ASSESSMENT_ROLLED_BACK
     ):
         await judge(cases, repair_id, pb.ASSESSMENT_ROLLED_BACK, why)
-        await cases.back_off(case_id)
+        await withdraw_notice(transaction, f"repair {repair_id} activated")
+        if activation.rollback:
+            await cases.back_off(case_id)
         if automatic:
             await cases.reopen(case_id)
-            undone, active = map(short_id, releases)
             text = wording.render(
                 "rolled_back.md", case_id=case_id, why=why, undone=undone, active=active
             )

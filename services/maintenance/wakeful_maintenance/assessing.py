@@ -14,12 +14,18 @@ from wakeful.limits import is_repair_session
 from wakeful_maintenance import queries
 from wakeful_maintenance.cases import Cases
 from wakeful_maintenance.means import Means
+from wakeful_maintenance.messages import messages
+from wakeful_maintenance.releases import MOST_INPUTS
 from wakeful_maintenance.signals import Finding
 from wakeful_protos.journal.v1.event_pb2 import CELL_STATUS_OK, Event
 from wakeful_protos.maintenance.v1 import case_pb2 as pb
 from wakeful_protos.releases.v1.gate_pb2 import CELL_OUTCOME_FAILED, CellId
 
+# Each trial of the old hook starts a sandbox, so after these the messages are tried in batches.
+PROMPT_TRIALS = 20
+
 _SQL = queries("assessing")
+_BETWEEN_TRIALS = timedelta(minutes=10)
 _IN_CODE = (pb.CASE_KIND_HOOK, pb.CASE_KIND_SKILL)
 _UNHEEDED = (pb.CASE_KIND_IGNORED, pb.CASE_KIND_DEMOTED)
 
@@ -98,18 +104,32 @@ async def _hook_helped(means: Means, repair: Any, runs: Sequence[Run]) -> str:
     """A message that the old code handles just as well shows nothing."""
     if not any(path.startswith("hooks/") for path in repair["paths"]):
         return ""
-    real = {
-        event.changes[0].input_id: event.attention_decided
+    repair_id = repair["repair_id"]
+    handled = [
+        event.changes[0].input_id
         for _, event in runs
         if (attention := event.attention_decided.attention).release_id in repair["carriers"]
         and not attention.HasField("fault")
-    }
+    ]
+    if handled:
+        await means.database.fetch(_SQL.set_aside, repair_id, handled, MOST_INPUTS)
+    for (input_ids,) in await means.database.fetch(
+        _SQL.take_trial, repair_id, PROMPT_TRIALS, _BETWEEN_TRIALS
+    ):
+        if evidence := await _outdone(means, repair, input_ids):
+            return evidence
+        await means.database.fetch(_SQL.tried, repair_id, input_ids)
+    return ""
+
+
+async def _outdone(means: Means, repair: Any, input_ids: Sequence[str]) -> str:
+    real = await messages(means.database, input_ids)
     for input_id, old in (await means.releases.decisions(repair["parent_id"], list(real))).items():
         if old.HasField("fault"):
             return f"It handled input {input_id}, on which the release before it fails."
-        decided = real[input_id]
+        admitted, new = real[input_id]
         # Admission may have overruled the hook on a bot's message.
-        differs = old.heed != decided.attention.heed and not decided.from_bot
+        differs = old.heed != new.heed and not admitted.origin.from_bot
         if differs and repair["kind"] != pb.CASE_KIND_HOOK:
             return f"It decided input {input_id} otherwise than the release before it does."
     return ""

@@ -19,6 +19,8 @@ from wakeful_protos.journal.v1.event_pb2 import Event
 from wakeful_protos.maintenance.v1 import case_pb2 as pb
 
 NEVER_REPAIRED = (pb.CASE_KIND_TURN, pb.CASE_KIND_FAULT)
+# The outcomes in which someone chose to keep the behavior as it is.
+LEFT_ALONE = (pb.OUTCOME_UNCHANGED, pb.OUTCOME_DENIED)
 
 _SQL = queries("cases")
 _MOST_OPEN = 20

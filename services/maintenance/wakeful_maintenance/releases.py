@@ -13,8 +13,8 @@ from wakeful_protos.releases.v1.release_pb2 import Activation, Release
 
 AUTHOR = "probation"
 MOST_CELLS = 5
+MOST_INPUTS = 200
 
-_MOST_INPUTS = 200
 _TRIAL_SECONDS = 90
 _KEPT = 4
 
@@ -39,9 +39,14 @@ class Releases:
         self._kept = dict([*self._kept.items(), (release_id, words)][-_KEPT:])
         return words
 
-    async def activation(self, epoch: int) -> Activation:
-        request = api.ListActivationsRequest(page_token=str(epoch), page_size=1)
-        found: Activation = (await self._ask("ListActivations", request)).activations[0]
+    async def log(self, epoch: int) -> list[Activation]:
+        """From that epoch back to the first."""
+        found: list[Activation] = []
+        token = str(epoch)
+        while token:
+            page = await self._ask("ListActivations", api.ListActivationsRequest(page_token=token))
+            found += page.activations
+            token = page.next_page_token
         return found
 
     async def roll_back(self, epoch: int, parent_id: str, why: str) -> None:
@@ -55,7 +60,7 @@ class Releases:
         """What this release's hook makes of the first of these inputs, as time allows."""
         if not input_ids:
             return {}
-        request = api.TryHookRequest(release_id=release_id, input_ids=input_ids[:_MOST_INPUTS])
+        request = api.TryHookRequest(release_id=release_id, input_ids=input_ids[:MOST_INPUTS])
         trials = (await self._ask("TryHook", request, _TRIAL_SECONDS)).trials
         return {
             one.input_id: one.decision for one in trials if one.decision.fault.kind != "skipped"

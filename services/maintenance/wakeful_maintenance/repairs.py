@@ -8,10 +8,11 @@ from wakeful.limits import is_repair_session
 from wakeful.notices import raise_notice
 from wakeful.text import first_line, visible
 from wakeful_maintenance import activations, queries, starting, wording
-from wakeful_maintenance.cases import Cases, open_failures
+from wakeful_maintenance.cases import LEFT_ALONE, Cases, open_failures
 from wakeful_maintenance.means import Means
 from wakeful_protos.admission.v1.admission_pb2 import CancelRequest
-from wakeful_protos.journal.v1.event_pb2 import Event
+from wakeful_protos.journal.v1.effect_pb2 import VERDICT_DENIED
+from wakeful_protos.journal.v1.event_pb2 import EffectDecided, Event
 from wakeful_protos.maintenance.v1 import case_pb2 as pb
 
 _SQL = queries("repairs")
@@ -43,12 +44,28 @@ async def _advance_all(means: Means) -> None:
 async def _end(means: Means, repair: Any) -> None:
     await activations.catch_up(means)
     used = await _usage(means, repair["session_id"])
+    denial = await _denial(means, repair["session_id"])
     async with means.alone() as transaction:
-        for outcome, account in await transaction.fetch(
+        if denial:
+            note = _one_line(denial.note)
+            await transaction.fetch(
+                _SQL.deny, repair["id"], pb.OUTCOME_DENIED, note, pb.OUTCOME_ACTIVATED
+            )
+        for ending in await transaction.fetch(
             _SQL.end, repair["id"], *_without_a_decision(repair), *used
         ):
-            if outcome != pb.OUTCOME_ACTIVATED:
-                await _conclude(Cases(means, transaction), repair, outcome, account)
+            if ending["outcome"] != pb.OUTCOME_ACTIVATED:
+                await _conclude(Cases(means, transaction), repair, *ending)
+
+
+async def _denial(means: Means, session_id: int | None) -> EffectDecided | None:
+    """The operator's latest refusal of a change that it proposed."""
+    rows = await means.database.fetch(_SQL.holds, session_id)
+    events = [Event.FromString(payload) for (payload,) in rows]
+    effects = (event.effect_held.effect for event in events)
+    changes = {effect.key for effect in effects if effect.proposal.tool == "behavior.activate"}
+    answers = (event.effect_decided for event in reversed(events))
+    return next((a for a in answers if a.key in changes and a.verdict == VERDICT_DENIED), None)
 
 
 def _without_a_decision(repair: Any) -> tuple[int, str]:
@@ -71,22 +88,29 @@ async def _usage(means: Means, session_id: int | None) -> tuple[int, int, int | 
     return len(answers), tokens, sum(usage.cost_micro_usd for usage in usages) if priced else None
 
 
-async def _conclude(cases: Cases, repair: Any, outcome: pb.Outcome.ValueType, account: str) -> None:
-    case_id, unchanged = repair["case_id"], outcome == pb.OUTCOME_UNCHANGED
+async def _conclude(
+    cases: Cases, repair: Any, outcome: pb.Outcome.ValueType, account: str, note: str
+) -> None:
+    case_id, name = repair["case_id"], pb.Outcome.Name(outcome).removeprefix("OUTCOME_").lower()
     # A failed repair is tried again, unless the operator asked for it and can ask again.
     if outcome != pb.OUTCOME_FAILED or repair["kind"] == pb.CASE_KIND_REQUEST:
         await cases.close(case_id)
-    if unchanged:
+    if outcome in LEFT_ALONE:
         await cases.pause(case_id, cases.means.window)
     else:
         await cases.back_off(case_id)
     if outcome != pb.OUTCOME_CANCELLED:
         text = wording.render(
-            "ended.md", case_id=case_id, title=repair["title"], unchanged=unchanged, account=account
+            "ended.md",
+            case_id=case_id,
+            title=repair["title"],
+            outcome=name,
+            account=account,
+            note=note,
         )
         session = repair["session"]
         await raise_notice(cases.transaction, text, subject=f"{session} ended", session=session)
-    cases.means.count(pb.Outcome.Name(outcome).removeprefix("OUTCOME_").lower())
+    cases.means.count(name)
 
 
 async def in_session(means: Means, session: str) -> Any:

@@ -18,6 +18,10 @@ from wakeful_protos.maintenance.v1 import case_pb2 as pb
 from wakeful_protos.maintenance.v1.maintenance_pb2 import ListCasesResponse
 
 _SQL = queries("reports")
+_SETTLED = {
+    pb.OUTCOME_UNCHANGED: "Nothing should change",
+    pb.OUTCOME_DENIED: "You denied its repair",
+}
 _PAGE_SIZE = 50
 _LARGEST_PAGE = 200
 _MOST_FAILURES = 50
@@ -97,6 +101,7 @@ def _repair(row: Any) -> pb.Repair:
     same_once_active = ("epoch", "release_id", "parent_id", "proof", "evidence", "failures_since")
     return pb.Repair(
         **{name: row[name] for name in (*same, *same_once_active)},
+        note=row["note"],
         start_time=row["started_at"],
         end_time=row["ended_at"],
         activate_time=row["activated_at"],
@@ -125,7 +130,7 @@ def _standing(means: Means, case: Any, repairs: list[Any]) -> str:
         return "Its repair was undone"
     if last and last["outcome"] == pb.OUTCOME_ACTIVATED:
         return f"Repaired by release {short_id(last['release_id'])}"
-    return "Nothing should change" if last and last["outcome"] == pb.OUTCOME_UNCHANGED else "Closed"
+    return _SETTLED.get(last["outcome"], "Closed") if last else "Closed"
 
 
 def _stamp(time: datetime) -> Timestamp:

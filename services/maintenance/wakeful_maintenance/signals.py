@@ -14,7 +14,7 @@ from wakeful_maintenance.messages import Message, messages
 from wakeful_maintenance.patterns import Pattern, generalised
 from wakeful_protos.journal.v1 import attention_pb2
 from wakeful_protos.journal.v1 import event_pb2 as pb
-from wakeful_protos.journal.v1.attention_pb2 import HEED_DIRECTED, HEED_IGNORE
+from wakeful_protos.journal.v1.attention_pb2 import HEED_DIRECTED, HEED_IGNORE, Attention
 from wakeful_protos.journal.v1.event_pb2 import Event
 from wakeful_protos.maintenance.v1 import case_pb2
 from wakeful_protos.releases.v1.release_pb2 import Release
@@ -172,7 +172,8 @@ def _in_flag(
         if one.failure.input_id != flagged.input_id or one.pattern.kind not in overruled
     ]
     message = about.get(flagged.input_id)
-    if not message or not expected or is_right(message.attention, expected):
+    # What counts is what happened, even by the fallback. The hook's fault has its own case.
+    if not message or not expected or is_right(Attention(heed=message.attention.heed), expected):
         return None
     deed = "wake the agent" if expected == "wake" else "be ignored"
     pattern = Pattern.of(case_pb2.CASE_KIND_FLAG, f"You flagged messages that should {deed}")

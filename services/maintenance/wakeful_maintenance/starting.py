@@ -20,6 +20,7 @@ SOURCE = "repair"
 _SQL = queries("repairs")
 _EARLIER = {
     (pb.OUTCOME_UNCHANGED, None): "one changed nothing, and the failures went on",
+    (pb.OUTCOME_DENIED, None): "one proposed a change, which the operator denied",
     (pb.OUTCOME_FAILED, None): "one ended without an activation",
     (pb.OUTCOME_ACTIVATED, pb.ASSESSMENT_DID_NOT_HELP): "one went live, and did not help",
     (pb.OUTCOME_ACTIVATED, pb.ASSESSMENT_ROLLED_BACK): "one went live, and was rolled back",

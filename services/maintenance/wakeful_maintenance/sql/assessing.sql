@@ -37,8 +37,8 @@ WHERE $1 = ANY (carriers) AND NOT paths && $3::text[] AND activated_at > now() -
 -- name: lift_pauses
 -- A decision that nothing should change was about the code as it stood.
 UPDATE cases c SET paused_until = now()
-WHERE paused_until > now()
-    AND (SELECT outcome FROM repairs WHERE case_id = c.id ORDER BY id DESC LIMIT 1) = $1;
+WHERE paused_until > now() AND (
+    SELECT outcome FROM repairs WHERE case_id = c.id ORDER BY id DESC LIMIT 1) = ANY ($1::smallint[]);
 
 -- name: watched
 SELECT a.*, r.case_id, c.kind, c.title, c.fingerprint,
@@ -47,9 +47,28 @@ FROM assessments a JOIN repairs r ON r.id = a.repair_id JOIN cases c ON c.id = r
 WHERE a.activated_at > now() - greatest($1::interval, $2) AND a.verdict <> $3;
 
 -- name: undone
--- The repairs that the release $1 held, and $2 does not.
 SELECT a.repair_id, r.case_id FROM assessments a JOIN repairs r ON r.id = a.repair_id
-WHERE $1 = ANY (a.carriers) AND $2 <> ALL (a.carriers) AND a.verdict <> $3;
+WHERE a.epoch = ANY ($1::integer[]) AND a.verdict <> $2;
+
+-- name: restore
+UPDATE assessments SET verdict = $3, evidence = '', assessed_at = NULL
+WHERE epoch = ANY ($1::integer[]) AND verdict = $2;
+
+-- name: set_aside
+-- The latest $3 are kept.
+UPDATE assessments SET untried = (untried || $2::text[])[
+    greatest(cardinality(untried) + cardinality($2) - $3 + 1, 1):]
+WHERE repair_id = $1;
+
+-- name: take_trial
+-- The first $2 need not wait.
+UPDATE assessments SET trials = trials + 1, tried_at = now()
+WHERE repair_id = $1 AND untried <> '{}' AND (trials < $2 OR tried_at <= now() - $3::interval)
+RETURNING untried;
+
+-- name: tried
+UPDATE assessments SET untried = ARRAY(SELECT id FROM unnest(untried) id WHERE id <> ALL ($2::text[]))
+WHERE repair_id = $1;
 
 -- name: judge
 -- The verdicts are numbered so that a graver one replaces a milder.

@@ -37,11 +37,18 @@ UPDATE repairs SET input_id = $2 WHERE id = $1;
 -- name: responses
 SELECT payload FROM events WHERE session_id = $1 AND kind IN ('model_responded', 'model_failed');
 
+-- name: holds
+SELECT payload FROM events WHERE session_id = $1 AND kind IN ('effect_held', 'effect_decided')
+ORDER BY seq;
+
+-- name: deny
+UPDATE repairs SET outcome = $2, note = $3 WHERE id = $1 AND outcome <> $4 AND ended_at IS NULL;
+
 -- name: end
 UPDATE repairs SET ended_at = now(), steps = $4, tokens = $5, cost_micro_usd = $6,
     account = CASE outcome WHEN 0 THEN $3 ELSE account END,
     outcome = CASE outcome WHEN 0 THEN $2 ELSE outcome END
-WHERE id = $1 AND ended_at IS NULL RETURNING outcome, account;
+WHERE id = $1 AND ended_at IS NULL RETURNING outcome, account, note;
 
 -- name: of_session
 SELECT r.*, c.kind FROM repairs r JOIN cases c ON c.id = r.case_id

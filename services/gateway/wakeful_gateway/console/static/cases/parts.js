@@ -17,6 +17,7 @@ const VERDICTS = {
   ASSESSMENT_ROLLED_BACK: ["Rolled back", "failed"],
   OUTCOME_UNSPECIFIED: ["Under way", "running"],
   OUTCOME_UNCHANGED: ["No change", "cancelled"],
+  OUTCOME_DENIED: ["Denied", "cancelled"],
   OUTCOME_FAILED: ["Failed", "failed"],
   OUTCOME_CANCELLED: ["Cancelled", "cancelled"],
 };

@@ -14,6 +14,7 @@ import { plot } from "./plot.js";
 
 const ENDINGS = {
   OUTCOME_UNCHANGED: "The agent decided that nothing should change",
+  OUTCOME_DENIED: "You denied the repair",
   OUTCOME_FAILED: "The repair changed nothing",
   OUTCOME_CANCELLED: "The repair was cancelled",
 };
@@ -50,9 +51,13 @@ function activated({ account, release_id, parent_id, proof }) {
 
 /** Each is `[time, tone, what it shows, how to draw it]`. */
 function stepsOf(repair) {
-  const { input_id, outcome, account, evidence, epoch, steps, assessment } = repair;
+  const { input_id, outcome, account, note, evidence, epoch, steps, assessment } = repair;
   const judged = () => [h("p", {}, verdictBadge(repair)), h("p.aside", {}, evidence)];
-  const ended = () => [h("p", {}, ENDINGS[outcome]), h("p.aside", {}, spelledOut(account))];
+  const ended = () => [
+    h("p", {}, ENDINGS[outcome]),
+    note && h("p", {}, "Your note: ", spelledOut(note)),
+    h("p.aside", {}, spelledOut(account)),
+  ];
   return [
     input_id && [repair.start_time, "", [input_id, steps], () => started(repair)],
     epoch && [repair.activate_time, "live", epoch, () => activated(repair)],
