@@ -9,9 +9,13 @@ from wakeful.errors import InvalidError, RefusedError
 from wakeful.journal.events import FAILED, NO_REPLY
 from wakeful.limits import MAX_TEXT_BYTES
 from wakeful.text import first_line
-from wakeful_cli import attention, files, outcome, sessions, terminal
+from wakeful_cli import attention, files, notices, outcome, sessions, terminal
 from wakeful_cli.reporting import Report, print_state
-from wakeful_protos.gateway.v1.operator_pb2 import ListInboxResponse, ListInputsResponse
+from wakeful_protos.gateway.v1.operator_pb2 import (
+    ListInboxResponse,
+    ListInputsResponse,
+    ListNoticesResponse,
+)
 from wakeful_protos.journal.v1.file_pb2 import Upload
 from wakeful_protos.journal.v1.input_pb2 import Input
 
@@ -95,9 +99,12 @@ async def show_all(client: Client, session: str, as_json: bool) -> None:
 
 async def show_inbox(client: Client, as_json: bool) -> None:
     entries = [entry async for entry in client.inbox()]
+    standing = await notices.standing(client)
     if as_json:
-        terminal.json(ListInboxResponse(entries=entries, total=len(entries)))
+        inbox = ListInboxResponse(entries=entries, total=len(entries))
+        terminal.json(inbox, ListNoticesResponse(notices=standing))
         return
+    notices.show(standing)
     if not entries:
         terminal.out("Nothing is held, failed or without a reply.")
         return

@@ -61,9 +61,15 @@ def main() -> None:
     try:
         sys.exit(app(standalone_mode=False))
     except typer.TyperException as error:
-        _fail(f"{error.format_message()} See --help.", error.exit_code)
+        _fail(f"{_plain(error.format_message())} See --help.", error.exit_code)
     except (WakefulError, OSError) as error:
         _fail(_runnable(str(error)), 1)
+
+
+def _plain(message: str) -> str:
+    """typer passes pydantic's wording on, which has a prefix and no full stop."""
+    message = message.replace(": Value error, ", ": ").replace(": Input should", ": it should")
+    return message if message.endswith((".", "?", "?)")) else f"{message}."
 
 
 def _runnable(message: str) -> str:

@@ -34,11 +34,12 @@ def err(text: str) -> None:
     print(inert(text), file=sys.stderr, flush=True)
 
 
-def json(message: "Message") -> None:
+def json(*messages: "Message") -> None:
     """One line, in the shape that HTTP gives. It is ASCII, so it holds no control character."""
     from wakeful.protojson import to_dict
 
-    print(json_text.dumps(to_dict(message)), flush=True)
+    fields = {name: value for each in messages for name, value in to_dict(each).items()}
+    print(json_text.dumps(fields), flush=True)
 
 
 def table(rows: Iterable[Sequence[object]]) -> None:

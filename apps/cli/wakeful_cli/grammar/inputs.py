@@ -96,10 +96,21 @@ def list_inputs(session: InSession = "main", as_json: Json = False) -> None:
 
 @app.command()
 def inbox(as_json: Json = False) -> None:
-    """List what is held, failed or without a reply, in all sessions."""
+    """List the notices, and what is held, failed or without a reply, in all sessions."""
     from wakeful_cli import inputs
 
     connected(inputs.show_inbox, as_json)
+
+
+@app.command()
+def dismiss(
+    numbers: Annotated[list[int], typer.Argument(metavar="NOTICE...", help="Their numbers.")],
+    as_json: Json = False,
+) -> None:
+    """Take notices out of the inbox."""
+    from wakeful_cli import notices
+
+    connected(notices.dismiss, numbers, as_json=as_json)
 
 
 @app.command("events")

@@ -83,6 +83,8 @@ class _OutcomeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Outcome.Value
     """The agent decided that nothing should change."""
     OUTCOME_FAILED: _Outcome.ValueType  # 3
     OUTCOME_CANCELLED: _Outcome.ValueType  # 4
+    OUTCOME_DENIED: _Outcome.ValueType  # 5
+    """The operator denied its change, and no other went live."""
 
 class Outcome(_Outcome, metaclass=_OutcomeEnumTypeWrapper):
     """How a repair ended."""
@@ -94,6 +96,8 @@ OUTCOME_UNCHANGED: Outcome.ValueType  # 2
 """The agent decided that nothing should change."""
 OUTCOME_FAILED: Outcome.ValueType  # 3
 OUTCOME_CANCELLED: Outcome.ValueType  # 4
+OUTCOME_DENIED: Outcome.ValueType  # 5
+"""The operator denied its change, and no other went live."""
 Global___Outcome: _TypeAlias = Outcome  # noqa: Y015
 
 class _Assessment:
@@ -222,6 +226,7 @@ class Repair(_message.Message):
     INPUT_ID_FIELD_NUMBER: _builtins.int
     OUTCOME_FIELD_NUMBER: _builtins.int
     ACCOUNT_FIELD_NUMBER: _builtins.int
+    NOTE_FIELD_NUMBER: _builtins.int
     START_TIME_FIELD_NUMBER: _builtins.int
     END_TIME_FIELD_NUMBER: _builtins.int
     STEPS_FIELD_NUMBER: _builtins.int
@@ -243,6 +248,8 @@ class Repair(_message.Message):
     outcome: Global___Outcome.ValueType
     account: _builtins.str
     """The agent's summary or reason, or why it failed."""
+    note: _builtins.str
+    """What the operator said in denying it."""
     steps: _builtins.int
     """What it used, once it has ended."""
     tokens: _builtins.int
@@ -281,6 +288,7 @@ class Repair(_message.Message):
         input_id: _builtins.str = ...,
         outcome: Global___Outcome.ValueType = ...,
         account: _builtins.str = ...,
+        note: _builtins.str = ...,
         start_time: _timestamp_pb2.Timestamp | None = ...,
         end_time: _timestamp_pb2.Timestamp | None = ...,
         steps: _builtins.int = ...,
@@ -299,7 +307,7 @@ class Repair(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_cost_micro_usd", b"_cost_micro_usd", "activate_time", b"activate_time", "assess_time", b"assess_time", "cost_micro_usd", b"cost_micro_usd", "end_time", b"end_time", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cost_micro_usd", b"_cost_micro_usd", "account", b"account", "activate_time", b"activate_time", "assess_time", b"assess_time", "assessment", b"assessment", "cost_micro_usd", b"cost_micro_usd", "end_time", b"end_time", "epoch", b"epoch", "evidence", b"evidence", "failures_since", b"failures_since", "id", b"id", "input_id", b"input_id", "missed", b"missed", "outcome", b"outcome", "parent_id", b"parent_id", "proof", b"proof", "release_id", b"release_id", "session", b"session", "start_time", b"start_time", "steps", b"steps", "tokens", b"tokens"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cost_micro_usd", b"_cost_micro_usd", "account", b"account", "activate_time", b"activate_time", "assess_time", b"assess_time", "assessment", b"assessment", "cost_micro_usd", b"cost_micro_usd", "end_time", b"end_time", "epoch", b"epoch", "evidence", b"evidence", "failures_since", b"failures_since", "id", b"id", "input_id", b"input_id", "missed", b"missed", "note", b"note", "outcome", b"outcome", "parent_id", b"parent_id", "proof", b"proof", "release_id", b"release_id", "session", b"session", "start_time", b"start_time", "steps", b"steps", "tokens", b"tokens"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__cost_micro_usd: _TypeAlias = _typing.Literal["cost_micro_usd"]  # noqa: Y015
     _WhichOneofArgType__cost_micro_usd: _TypeAlias = _typing.Literal["_cost_micro_usd", b"_cost_micro_usd"]  # noqa: Y015
