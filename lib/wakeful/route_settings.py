@@ -11,6 +11,7 @@ from wakeful.setting_types import Count, Credential, HttpUrl, Seconds, Section
 # Where each API's requests go, under the base URL.
 PATHS = {"chat": "/chat/completions", "messages": "/v1/messages", "responses": "/responses"}
 _DEFAULT_OUTPUT_TOKENS = 16_000
+_OF_THE_SERVER = frozenset({"api", "base_url", "api_key"})
 
 
 class Route(Section):
@@ -25,6 +26,7 @@ class Route(Section):
     parameters: dict[str, Any] = Field(default_factory=dict)
 
     _section: str = PrivateAttr("model")
+    _borrowed: frozenset[str] = PrivateAttr(frozenset())
 
     @property
     def configured(self) -> bool:
@@ -41,6 +43,10 @@ class Route(Section):
     def section(self) -> str:
         """Where it is in the settings."""
         return self._section
+
+    def setting(self, name: str) -> str:
+        """The key to change. What it borrows of the main route's server is set there."""
+        return f"{'model' if name in self._borrowed else self._section}.{name}"
 
     @property
     def provider(self) -> str:
@@ -82,15 +88,15 @@ class Routes(Route):
         """Completed, and with the session's own route as the main one."""
         whole = self.completed()
         if whole.repair and is_repair_session(name):
-            section, whole = whole.repair.section, whole.model_copy(update=dict(whole.repair))
-            whole._section = section
+            repair, whole = whole.repair, whole.model_copy(update=dict(whole.repair))
+            whole._section, whole._borrowed = repair._section, repair._borrowed
         return whole
 
     def _fill(self, route: Route, place: str) -> Route:
         """A key is lent only together with the address that it was given for."""
         lent = {"context_tokens", "stall_seconds"}
-        lent |= set() if route.base_url else {"api", "base_url", "api_key"}
+        lent |= set() if route.base_url else _OF_THE_SERVER
         unset = lent - route.model_fields_set
         filled = route.model_copy(update={name: getattr(self, name) for name in unset})
-        filled._section = f"model.{place}"
+        filled._section, filled._borrowed = f"model.{place}", _OF_THE_SERVER & unset
         return filled

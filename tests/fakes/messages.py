@@ -17,6 +17,16 @@ BLOCKS = {
     "thinking": {"thinking", "signature"},
     "redacted_thinking": {"data"},
 }
+ROLES = {
+    "system": {"text"},
+    "user": {"text", "image", "tool_result"},
+    "assistant": {"text", "tool_use", "thinking", "redacted_thinking"},
+    "result": {"text", "image"},
+}
+
+
+def check_tool_name(name):
+    require(re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", name), "a tool's name does not match the pattern")
 
 
 def error(status, kind, message, headers=None, **fields):
@@ -83,6 +93,9 @@ class FakeMessages(FakeProvider):
         require("tools" in request or "tool_choice" not in request, "tool_choice needs tools")
         for tool in request.get("tools", []):
             require(tool.keys() == {"name", "description", "input_schema"}, "a malformed tool")
+            require(tool["input_schema"]["type"] == "object", "input_schema must be an object")
+            check_tool_name(tool["name"])
+        self._check_cache(request)
         require(json.dumps(request).count('"cache_control"') <= 4, "over 4 cache_control blocks")
         self._check_order(messages := request["messages"])
         for part in request["system"]:
@@ -95,12 +108,19 @@ class FakeMessages(FakeProvider):
                     right = self._signature(request, position, part["thinking"])
                     require(part["signature"] == right, "Invalid `signature` in `thinking` block")
             require("thinking" not in message["content"][-1]["type"], "it ends with thinking")
-        thinking = request.get("thinking", {})
-        if thinking.get("type") == "enabled":
+        thinking = request.get("thinking", {"type": "disabled"})
+        require(thinking["type"] in ("adaptive", "enabled", "disabled"), "a bad thinking type")
+        require(("budget_tokens" in thinking) == (thinking["type"] == "enabled"), "a bad budget")
+        if thinking["type"] == "enabled":
             require(1024 <= thinking["budget_tokens"] < request["max_tokens"], "a bad budget")
             if messages[-1]["content"][-1]["type"] == "tool_result":
                 first = messages[-2]["content"][0]["type"]
                 require("thinking" in first, f"Expected `thinking`, but found `{first}`")
+
+    def _check_cache(self, holder):
+        control = holder.get("cache_control", {"type": "ephemeral"})
+        known = control["type"] == "ephemeral" and control.get("ttl", "5m") in ("5m", "1h")
+        require(known, "a bad cache_control")
 
     def _check_order(self, messages):
         roles = [message["role"] for message in messages]
@@ -117,17 +137,21 @@ class FakeMessages(FakeProvider):
     def _check_block(self, part, role):
         kind = part["type"]
         require(part.keys() - {"type", "cache_control"} == BLOCKS[kind], f"a malformed {kind}")
+        require(kind in ROLES[role], f"a misplaced {kind}")
+        require("thinking" not in kind or "cache_control" not in part, "thinking is not cached")
+        self._check_cache(part)
         if kind == "text":
             require(part["text"].strip().encode(), "text blocks must contain non-whitespace text")
         elif kind == "tool_use":
             require(re.fullmatch(r"[a-zA-Z0-9_-]+", part["id"]), "a tool_use id has other letters")
-            require(role == "assistant" and isinstance(part["input"], dict), "a bad tool_use")
+            require(isinstance(part["input"], dict), "a tool_use's input must be an object")
+            check_tool_name(part["name"])
         elif kind == "tool_result":
             for inner in part["content"]:
-                self._check_block(inner, role)
+                self._check_block(inner, "result")
         elif kind == "image":
             source = part["source"]
-            require(role == "user" and source["type"] == "base64", "a misplaced image")
+            require(source["type"] == "base64", "an unknown source")
             require(len(source["data"]) <= self.max_image_bytes, "image exceeds the maximum")
             check_image(source["media_type"], base64.b64decode(source["data"], validate=True))
 

@@ -4,7 +4,7 @@ import base64
 import hashlib
 import json
 
-from tests.fakes.messages import event
+from tests.fakes.messages import check_tool_name, event
 from tests.fakes.provider import FakeProvider, Raw, check_image, data_url, halves, require
 
 FIELDS = {"model", "input", "instructions", "stream", "store", "tools", "max_output_tokens"}
@@ -15,6 +15,7 @@ ITEMS = {
     "function_call": {"id", "call_id", "name", "arguments"},
     "function_call_output": {"call_id", "output"},
 }
+ID_PREFIXES = {"message": "msg", "reasoning": "rs", "function_call": "fc"}
 
 
 def response(status, **fields):
@@ -47,15 +48,28 @@ class FakeResponses(FakeProvider):
         require(request["max_output_tokens"] >= 16, "max_output_tokens is below the minimum")
         require("tools" in request or "tool_choice" not in request, "tool_choice needs tools")
         for tool in request.get("tools", []):
-            require(tool["type"] == "function" and tool["name"], "a tool has no name")
+            require(tool["type"] == "function", "an unknown kind of tool")
+            check_tool_name(tool["name"])
             closed = tool["parameters"].get("additionalProperties") is False
             require(closed or tool["strict"] is False, "additionalProperties must be false")
+        if request["model"].startswith("gpt-4"):
+            require(not request.keys() & {"reasoning", "include"}, "this model does not reason")
         items = request["input"]
+        ids = [one["id"] for one in items if "id" in one]
+        require(len(set(ids)) == len(ids), "Duplicate item found")
         for position, one in enumerate(items):
             kind = one.get("type", "message")
             require(one.keys() - {"type"} <= ITEMS[kind], f"unknown parameter on a {kind}")
+            require("id" not in one or one["id"].startswith(ID_PREFIXES[kind]), "Invalid id")
             if kind == "message":
                 self._check_message(one)
+            elif kind == "function_call":
+                require(isinstance(one["arguments"], str), "arguments must be a string")
+                check_tool_name(one["name"])
+            elif kind == "function_call_output":
+                earlier = [other.get("call_id") for other in items[:position]]
+                require(one["call_id"] in earlier, "No tool call found for function call output")
+                require(isinstance(one["output"], str | list), "output must be a string or a list")
             elif kind == "reasoning":
                 self._check_reasoning(request, one, items[position + 1 : position + 2])
             if one.get("id") in self._follower.values():
@@ -69,7 +83,8 @@ class FakeResponses(FakeProvider):
 
     def _check_message(self, message):
         require(message["role"] in ("user", "assistant") and message["content"], "a bad message")
-        allowed = ("input_text", "input_image") if message["role"] == "user" else ("output_text",)
+        said = ("output_text", "refusal")
+        allowed = ("input_text", "input_image") if message["role"] == "user" else said
         for part in [] if isinstance(message["content"], str) else message["content"]:
             require(part["type"] in allowed, f"Invalid value: {part['type']}")
             if part["type"] == "input_image":

@@ -116,6 +116,31 @@ async def test_cached_tokens_count_as_input():
     assert counts == (100, 80, 15, 10)
 
 
+async def test_items_that_overlap_or_come_whole_are_each_read_once():
+    def said(text):
+        content = [{"type": "output_text", "text": text, "annotations": []}]
+        return {"type": "message", "id": f"msg_{text}", "role": "assistant", "content": content}
+
+    def call(index, *pieces):
+        whole = {"type": "function_call", "call_id": f"c{index}", "name": "python"}
+        whole["arguments"] = "{}"
+        return responses.item(index, whole, {"arguments": ""}, "function_call_arguments", pieces)
+
+    *begun, done = call(2, "{", "}")
+    chunks = [
+        *responses.item(0, said("One."), {"content": []}, "output_text", ["One."]),
+        *responses.item(1, said("Two."), {"content": []}),
+        *begun,
+        *call(3),
+        done,
+        responses.response("completed"),
+    ]
+    async with served(FakeResponses, Raw(chunks)) as (_, client):
+        message = (await answered(client)).message
+    assert message.text == "One.\n\nTwo."
+    assert [call.arguments for call in message.calls] == ["{}", "{}"]
+
+
 async def pings(opening):
     yield opening
     while True:
@@ -151,6 +176,11 @@ def responses_failures():
     return [
         (error(429, "No credit", type="insufficient_quota"), "provider_quota", False),
         (error(503, "Down"), "provider_error", True),
+        (Raw([begun, ended("failed", error={"code": "server_error"})]), "provider_error", True),
+        *(
+            (Raw([begun, ended("failed", error={"code": code})]), "provider_rejected", False)
+            for code in ("invalid_prompt", "bio_policy", "image_too_large")
+        ),
         (Raw([begun, ended("failed", error=too_long)]), "context_too_long", False),
         (Raw([begun, messages.event("error", **too_long)]), "context_too_long", False),
         (Raw([begun, messages.event("error", error=too_long)]), "context_too_long", False),
@@ -192,6 +222,8 @@ async def test_keep_alives_do_not_hide_a_stall_and_a_wait_is_passed_on(fake):
 async def test_only_the_routes_own_key_is_sent_and_it_is_never_shown(fake, monkeypatch):
     for name in ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY"):
         monkeypatch.setenv(name, KEY)
+    monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", f"X-Api-Key: {KEY}")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"Authorization: Bearer {KEY}")
     for key in ("", "sk-the-wrong-key"):
         async with served(fake, prose("Hi"), api_key=key) as (server, client):
             event = await client.ask()

@@ -42,7 +42,7 @@ async def route_fault(route: Route) -> str:
         async with aclosing(Models(redact)) as models, asyncio.timeout(CHECK_SECONDS):
             event = await models.complete(route, Prompt(setup, [user_entry(ask)]), None)
     except TimeoutError:
-        fix = f"Check {route.section}.base_url."
+        fix = f"Check {route.setting('base_url')}."
         return f"{route.provider} did not answer in {CHECK_SECONDS} s. {fix}"
     if event.HasField("model_failed"):
         detail = event.model_failed.detail

@@ -36,11 +36,14 @@ _STALE_REASONING = re.compile(
 )
 _TOO_FAST = re.compile("rate_limit_e|slow_down|resource_exhausted|in_flight_budget_exhausted")
 _BAD_KEY = re.compile("invalid_api_key|api_key_invalid|api key not valid|valid api key")
-_FILTERED = re.compile("moderation|content_filter|content_policy")
+_FILTERED = re.compile("moderation|content_filter|content_policy|bio_policy|policy_violation")
 _OUTPUT_LIMIT = re.compile(
     "max_?(completion_|output_?|new_)?tokens|[0-9] (in|for) the (completion|output)"
 )
 _BROKEN_OFF = re.compile("error|abort|insufficient_system_resource|malformed_function_call")
+# The codes of a response that began, and then failed for what the request holds.
+_BAD_REQUEST = re.compile("invalid_prompt|image|policy|data_residency")
+_SETTING = re.compile(r"\bmodel\.(\w+)")
 _LONGEST_WAIT_MS = 24 * 3600 * 1000
 
 
@@ -61,7 +64,7 @@ class Failure(Exception):
         evidence = "".join(filter(str.isprintable, evidence))
         detail = f"The model server at {route.provider} {self.cause}"
         detail += f" ({evidence})" if evidence else ""
-        fix = self.fix.replace(" model.", f" {route.section}.")
+        fix = _SETTING.sub(lambda found: route.setting(found[1]), self.fix)
         detail += f"; {fix}." if fix else "."
         return ModelFailed(
             reason=self.reason,
@@ -165,6 +168,7 @@ def reported(holder: dict[str, Any], body: bytes) -> Failure:
     """An error inside a successful response. Its code may be the status that it would have had."""
     code = (as_object(holder.get("error")) or holder).get("code")
     status = code if isinstance(code, int) and 400 <= code < 600 else 500
+    status = 400 if _BAD_REQUEST.search(as_text(code)) else status
     return replace(_classify(status, _words(holder)), evidence=_message(holder), body=body)
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 from abc import abstractmethod
 from collections.abc import AsyncIterable
 from typing import Protocol, TypeVar
@@ -20,6 +21,14 @@ from wakeful_turns.model.wire import as_object
 
 # It would log a line for each request.
 logging.getLogger("httpx2").setLevel(logging.WARNING)
+
+# The SDKs would send these to any host, and a custom header can replace the route's key.
+_SENT_AS_HEADERS = (
+    "ANTHROPIC_CUSTOM_HEADERS",
+    "OPENAI_CUSTOM_HEADERS",
+    "OPENAI_ORG_ID",
+    "OPENAI_PROJECT_ID",
+)
 
 Item = TypeVar("Item")
 Item_co = TypeVar("Item_co", covariant=True)
@@ -40,6 +49,8 @@ class SdkClient(Client[BlockAnswer[Item]]):
         self._proxy = proxy_for(route.base_url)
         # Without a key of its own, an SDK would send the one in the environment, to any host.
         self._key = route.api_key.get_secret_value() or "none"
+        for name in _SENT_AS_HEADERS:
+            os.environ.pop(name, None)
         unlimited = httpx2.Limits(max_connections=None)
         self._http = httpx2.AsyncClient(
             transport=httpx2.AsyncHTTPTransport(proxy=self._proxy, limits=unlimited),

@@ -12,7 +12,7 @@ from wakeful_turns.context import Prompt
 from wakeful_turns.model import failures
 from wakeful_turns.model.blocks import BlockAnswer
 from wakeful_turns.model.responses.request import body, origin
-from wakeful_turns.model.scrubbing import OnFragment
+from wakeful_turns.model.scrubbing import OnFragment, Scrubber
 from wakeful_turns.model.sdk import SdkClient, Stream
 from wakeful_turns.model.wire import reported_usage, tokens
 
@@ -22,10 +22,15 @@ _KEPT: dict[str, Any] = {
     "message": {"type", "id", "role", "status", "phase", "content"},
     "function_call": {"type", "id"},
 }
+# Between the messages of one answer, and between the parts of a summary.
+_BREAK = "\n\n"
 
 
 class ResponsesAnswer(BlockAnswer[types.ResponseStreamEvent]):
-    _arguments_came = False
+    def __init__(self, scrub: Scrubber, on_fragment: OnFragment | None, origin: str) -> None:
+        super().__init__(scrub, on_fragment, origin)
+        # The indexes of the items that have had a delta.
+        self._streamed: set[int] = set()
 
     def read(self, event: types.ResponseStreamEvent) -> None:
         match event.type:
@@ -34,11 +39,14 @@ class ResponsesAnswer(BlockAnswer[types.ResponseStreamEvent]):
             case "response.output_item.added":
                 self._begin_item(event.output_index, event.item)
             case "response.output_text.delta" | "response.refusal.delta":
+                self._streamed.add(event.output_index)
                 self.add_prose(event.delta)
+            case "response.reasoning_summary_part.added" if event.summary_index:
+                self.add_reasoning(_BREAK)
             case "response.reasoning_summary_text.delta" | "response.reasoning_text.delta":
                 self.add_reasoning(event.delta)
             case "response.function_call_arguments.delta":
-                self._arguments_came = True
+                self._streamed.add(event.output_index)
                 self.add_arguments(event.output_index, event.delta)
             case "response.output_item.done":
                 self._end_item(event.output_index, event.item)
@@ -50,13 +58,17 @@ class ResponsesAnswer(BlockAnswer[types.ResponseStreamEvent]):
     def _begin_item(self, index: int, item: types.ResponseOutputItem) -> None:
         self.count(len(item.type))
         if item.type == "function_call":
-            self._arguments_came = False
             self.begin_call(index, item.call_id, item.name)
+        elif item.type == "message" and any(kept["type"] == "message" for kept in self.blocks):
+            self.add_prose(_BREAK)
 
     def _end_item(self, index: int, item: types.ResponseOutputItem) -> None:
         """Only here is the encrypted reasoning whole."""
-        if item.type == "function_call" and not self._arguments_came:
+        if item.type == "function_call" and index not in self._streamed:
             self.add_arguments(index, item.arguments)
+        elif item.type == "message" and index not in self._streamed:
+            parts = (p.refusal if p.type == "refusal" else p.text for p in item.content)
+            self.add_prose("".join(parts))
         if item.type in _KEPT:
             kept = item.model_dump(include=_KEPT[item.type], exclude_none=True, warnings=False)
             self.blocks.append(kept)
