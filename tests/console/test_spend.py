@@ -38,3 +38,13 @@ async def test_spend_is_charted_and_each_apis_request_can_be_read(open_console, 
     await expect(chart.locator(".bar")).to_have_count(19)
     await expect(chart).to_contain_text("Cap $10.00")
     await expect(page.get_by_role("row", name="gpt-5.4")).to_contain_text("$63.00")
+
+
+async def test_a_daily_caps_card_says_what_helps_and_offers_no_continue(open_console, stack):
+    console = await open_console()
+    await stack.restart_turns({"spend.daily_tokens": 0})
+    await stack.ask("Hello.")
+    await console.visit("session/main")
+    await expect(console.link("See spend")).to_be_visible()
+    await expect(console.page.get_by_text("raise the cap and restart").last).to_be_visible()
+    await expect(console.button("Continue")).to_have_count(0)

@@ -9,7 +9,12 @@ import pytest
 from tests.fakes.provider import Raw, cells, delta, error, reply, sequence
 from tests.stack import PATIENCE, Gate, outcome, said
 from wakeful.errors import InvalidError
+from wakeful.rpc.replicas import replicas_of
+from wakeful_cli import outcome as advice
 from wakeful_cli import spend as command
+from wakeful_cli.doctor import work
+from wakeful_cli.doctor.patient import Patient
+from wakeful_protos.admission.v1.admission_pb2 import AdmitOwnRequest
 from wakeful_protos.gateway.v1 import operator_pb2 as api
 from wakeful_turns.spend import budget
 
@@ -23,6 +28,15 @@ async def report(client, days=0):
 
 async def notices(client):
     return (await client.call("ListNotices", api.ListNoticesRequest())).notices
+
+
+def next_steps(found):
+    return advice.next_steps(advice.remedies(found, found.id, found.session))
+
+
+async def diagnosis(stack):
+    patient = Patient(stack.home, stack.settings, "", {})
+    return [f"{found.verdict} {found.detail}" async for found in work.work(patient)]
 
 
 async def replied(stack, found):
@@ -47,6 +61,8 @@ async def test_a_daily_cap_holds_across_a_restart_until_it_is_raised_or_the_day_
     third = await stack.ask("third")
     assert outcome(third) == "held(spend_budget)"
     assert "$1.00 a day (spend.daily_usd). Today has used $0.80" in third.detail
+    assert "continue" not in (steps := next_steps(third))
+    assert all(words in steps for words in ("raise the cap", "restart", "next day"))
 
     [notice] = await notices(client)
     await client.call("DismissNotice", api.DismissNoticeRequest(id=notice.id))
@@ -56,6 +72,8 @@ async def test_a_daily_cap_holds_across_a_restart_until_it_is_raised_or_the_day_
     assert list(await notices(client)) == []
     spent = await report(client)
     assert (spent.today.usd, spent.held_inputs, len(provider.requests)) == (0.8, 2, 2)
+    [finding] = await diagnosis(stack)
+    assert finding.startswith("fault The daily cap, spend.daily_usd, is used up, and holds 2")
 
     await stack.restart_turns({"spend.daily_usd": 1.7})
     await asyncio.gather(replied(stack, third), replied(stack, other))
@@ -66,6 +84,7 @@ async def test_a_daily_cap_holds_across_a_restart_until_it_is_raised_or_the_day_
     monkeypatch.setattr(budget, "today", lambda: tomorrow)
     await replied(stack, last)
     assert len(provider.requests) == 5
+    assert await diagnosis(stack) == ["ok Nothing is stuck."]
 
 
 @pytest.mark.parametrize(
@@ -146,6 +165,36 @@ async def test_the_ledger_has_every_request_and_outlives_its_session(stack, prov
         await report(client, days=-1)
 
 
+async def test_a_borrowed_key_is_named_and_an_unpriced_answer_is_not_called_free(
+    stack, provider, capsys
+):
+    fallbacks = {"model.fallbacks": '[{"name": "m2"}]'}
+    client = await stack.start(lambda request: error(401, "No"), PRICES | fallbacks)
+    refused = await stack.ask("go")
+    assert "check model.api_key" in refused.detail and "0.api_key" not in refused.detail
+
+    provider.script = lambda request: reply("ok") if request["model"] == "m2" else error(401, "No")
+    await stack.ask("go")
+    provider.script = lambda request: reply("done", usage=FORTY_CENTS)
+    await stack.ask("go", session="other")
+    await command.show(client, 1, as_json=False)
+    printed = " ".join(capsys.readouterr().out.split())
+    for row in ("main no price 4", "other $0.40 1", "in all $0.40 + no price 5"):
+        assert row in printed
+
+
+async def test_timers_and_schedules_have_a_purpose_of_their_own_and_the_whole_cap(stack):
+    client = await stack.start(
+        lambda request: reply("done", usage=FORTY_CENTS), PRICES | {"spend.daily_usd": 1}
+    )
+    async with replicas_of(stack.settings, "admission") as admission:
+        for source in ("timer", "schedule"):
+            due = AdmitOwnRequest(session="main", request_id=source, text="Now.", source=source)
+            admitted = await admission.call("AdmitOwn", due)
+            await client.get_input(admitted.input_id, wait=True)
+    assert {one.name: one.usd for one in (await report(client)).purposes} == {"schedule": 0.8}
+
+
 async def test_outsiders_may_use_half_of_an_unpriced_models_tokens(stack, provider):
     client = await stack.start(
         lambda request: reply("done", usage=FORTY_CENTS), {"spend.daily_tokens": 450_000}
@@ -156,6 +205,8 @@ async def test_outsiders_may_use_half_of_an_unpriced_models_tokens(stack, provid
 
     expected = ["replied", "replied", "held(spend_budget)"]
     assert await outcomes(session="guests", source="discord.mention") == expected
+    [finding] = await diagnosis(stack)
+    assert finding.startswith("note The half of spend.daily_tokens")
     assert await outcomes() == expected
     texts = sorted(notice.text for notice in await notices(client))
     assert "outsiders and repairs is 225,000 tokens" in texts[0] and "is 450,000 tokens" in texts[1]
@@ -173,6 +224,7 @@ async def test_a_turn_stops_short_of_its_own_cap(stack, provider, cap, requests,
     assert len(provider.requests) == requests
     assert ("last step" in json.dumps(provider.requests[-1]["messages"][-1])) == reports
     assert (await report(client)).held_inputs == 0
+    assert next_steps(found).endswith(f"continue {found.id}")
 
     provider.script = lambda request: reply("done")
     await client.continue_input(found.id)

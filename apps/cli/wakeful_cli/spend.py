@@ -58,7 +58,9 @@ def _rows(heading: str, sums: Iterable[SpendSum]) -> Iterator[tuple[str, ...]]:
 
 
 def _row(name: str, one: SpendSum) -> tuple[str, ...]:
-    cost = "no price" if one.unpriced == one.requests > 0 else _usd(one.usd)
+    cost = _usd(one.usd)
+    if one.unpriced:
+        cost = f"{cost} + no price" if one.usd else "no price"
     failed = one.failed + one.cancelled + one.lost
     counts = one.requests, failed, one.tokens, one.cached_tokens, one.output_tokens
     return name, cost, *(f"{count:,}" for count in counts)

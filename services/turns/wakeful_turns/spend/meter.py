@@ -74,20 +74,20 @@ class Meter:
             self._budget.settle(share, ticket, ending, self._priced(usage))
 
     def _ticket(self, state: State, purpose: str, input_tokens: int) -> Ticket:
-        outsiders = all(item.admitted.taint for item in state.running.values())
-        whose = "repair" if self._repairs else "outsider" if outsiders else "operator"
+        whose = "repair" if self._repairs else _whose(state)
         line = Line(self._session_id, self._route.name, purpose or whose)
         # A summary that is cut short is lost for good, so it had better wait for room.
         least = max(self._least_output, self._most_output // 2 if purpose else 0)
         sizes = input_tokens, least, self._most_output
-        return Ticket(line, whose != "operator", list(state.running), self._tariff, *sizes)
+        halved = whose in ("repair", "outsider")
+        return Ticket(line, halved, list(state.running), self._tariff, *sizes)
 
     def _fit_turn(self, state: State, share: Share, ticket: Ticket) -> None:
         cost = state.turn.cost_micro_usd if state.turn else 0
         while (wanted := share.wanted(ticket).micro_usd) and cost + wanted > self._turn_cap:
             if ticket.shrink():
                 continue
-            remedy = "Continue gives it a new turn." if cost else "Raise the cap, then continue."
+            remedy = "Continue gives it a new turn." if cost else "Raise the cap and restart first."
             raise CapReachedError(
                 f"The cap is {dollars(self._turn_cap)} a turn (spend.turn_usd). This turn has used "
                 f"{dollars(cost)}, and the next request may use {dollars(wanted)}. {remedy}"
@@ -101,6 +101,15 @@ class Meter:
         if self._tariff:
             usage.priced, usage.cost_micro_usd = True, self._tariff(usage)
         return usage
+
+
+def _whose(state: State) -> str:
+    """A turn that serves several inputs counts for the most trusted."""
+    trusted = [item.admitted for item in state.running.values() if not item.admitted.taint]
+    if not trusted:
+        return "outsider"
+    scheduled = all(one.own and one.source in ("schedule", "timer") for one in trusted)
+    return "schedule" if scheduled else "operator"
 
 
 def _estimated_tokens(prompt: Prompt) -> int:

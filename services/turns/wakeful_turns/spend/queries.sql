@@ -11,7 +11,7 @@ WITH added AS (
 INSERT INTO spend AS s
 SELECT $1, session_id, model, purpose, count(*), count(*) FILTER (WHERE ending = 'failed'),
     count(*) FILTER (WHERE ending = 'cancelled'), count(*) FILTER (WHERE estimated),
-    count(*) FILTER (WHERE NOT priced),
+    count(*) FILTER (WHERE NOT priced AND input_tokens > 0),
     sum(input_tokens), sum(cached_tokens), sum(output_tokens), sum(micro_usd)
 FROM added GROUP BY session_id, model, purpose
 ON CONFLICT (day, session_id, model, purpose) DO UPDATE

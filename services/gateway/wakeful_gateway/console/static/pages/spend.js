@@ -22,6 +22,11 @@ function dollars(usd) {
   return `$${usd.toLocaleString("en-US", places)}`;
 }
 
+function cost({ usd, unpriced }) {
+  if (!unpriced) return dollars(usd);
+  return usd ? `${dollars(usd)} + no price` : "No price";
+}
+
 const UNITS = [
   { label: "Cost", key: "usd", cap: "daily_usd", words: dollars },
   { label: "Tokens", key: "tokens", cap: "daily_tokens", words: compact },
@@ -69,7 +74,7 @@ function chart(spend, { label, key, cap, words }) {
 function sums(heading, rows, nameOf = (name) => name) {
   const cells = rows.map((sum) => [
     sum.name ? nameOf(sum.name) : "Other",
-    sum.requests && sum.unpriced === sum.requests ? "No price" : dollars(sum.usd),
+    cost(sum),
     ...[sum.requests, sum.failed + sum.cancelled + sum.lost].map((count) => number(count)),
     ...[sum.tokens, sum.cached_tokens].map((count) => compact(count)),
   ]);
