@@ -10,7 +10,6 @@ from wakeful.errors import RefusedError
 from wakeful.journal.events import APPROVAL_HOLD, UNKNOWN_HOLD
 from wakeful.text import visible
 from wakeful_cli import calls, outcome, terminal
-from wakeful_cli.invocation import command
 from wakeful_cli.reporting import Report
 from wakeful_protos.journal.v1.effect_pb2 import Effect
 
@@ -67,7 +66,7 @@ async def held_call(client: Client, input_id: str, hold: str) -> Effect:
         return found.effect
     refusal = f"Input {found.id} is {outcome.state(found)}, and waits for no {_AWAITED[hold]}."
     if remedies := outcome.remedies(found, found.id, found.session):
-        refusal += f" Next: {', or: '.join(command(*each) for each in remedies)}"
+        refusal += f" {outcome.next_steps(remedies, ', ')}"
     raise RefusedError(refusal)
 
 

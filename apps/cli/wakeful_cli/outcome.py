@@ -9,6 +9,8 @@ from wakeful_cli.invocation import command
 from wakeful_protos.journal.v1.event_pb2 import StateChange
 from wakeful_protos.journal.v1.input_pb2 import Input
 
+_RAISE_THE_CAP = ["restart"]
+
 
 def state(of: Input | StateChange) -> str:
     return events.describe(of.state, of.reason)
@@ -35,7 +37,8 @@ def remedies(of: Input | StateChange, input_id: str, session: str) -> list[list[
     if of.state != events.HELD:
         return [["retry", input_id]] if of.retryable else []
     if of.reason in events.BUDGET_HOLDS:
-        return [["continue", input_id]]
+        # A new turn is no help against a cap on the day.
+        return [_RAISE_THE_CAP if "spend.daily_" in of.detail else ["continue", input_id]]
     return {
         events.APPROVAL_HOLD: [["approve", input_id], ["deny", input_id]],
         events.UNKNOWN_HOLD: [
@@ -48,8 +51,11 @@ def remedies(of: Input | StateChange, input_id: str, session: str) -> list[list[
     }.get(of.reason, [])
 
 
-def next_steps(remedies: list[list[str]]) -> str:
-    return "Next: " + "\n  or: ".join(command(*each) for each in remedies)
+def next_steps(remedies: list[list[str]], separator: str = "\n  ") -> str:
+    steps = [command(*each) for each in remedies]
+    if remedies == [_RAISE_THE_CAP]:
+        steps = [f"raise the cap, and run `{steps[0]}`", "wait for the next day (UTC)"]
+    return "Next: " + f"{separator}or: ".join(steps)
 
 
 def advice_on_holds(latest: Mapping[str, Input | StateChange], session: str) -> Iterator[str]:

@@ -40,10 +40,11 @@ async def database(patient: Patient) -> AsyncIterator[Finding]:
 
 
 async def work(patient: Patient) -> AsyncIterator[Finding]:
-    settings, sessions = patient.settings, None
+    settings, sessions, caps = patient.settings, None, []
     split = database_faults(patient.replicas)
     if settings and not split and not _runs_on_another(patient, settings):
         with suppress(UnavailableError):
+            caps = await _fetch(settings, _SQL.reached_caps)
             sessions = await _fetch(settings, _SQL.open_work)
     if sessions is None or settings is None:
         yield note("Not checked, since that needs the database.")
@@ -53,7 +54,9 @@ async def work(patient: Patient) -> AsyncIterator[Finding]:
         yield fault(problem)
     if unnamed := stuck[_SESSIONS_NAMED:]:
         yield fault(f"{len(unnamed):,} more sessions are stuck.")
-    if not stuck:
+    for cap in caps:
+        yield _reached(cap)
+    if not (stuck or caps):
         yield ok("Nothing is stuck.")
 
 
@@ -66,6 +69,15 @@ async def _schema(settings: Settings) -> Finding:
     if applied > known:
         return fault(f"It has schema {applied}, and this Wakeful knows {known}. Upgrade Wakeful.")
     return ok(f"It answers, and has schema {applied} of {known}.")
+
+
+def _reached(cap: Any) -> Finding:
+    """The half for outsiders and repairs holds none of the operator's work, so it is no fault."""
+    holds = f"is used up, and holds {cap['inputs']:,} input{'s' * (cap['inputs'] > 1)}"
+    fix = f"Raise it and run `{command('restart')}`, or wait for the next day (UTC)."
+    if cap["halved"]:
+        return note(f"The half of {cap['setting']} for outsiders and repairs {holds}. {fix}")
+    return fault(f"The daily cap, {cap['setting']}, {holds}. {fix}")
 
 
 def _stuck(session: Any, settings: Settings) -> str:

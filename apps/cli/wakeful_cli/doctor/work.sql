@@ -10,3 +10,11 @@ SELECT s.name, s.stopped, count(*) AS inputs,
 FROM attempts a JOIN sessions s ON s.id = a.session_id
 WHERE is_open(a.state) AND s.name IS NOT NULL
 GROUP BY s.id ORDER BY s.updated_at;
+
+-- name: reached_caps
+-- The caps are numbered: money and tokens in all, then those of outsiders and repairs.
+SELECT (ARRAY['spend.daily_usd', 'spend.daily_tokens'])[h.cap % 2 + 1] AS setting,
+    h.cap >= 2 AS halved, count(*) AS inputs
+FROM spend_holds h JOIN attempts a USING (input_id)
+WHERE a.reason = 'spend_budget'
+GROUP BY h.cap ORDER BY h.cap;

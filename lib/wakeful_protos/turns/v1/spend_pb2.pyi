@@ -55,7 +55,7 @@ class SpendReport(_message.Message):
 
     @_builtins.property
     def purposes(self) -> _containers.RepeatedCompositeFieldContainer[Global___SpendSum]:
-        """`operator`, `outsider`, `repair`, `summary`, or `lost` in a crash."""
+        """`operator`, `schedule`, `outsider`, `repair`, `summary`, or `lost` in a crash."""
 
     @_builtins.property
     def sessions(self) -> _containers.RepeatedCompositeFieldContainer[Global___SpendSum]:
@@ -176,7 +176,7 @@ class SpendSum(_message.Message):
     cancelled: _builtins.int
     lost: _builtins.int
     estimated: _builtins.int
-    """How many had their tokens estimated, and how many have no price and so add nothing to `usd`."""
+    """How many had their tokens estimated, and how many used tokens with no price, which `usd` omits."""
     unpriced: _builtins.int
     input_tokens: _builtins.int
     """Includes the cached ones."""

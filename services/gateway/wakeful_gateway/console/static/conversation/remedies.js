@@ -28,13 +28,18 @@ async function retry({ id }) {
 export function remedies(input) {
   const { id: input_id, session, reason } = input;
   const open = ["queued", "running", "held"].includes(stateOf(input));
+  // A new turn is no help against a cap on the day. The detail says what is.
+  const dailyCap = reason === "spend_budget" && input.detail.includes("spend.daily_");
   const button = (label, work, style) =>
     action(label, () => work().finally(refreshOverview), style);
   return [
     NEEDS_ANOTHER_ROUTE.has(reason) && h("a.button", { href: links.setup }, "Set up a model"),
     reason === "session_stopped" &&
       button("Resume session", () => call("ResumeSession", { session })),
-    reason.endsWith("_budget") && button("Continue", () => call("Continue", { input_id })),
+    dailyCap && h("a.button", { href: links.spend }, "See spend"),
+    reason.endsWith("_budget") &&
+      !dailyCap &&
+      button("Continue", () => call("Continue", { input_id })),
     input.retryable &&
       (reason === "ignored"
         ? button("Answer it", () => retry(input), ".quiet")
