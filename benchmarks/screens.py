@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 
 from tokenizers import Tokenizer
 
-from wakeful.tool_settings import AndroidSettings
+from wakeful.sections.tools import AndroidSettings
 from wakeful_turns.tools.android.diffing import UNCHANGED, Looks
 from wakeful_turns.tools.android.tree import parse
 

@@ -13,8 +13,8 @@ from wakeful.config_editing import ConfigDraft
 from wakeful.errors import InvalidError, RefusedError
 from wakeful.home import Home
 from wakeful.presets import OLLAMA, key_in, preset_named
-from wakeful.route_settings import PATHS
 from wakeful.rpc.describing import describe_replicas
+from wakeful.sections.routes import PATHS
 from wakeful.settings import ModelSettings, Settings, describe, variables
 from wakeful_protos.gateway.v1.operator_pb2 import ConfigureModelRequest, Preset
 

@@ -26,17 +26,15 @@ from pydantic_settings import (
 )
 
 from wakeful.config_file import ConfigFile
-from wakeful.context_settings import ContextSettings
 from wakeful.errors import InvalidError
 from wakeful.home import Home
-from wakeful.memory_settings import MemorySettings
-from wakeful.repair_settings import RepairSettings
-from wakeful.route_settings import Routes
 from wakeful.rpc.settings import ClusterSettings, joined
-from wakeful.setting_types import Count, Credential, HttpUrl, Port, PostgresUrl, Seconds, Section
-from wakeful.spend_settings import SpendSettings
-from wakeful.text import Redactor
-from wakeful.tool_settings import (
+from wakeful.sections.context import ContextSettings
+from wakeful.sections.memory import MemorySettings
+from wakeful.sections.repair import RepairSettings
+from wakeful.sections.routes import Routes
+from wakeful.sections.spend import SpendSettings
+from wakeful.sections.tools import (
     AndroidSettings,
     EffectsSettings,
     FilesSettings,
@@ -45,6 +43,8 @@ from wakeful.tool_settings import (
     WebSettings,
     header_secrets,
 )
+from wakeful.sections.types import Count, Credential, HttpUrl, Port, PostgresUrl, Seconds, Section
+from wakeful.text import Redactor
 
 _NAMES_A_SECRET = re.compile("KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH", re.IGNORECASE)
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from aiohttp import web
 
 from wakeful.links import is_listed
-from wakeful.tool_settings import PackagesSettings, WebSettings
+from wakeful.sections.tools import PackagesSettings, WebSettings
 from wakeful_turns.tools.declaring import Permit, Scope
 from wakeful_turns.tools.web import web_tools
 

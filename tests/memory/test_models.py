@@ -7,7 +7,7 @@ from tests.fakes.search_models import KEY, POISON
 from tests.memory.recalling import best, bring, call, obey, recall, search, until_sql
 from wakeful.database import connected
 from wakeful.memory import row_of
-from wakeful.memory_settings import MemoryRoute
+from wakeful.sections.memory import MemoryRoute
 from wakeful.settings import Settings
 from wakeful_protos.gateway.v1.operator_pb2 import ListNoticesRequest
 from wakeful_turns.memory import models as guarded

@@ -6,7 +6,7 @@ import pytest
 
 from tests.fakes.provider import FakeProvider, cells, error
 from tests.model.prompts import HELLO
-from wakeful.route_settings import Route
+from wakeful.sections.routes import Route
 from wakeful.text import Redactor
 from wakeful_protos.journal.v1.message_pb2 import Setup
 from wakeful_turns.context import Entry, Prompt

@@ -2,7 +2,7 @@
 
 import pytest
 
-from wakeful.spend_settings import SpendSettings
+from wakeful.sections.spend import SpendSettings
 from wakeful_protos.journal.v1.message_pb2 import Usage
 from wakeful_turns.spend.prices import tariff_for
 

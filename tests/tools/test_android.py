@@ -9,7 +9,7 @@ import pytest
 
 from tests.fakes.adb import APP, FakeAdb, dump, view
 from wakeful.errors import InvalidError
-from wakeful.tool_settings import AndroidSettings
+from wakeful.sections.tools import AndroidSettings
 from wakeful_turns.tools.android import android_tools, device, performing
 from wakeful_turns.tools.declaring import OutcomeUnknownError, Permit, Scope, ToolError
 

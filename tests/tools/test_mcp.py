@@ -11,7 +11,7 @@ import pytest
 from tests.fakes.mcp_server import PNG, TOKEN, FakeMcpServer
 from tests.processes import alive, eventually
 from wakeful.home import Home
-from wakeful.tool_settings import McpSettings
+from wakeful.sections.tools import McpSettings
 from wakeful_turns.tools.declaring import OutcomeUnknownError, Permit, Scope, ToolError
 from wakeful_turns.tools.mcp import mcp_tools, offering
 
@@ -177,7 +177,7 @@ async def test_a_busy_server_ends_when_wakeful_is_killed(server, tmp_path):
     program = f"""
 import asyncio, pathlib
 from wakeful.home import Home
-from wakeful.tool_settings import McpServer
+from wakeful.sections.tools import McpServer
 from wakeful_turns.tools.mcp.connection import fetch_tools
 home = Home(pathlib.Path({str(tmp_path)!r}))
 asyncio.run(fetch_tools("board", McpServer(command={server.command!r}), home))

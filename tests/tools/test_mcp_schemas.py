@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from wakeful import links
 from wakeful.home import Home
-from wakeful.tool_settings import McpServer
+from wakeful.sections.tools import McpServer
 from wakeful_turns.tools.declaring import Scope, ToolError
 from wakeful_turns.tools.mcp.calls import tools_of
 from wakeful_turns.tools.mcp.pins import PinnedTool

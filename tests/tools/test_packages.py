@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 from tests.fakes.web import Caller, serving
 from wakeful.errors import RefusedError
 from wakeful.home import Home
-from wakeful.tool_settings import PackagesSettings
+from wakeful.sections.tools import PackagesSettings
 from wakeful_cli import packages
 from wakeful_cli.grammar.packages import app
 from wakeful_turns.tools.declaring import ToolError

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.fakes.web import Caller, serving
-from wakeful.tool_settings import WebSettings
+from wakeful.sections.tools import WebSettings
 from wakeful_turns.tools.declaring import Scope, ToolError
 from wakeful_turns.tools.web.addresses import Guard, is_public, literal_address
 from wakeful_turns.tools.web.credentials import Credentials

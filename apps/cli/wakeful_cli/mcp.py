@@ -16,8 +16,8 @@ from wakeful import links
 from wakeful.config_editing import ConfigDraft, inline
 from wakeful.errors import InvalidError, NotFoundError, RefusedError, UnavailableError, WakefulError
 from wakeful.home import Home
+from wakeful.sections.tools import McpServer
 from wakeful.settings import Settings
-from wakeful.tool_settings import McpServer
 from wakeful_cli import terminal
 from wakeful_cli.invocation import command
 from wakeful_cli.restart import is_running, restart

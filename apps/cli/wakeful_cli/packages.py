@@ -9,8 +9,8 @@ from pathlib import Path
 from wakeful.errors import RefusedError
 from wakeful.home import Home
 from wakeful.sandbox import CallRefused, adopt
+from wakeful.sections.tools import PackagesSettings
 from wakeful.settings import Settings
-from wakeful.tool_settings import PackagesSettings
 from wakeful_cli import invocation, terminal
 from wakeful_turns.tools.declaring import ToolError
 from wakeful_turns.tools.web import programs, wheels

@@ -9,8 +9,8 @@ from importlib.resources import files
 import orjson
 
 from wakeful.errors import UnavailableError
+from wakeful.sections.spend import SpendSettings
 from wakeful.settings import ModelSettings
-from wakeful.spend_settings import SpendSettings
 from wakeful.text import Redactor, first_line, well_formed
 from wakeful_protos.journal.v1.message_pb2 import Setup
 from wakeful_trials.entries import Cost

@@ -13,8 +13,8 @@ from typing import Any, Self
 from wakeful import scripted
 from wakeful.errors import InvalidError
 from wakeful.presets import key_in, presets
+from wakeful.sections.spend import SpendSettings
 from wakeful.settings import ModelSettings, Settings
-from wakeful.spend_settings import SpendSettings
 from wakeful.text import first_line
 from wakeful_turns.spend.prices import tariff_for
 

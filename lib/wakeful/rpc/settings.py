@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, SecretStr, model_validator
 
-from wakeful.setting_types import Credential, Port, Section
+from wakeful.sections.types import Credential, Port, Section
 
 _SHORTEST_TOKEN = 16
 

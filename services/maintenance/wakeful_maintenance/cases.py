@@ -9,7 +9,7 @@ import orjson
 
 from wakeful.database import Queryable
 from wakeful.notices import raise_notice, withdraw_notice
-from wakeful.repair_settings import RepairSettings
+from wakeful.sections.repair import RepairSettings
 from wakeful_maintenance import faults, queries
 from wakeful_maintenance.failures import Failure
 from wakeful_maintenance.means import Means

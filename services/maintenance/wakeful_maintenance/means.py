@@ -10,8 +10,8 @@ from opentelemetry.trace import Tracer
 
 from wakeful.database import Database, Queryable
 from wakeful.journal.reading import Reader
-from wakeful.repair_settings import RepairSettings
 from wakeful.rpc.replicas import Replicas
+from wakeful.sections.repair import RepairSettings
 from wakeful_maintenance.releases import Releases
 
 

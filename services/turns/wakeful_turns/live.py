@@ -11,7 +11,7 @@ from opentelemetry.util.types import AttributeValue
 
 from wakeful.journal.events import now_micros
 from wakeful.journal.working import Claim
-from wakeful.route_settings import Route, Routes
+from wakeful.sections.routes import Route, Routes
 from wakeful.telemetry import SESSION, mark_failed
 from wakeful_protos.journal.v1.event_pb2 import Event
 from wakeful_turns.loop.decide import Request

@@ -4,7 +4,7 @@ import asyncio
 import json
 from contextlib import aclosing
 
-from wakeful.route_settings import PATHS, Route, Routes
+from wakeful.sections.routes import PATHS, Route, Routes
 from wakeful.text import Redactor
 from wakeful_protos.journal.v1.message_pb2 import Setup
 from wakeful_protos.turns.v1.turns_pb2 import TestedRoute, TestRouteResponse

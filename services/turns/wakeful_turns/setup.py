@@ -5,8 +5,8 @@ import tomllib
 from collections.abc import Sequence
 from importlib.resources import files
 
+from wakeful.sections.tools import Mount
 from wakeful.settings import ModelSettings, Settings
-from wakeful.tool_settings import Mount
 from wakeful_protos.journal.v1 import context_pb2
 from wakeful_protos.journal.v1.message_pb2 import Budgets, Setup, Template
 from wakeful_turns import loop

@@ -15,8 +15,8 @@ from wakeful.database import Database
 from wakeful.journal.working import Lease, patiently
 from wakeful.limits import is_repair_session
 from wakeful.sandbox import Kernel, Limits, Sandbox, SandboxUnavailable, reach
+from wakeful.sections.tools import Mount
 from wakeful.settings import ModelSettings, Settings
-from wakeful.tool_settings import Mount
 from wakeful_turns.behavior import Behavior, Behaviors
 from wakeful_turns.calls import FUNCTIONS
 from wakeful_turns.loop.rules import Rules

@@ -11,8 +11,8 @@ from typing import ClassVar, Protocol, TypeVar
 from wakeful.database import Database
 from wakeful.errors import UnavailableError
 from wakeful.memory import TEST_SECONDS
-from wakeful.memory_settings import MemoryRoute
 from wakeful.notices import raise_notice
+from wakeful.sections.memory import MemoryRoute
 from wakeful.text import Redactor, first_line, visible
 from wakeful_protos.turns.v1.memory_pb2 import MemoryEntry, MemoryModel
 

@@ -6,7 +6,7 @@ from typing import Any
 import aiohttp
 import orjson
 
-from wakeful.memory_settings import MemoryRoute
+from wakeful.sections.memory import MemoryRoute
 from wakeful_turns.memory.models import ModelError, RejectedError
 from wakeful_turns.model.transport import proxy_for
 

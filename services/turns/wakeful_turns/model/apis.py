@@ -6,7 +6,7 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from wakeful.route_settings import Route
+from wakeful.sections.routes import Route
 from wakeful.text import Redactor
 from wakeful_protos.journal.v1.event_pb2 import Event
 from wakeful_protos.journal.v1.message_pb2 import ModelRoute, Setup

@@ -5,7 +5,7 @@ import traceback
 from abc import ABC, abstractmethod
 from typing import Generic, Protocol, TypeVar
 
-from wakeful.route_settings import Route
+from wakeful.sections.routes import Route
 from wakeful.text import Redactor
 from wakeful_protos.journal.v1.event_pb2 import Event, ModelResponded
 from wakeful_protos.journal.v1.message_pb2 import Usage

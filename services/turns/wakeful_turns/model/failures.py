@@ -14,7 +14,7 @@ from typing import Any
 
 import aiohttp
 
-from wakeful.route_settings import Route
+from wakeful.sections.routes import Route
 from wakeful.text import first_line
 from wakeful_protos.journal.v1.event_pb2 import ModelFailed
 from wakeful_turns.model.scrubbing import Scrubber

@@ -10,7 +10,7 @@ from typing import Protocol, TypeVar
 import httpx2
 import orjson
 
-from wakeful.route_settings import Route
+from wakeful.sections.routes import Route
 from wakeful.text import Redactor
 from wakeful_turns.context import Prompt
 from wakeful_turns.model import failures

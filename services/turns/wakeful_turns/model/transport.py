@@ -8,7 +8,7 @@ from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 
-from wakeful.route_settings import Route
+from wakeful.sections.routes import Route
 from wakeful_turns.model import failures
 
 CONNECT_SECONDS = 15

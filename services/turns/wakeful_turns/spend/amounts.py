@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from wakeful.spend_settings import SpendSettings
+from wakeful.sections.spend import SpendSettings
 from wakeful.text import dollars
 
 

@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable
 
 from wakeful.journal.events import SPEND_HOLD, kind_of
 from wakeful.limits import is_repair_session
-from wakeful.route_settings import Route
-from wakeful.spend_settings import SpendSettings
+from wakeful.sections.routes import Route
+from wakeful.sections.spend import SpendSettings
 from wakeful.text import dollars
 from wakeful_protos.journal.v1.event_pb2 import Event, ModelFailed
 from wakeful_protos.journal.v1.message_pb2 import Usage

@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 from urllib.parse import urlsplit
 
 from wakeful import ollama
-from wakeful.spend_settings import Price, SpendSettings
+from wakeful.sections.spend import Price, SpendSettings
 from wakeful_protos.journal.v1.message_pb2 import Usage
 
 # Gives micro-dollars, rounded up.

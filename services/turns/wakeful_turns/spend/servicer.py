@@ -7,7 +7,7 @@ from wakeful.database import Database
 from wakeful.errors import InvalidError
 from wakeful.journal.events import SPEND_HOLD
 from wakeful.rpc.methods import Caller
-from wakeful.spend_settings import SpendSettings
+from wakeful.sections.spend import SpendSettings
 from wakeful_protos.turns.v1 import turns_pb2 as api
 from wakeful_protos.turns.v1.spend_pb2 import SpendEntry, SpendReport, SpendSum
 from wakeful_turns.spend import SQL

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import aiohttp
 
-from wakeful.route_settings import Route
+from wakeful.sections.routes import Route
 from wakeful.text import Redactor
 from wakeful_turns.context import Prompt
 from wakeful_turns.model import failures

@@ -6,7 +6,7 @@ from typing import Any
 
 import orjson
 
-from wakeful.route_settings import Route
+from wakeful.sections.routes import Route
 from wakeful_protos.journal.v1.message_pb2 import ROLE_ASSISTANT, ROLE_TOOL, Message, Setup
 from wakeful_turns.context import Prompt
 from wakeful_turns.model import history

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from importlib.util import find_spec
 
 from wakeful.errors import InvalidError
-from wakeful.tool_settings import AndroidSettings
+from wakeful.sections.tools import AndroidSettings
 from wakeful_turns.tools.declaring import Tool
 
 

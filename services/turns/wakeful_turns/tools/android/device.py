@@ -10,8 +10,8 @@ from contextlib import contextmanager
 
 from adbutils import AdbConnection, AdbError  # type: ignore[import-untyped]
 
+from wakeful.sections.tools import AndroidSettings
 from wakeful.text import first_line
-from wakeful.tool_settings import AndroidSettings
 from wakeful_turns.tools.android.tree import MAX_DUMP_BYTES, Node, parse
 from wakeful_turns.tools.declaring import OutcomeUnknownError, ToolError
 

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from typing import Any
 
-from wakeful.tool_settings import AndroidSettings
+from wakeful.sections.tools import AndroidSettings
 from wakeful_turns.tools.android.actions import ACTIONS, BATCH, Action, Batch, Launch, unpack
 from wakeful_turns.tools.android.device import Device
 from wakeful_turns.tools.android.diffing import Looks

@@ -19,8 +19,8 @@ from pydantic import SecretStr
 
 from wakeful.errors import UnavailableError
 from wakeful.home import Home
+from wakeful.sections.tools import McpServer
 from wakeful.text import Redactor, first_line
-from wakeful.tool_settings import McpServer
 from wakeful_turns.tools.mcp import tether
 from wakeful_turns.tools.mcp.pins import PinnedTool, visible
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from wakeful.home import Home
+from wakeful.sections.tools import McpSettings
 from wakeful.tasks import cancel_all
-from wakeful.tool_settings import McpSettings
 from wakeful_turns.tools.declaring import Tool
 
 if TYPE_CHECKING:

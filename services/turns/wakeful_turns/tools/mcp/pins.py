@@ -13,8 +13,8 @@ from pydantic import BaseModel
 
 from wakeful.errors import RefusedError
 from wakeful.home import Home, write_private
+from wakeful.sections.tools import McpServer
 from wakeful.text import is_visible
-from wakeful.tool_settings import McpServer
 
 
 class PinnedTool(BaseModel):

@@ -10,8 +10,8 @@ from mcp.types import INVALID_PARAMS, METHOD_NOT_FOUND, CallToolResult
 
 from wakeful.errors import RefusedError, UnavailableError
 from wakeful.home import Home
+from wakeful.sections.tools import McpServer
 from wakeful.text import first_line
-from wakeful.tool_settings import McpServer
 from wakeful_turns.tools.declaring import OutcomeUnknownError, ToolError
 from wakeful_turns.tools.mcp.connection import Connection, fetch_tools
 from wakeful_turns.tools.mcp.pins import Pin, PinnedTool

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from wakeful.tool_settings import PackagesSettings, WebSettings
+from wakeful.sections.tools import PackagesSettings, WebSettings
 from wakeful_turns.tools.declaring import Tool
 from wakeful_turns.tools.web.addresses import Guard, Resolve, look_up
 from wakeful_turns.tools.web.cloning import clone_tool

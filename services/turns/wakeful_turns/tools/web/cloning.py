@@ -9,7 +9,7 @@ from typing import Any
 from yarl import URL
 
 from wakeful.sandbox import adopt
-from wakeful.tool_settings import WebSettings
+from wakeful.sections.tools import WebSettings
 from wakeful_turns.tools.declaring import (
     Arguments,
     Done,

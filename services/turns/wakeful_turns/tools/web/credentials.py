@@ -6,8 +6,8 @@ from collections.abc import AsyncIterable, AsyncIterator, Iterator
 from urllib.parse import quote
 
 from wakeful.links import is_listed
+from wakeful.sections.tools import WebSettings, header_secrets
 from wakeful.text import REDACTED, Redactor
-from wakeful.tool_settings import WebSettings, header_secrets
 from wakeful_turns.tools.declaring import Scope
 
 

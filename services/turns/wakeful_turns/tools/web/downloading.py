@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from wakeful.sandbox import write_file
-from wakeful.tool_settings import WebSettings
+from wakeful.sections.tools import WebSettings
 from wakeful_turns.tools.declaring import Arguments, Done, Permit, Plan, Scope, Signature, Tool
 from wakeful_turns.tools.web import placing, programs
 from wakeful_turns.tools.web.addresses import Guard

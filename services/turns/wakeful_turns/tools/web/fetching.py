@@ -5,7 +5,7 @@ import json
 import re
 from typing import Any
 
-from wakeful.tool_settings import WebSettings
+from wakeful.sections.tools import WebSettings
 from wakeful_turns.tools.declaring import (
     Arguments,
     Done,

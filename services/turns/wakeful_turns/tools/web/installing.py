@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from wakeful.sandbox import adopt
-from wakeful.tool_settings import PackagesSettings
+from wakeful.sections.tools import PackagesSettings
 from wakeful_turns.tools.declaring import Arguments, Done, Permit, Plan, Scope, Signature, Tool
 from wakeful_turns.tools.web import placing, programs, wheels
 

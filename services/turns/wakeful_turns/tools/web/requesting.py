@@ -13,7 +13,7 @@ from aiohttp.abc import AbstractResolver, ResolveResult
 from yarl import URL
 
 from wakeful import links
-from wakeful.tool_settings import WebSettings
+from wakeful.sections.tools import WebSettings
 from wakeful_turns.tools.declaring import OutcomeUnknownError, Permit, Scope, ToolError
 from wakeful_turns.tools.web.addresses import Address, Guard
 from wakeful_turns.tools.web.answers import Answer

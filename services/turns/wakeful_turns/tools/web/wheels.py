@@ -6,8 +6,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from wakeful.sections.tools import PackagesSettings
 from wakeful.text import first_line
-from wakeful.tool_settings import PackagesSettings
 from wakeful_turns.tools.declaring import ToolError
 from wakeful_turns.tools.web import programs
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, SecretStr
 
-from wakeful.setting_types import Credential, HttpUrl, Section
+from wakeful.sections.types import Credential, HttpUrl, Section
 
 
 class MemoryRoute(Section):

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, PrivateAttr, SecretStr
 
 from wakeful.limits import is_repair_session
-from wakeful.setting_types import Count, Credential, HttpUrl, Seconds, Section
+from wakeful.sections.types import Count, Credential, HttpUrl, Seconds, Section
 
 # Where each API's requests go, under the base URL.
 PATHS = {"chat": "/chat/completions", "messages": "/v1/messages", "responses": "/responses"}

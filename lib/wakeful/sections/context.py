@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from wakeful.setting_types import Section
+from wakeful.sections.types import Section
 
 
 class ContextSettings(Section):

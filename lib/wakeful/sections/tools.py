@@ -9,7 +9,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from wakeful.links import host_pattern
-from wakeful.setting_types import Count, HttpUrl, Port, Seconds, Section
+from wakeful.sections.types import Count, HttpUrl, Port, Seconds, Section
 
 Host = Annotated[str, AfterValidator(host_pattern)]
 Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,39}$")]

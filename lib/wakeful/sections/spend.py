@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from wakeful.setting_types import NUMBER, Section
+from wakeful.sections.types import NUMBER, Section
 
 Dollars = Annotated[float, Field(ge=0, le=10**6), NUMBER]
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from wakeful.setting_types import Count, Seconds, Section
+from wakeful.sections.types import Count, Seconds, Section
 
 
 class RepairSettings(Section):

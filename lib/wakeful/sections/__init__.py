@@ -1,0 +1,1 @@
+"""The larger sections of the settings, which `wakeful.settings` puts together."""
