@@ -1,6 +1,7 @@
 import asyncio
 import os
 import secrets
+import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from urllib.parse import urlsplit
@@ -10,6 +11,11 @@ import pytest
 
 from wakeful.home import Home
 from wakeful_cli.postgres import embedded_postgres
+
+
+def pytest_configure():
+    # A shell's background job ignores Ctrl-C, and would pass that on to the commands under test.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
