@@ -1,6 +1,7 @@
 """The public API, over HTTP and over plain gRPC."""
 
 import json
+import socket
 
 import grpc
 import pytest
@@ -10,6 +11,7 @@ from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 from wakeful import Client
 from wakeful.errors import UnauthenticatedError, UnavailableError
 from wakeful.limits import MAX_TEXT_BYTES
+from wakeful_gateway import service as gateway
 from wakeful_gateway.servicer import SERVICE
 from wakeful_protos.gateway.v1.operator_pb2 import ListInputsRequest, ListSessionsRequest
 
@@ -130,3 +132,14 @@ async def test_a_service_that_is_down_is_named(stack):
     assert "admission service is not running" in (await client.status()).faults[0]
     with pytest.raises(UnavailableError, match="admission service"):
         await client.cancel(found.id)
+
+
+async def test_a_kept_port_that_was_taken_meanwhile_gives_way_to_another(stack):
+    await stack.start(services=["admission"])
+    with socket.create_server(("127.0.0.1", 0)) as squatter:
+        taken = squatter.getsockname()[1]
+        settings = stack.settings.keeping_ports({"http_port": taken, "grpc_port": taken})
+        async with gateway.running(settings), Client.local(settings) as client:
+            status = await client.status()
+    assert not status.http_url.endswith(f":{taken}")
+    assert not status.grpc_address.endswith(f":{taken}")

@@ -120,7 +120,6 @@ class Supervisor:
         try:
             await self._start(old)
         except WakefulError as error:
-            self._ports = {}  # A port that was only kept must not keep Wakeful down.
             raise UnavailableError(
                 f"Wakeful is down, and keeps trying to start. With the new settings: {cause} "
                 f"With the old ones: {error}"

@@ -9,8 +9,9 @@ import grpc
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
+from wakeful.errors import RefusedError
 from wakeful.rpc import listening
-from wakeful.settings import GatewaySettings
+from wakeful.settings import GatewaySettings, Settings
 
 _SHUTDOWN_SECONDS = 0.5
 
@@ -31,10 +32,23 @@ def bind(gateway: GatewaySettings, setting: str) -> socket.socket:
     )
 
 
-def add_grpc_port(server: grpc.aio.Server, gateway: GatewaySettings) -> int:
+def listen(settings: Settings, setting: str) -> socket.socket:
+    """A port of 0 is kept across a restart, unless something else has taken it meanwhile."""
+    try:
+        return bind(settings.gateway, setting)
+    except RefusedError:
+        if setting not in settings.kept_ports:
+            raise
+    return bind(settings.gateway.model_copy(update={setting: 0}), setting)
+
+
+def add_grpc_port(server: grpc.aio.Server, settings: Settings) -> int:
     # gRPC's own error names no cause, and comes with a page of logs.
-    bind(gateway, "grpc_port").close()
-    return server.add_insecure_port(gateway.grpc_address)
+    with listen(settings, "grpc_port") as trial:
+        port = trial.getsockname()[1]
+    return server.add_insecure_port(
+        settings.gateway.address(port if port == settings.gateway.grpc_port else 0)
+    )
 
 
 @asynccontextmanager

@@ -53,7 +53,7 @@ _SERVICES = ("gateway", "admission", "releases", "turns", "maintenance")
 async def running(settings: Settings) -> AsyncIterator[None]:
     gateway = settings.gateway
     async with AsyncExitStack() as stack:
-        listener = stack.enter_context(ports.bind(gateway, "http_port"))
+        listener = stack.enter_context(ports.listen(settings, "http_port"))
         tracer = await stack.enter_async_context(tracing("gateway"))
         database = await stack.enter_async_context(connected(settings))
         tokens = Tokens(database)
@@ -90,7 +90,7 @@ async def running(settings: Settings) -> AsyncIterator[None]:
         channels = keepers(Gateway(settings, database, reader, admission, status.report))
 
         server, ready = new_server(MAX_BODY_BYTES), Readiness(database)
-        status.grpc_address = gateway.address(ports.add_grpc_port(server, gateway))
+        status.grpc_address = gateway.address(ports.add_grpc_port(server, settings))
         status.http_url = f"http://{gateway.address(http_port)}"
         await stack.enter_async_context(
             serving(
