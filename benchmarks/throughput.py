@@ -97,7 +97,7 @@ def report(medians: dict[str, Figures]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=8, help="at 32 sessions, in each round")
+    parser.add_argument("--seconds", type=float, default=6, help="at 32 sessions, in each round")
     parser.add_argument("--rounds", type=int, default=3, help="the systems take turns")
     parser.add_argument("--system", action="append", choices=SYSTEMS, help="all by default")
     asked = parser.parse_args()
