@@ -4,7 +4,6 @@ import asyncio
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from opentelemetry.trace import NoOpTracer
 
 from tests.discord.scene import notices
 from tests.fakes.provider import cells, error, reply
@@ -13,6 +12,7 @@ from tests.schedules.operating import add, change, firings, listed
 from tests.stack import last_message, outcome
 from wakeful.database import connected
 from wakeful.errors import InvalidError, NotFoundError, RefusedError
+from wakeful.telemetry import Tracer
 from wakeful_admission.schedules.firing import Firing
 from wakeful_turns.spend import budget
 
@@ -63,9 +63,7 @@ async def test_many_replicas_admit_each_run_once(stack, clock):
     async with connected(stack.settings) as database:
         for hour in 1, 2:
             clock.set(f"2030-05-01T0{hour}:00Z")
-            await asyncio.gather(
-                *(Firing(database, NoOpTracer(), str).fire_due() for _ in range(5))
-            )
+            await asyncio.gather(*(Firing(database, Tracer(), str).fire_due() for _ in range(5)))
             assert [len(await firings(client, f"s{n}")) for n in range(3)] == [4 * hour] * 3
         assert await database.fetch("SELECT FROM schedules WHERE skipped > 0") == []
 

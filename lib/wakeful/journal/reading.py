@@ -10,7 +10,6 @@ from wakeful.database import Database
 from wakeful.errors import InvalidError, NotFoundError
 from wakeful.journal import queries
 from wakeful.journal.events import STATES, decode
-from wakeful.telemetry import trace_id_of
 from wakeful.text import first_line
 from wakeful_protos.journal.v1.effect_pb2 import Effect
 from wakeful_protos.journal.v1.event_pb2 import Event
@@ -181,7 +180,7 @@ def input_from_row(row: Any) -> Input:
         source=admitted.source,
         sender=admitted.sender,
         admit_time=event.time,
-        trace_id=trace_id_of(admitted.traceparent),
+        trace_id=admitted.traceparent[3:35],
         state=latest.state,
         reason=latest.reason,
         detail=latest.detail,

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 
-from opentelemetry.trace import Span, SpanKind, Tracer
+from opentelemetry.trace import SpanKind
 
 from wakeful import limits, links
 from wakeful.attachments import prepare
@@ -12,7 +12,7 @@ from wakeful.errors import ConflictError, RefusedError, WakefulError
 from wakeful.journal import admitting
 from wakeful.journal.admitting import Admitted, NewInput, admission_event, new_input_id
 from wakeful.journal.files import store_files
-from wakeful.telemetry import INPUT_ID, SESSION, continuing, mark_failed, traceparent_of
+from wakeful.telemetry import INPUT_ID, SESSION, Span, Tracer
 from wakeful.text import Redactor, first_line, visible
 from wakeful_admission.backlog import Backlog
 from wakeful_admission.own_inputs import own_input
@@ -38,8 +38,7 @@ class Door:
 
     async def admit(self, submissions: Sequence[Submission]) -> list[Verdict]:
         spans = [
-            self._tracer.start_span("admit", continuing(s.traceparent), SpanKind.SERVER)
-            for s in submissions
+            self._tracer.start("admit", s.traceparent, {}, SpanKind.SERVER) for s in submissions
         ]
         try:
             files: Files = {}
@@ -94,7 +93,7 @@ class Door:
             size = limits.check_text(submission.text, has_files=bool(submission.files))
         except WakefulError as error:
             return error
-        span.set_attribute(SESSION, session)
+        span.attributes[SESSION] = session
         trusted = source == limits.OPERATOR
         text = self._redact(submission.text)
         admitted = InputAdmitted(
@@ -105,7 +104,7 @@ class Door:
             sender=submission.sender,
             addressed=not source.endswith(".ambient"),
             taint="" if trusted else source,
-            traceparent=traceparent_of(span),
+            traceparent=span.traceparent,
             awaits_attention=not trusted,
             links=links.digests(links.urls_in(text, typed=True), _MOST_LINKS) if trusted else b"",
         )
@@ -153,9 +152,9 @@ def _judge(new: NewInput, admitted: Admitted) -> Admitted | WakefulError:
 
 def _verdict(outcome: Admitted | WakefulError, span: Span) -> Verdict:
     if isinstance(outcome, WakefulError):
-        mark_failed(span, outcome.code)
+        span.fail(outcome.code)
         return Verdict(
             refusal_code=outcome.code, refusal=str(outcome), retry_after_seconds=outcome.retry_after
         )
-    span.set_attribute(INPUT_ID, outcome.input_id)
+    span.attributes[INPUT_ID] = outcome.input_id
     return Verdict(input_id=outcome.input_id, repeated=outcome.verdict == "repeated")

@@ -4,7 +4,7 @@ import asyncio
 import uuid
 from contextlib import suppress
 
-from opentelemetry.trace import SpanKind, Tracer
+from opentelemetry.trace import SpanKind
 
 from wakeful import limits
 from wakeful.errors import UnavailableError, WakefulError
@@ -12,7 +12,7 @@ from wakeful.journal.events import is_settled
 from wakeful.journal.reading import Reader
 from wakeful.rpc.methods import Caller
 from wakeful.tasks import signalled
-from wakeful.telemetry import INPUT_ID, SESSION, continuing, mark_failed, traceparent_of
+from wakeful.telemetry import INPUT_ID, SESSION, Tracer
 from wakeful_gateway.admission import Admission
 from wakeful_gateway.hints import POLL_SECONDS, Hints
 from wakeful_protos.admission.v1.admission_pb2 import Submission
@@ -29,9 +29,7 @@ class Inputs:
 
     async def submit(self, request: SubmitRequest, caller: Caller) -> Input:
         session = limits.session_name(request.session)
-        span = self._tracer.start_span(
-            "Submit", continuing(caller.traceparent), SpanKind.SERVER, {SESSION: session}
-        )
+        span = self._tracer.start("Submit", caller.traceparent, {SESSION: session}, SpanKind.SERVER)
         submission = Submission(
             session=session,
             request_id=request.request_id or uuid.uuid4().hex,
@@ -40,20 +38,20 @@ class Inputs:
             files=request.files,
             sender=caller.name,
             shared_only=caller.name != limits.OPERATOR,
-            traceparent=traceparent_of(span),
+            traceparent=span.traceparent,
         )
         try:
             # Listen first, or a quick outcome's hint would be missed.
             with self._hints.on(session, outcomes_only=True) as settled:
                 verdict = await self._admission.admit(submission)
-                span.set_attribute(INPUT_ID, verdict.input_id)
+                span.attributes[INPUT_ID] = verdict.input_id
                 if not request.wait:
                     return await self._reader.input(verdict.input_id)
                 if verdict.repeated:
                     settled.set()
                 return await self._outcome(verdict.input_id, settled)
         except WakefulError as error:
-            mark_failed(span, error.code)
+            span.fail(error.code)
             raise
         finally:
             span.end()

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from opentelemetry.metrics import Counter
-from opentelemetry.trace import Tracer
 
 from wakeful.database import Database, Queryable
 from wakeful.journal.reading import Reader
 from wakeful.rpc.replicas import Replicas
 from wakeful.sections.repair import RepairSettings
+from wakeful.telemetry import Tracer
 from wakeful_maintenance.releases import Releases
 
 

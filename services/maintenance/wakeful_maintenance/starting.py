@@ -2,13 +2,10 @@
 
 from typing import Any
 
-from opentelemetry import trace
-from opentelemetry.context import Context
-
 from wakeful.database import Queryable
 from wakeful.journal.events import SETUP_HOLDS
 from wakeful.notices import raise_notice
-from wakeful.telemetry import SESSION, continuing, traceparent_of
+from wakeful.telemetry import SESSION, Link
 from wakeful_maintenance import brief, queries, wording
 from wakeful_maintenance.cases import Cases, OpenFailure, open_failures
 from wakeful_maintenance.means import Means
@@ -95,10 +92,9 @@ async def admit_brief(means: Means, repair: Any, failures: list[OpenFailure]) ->
     subject = brief.Subject(repair["kind"], repair["title"], repair["id"], failures, earlier)
     composed = await brief.compose(means, subject)
     await means.database.fetch(_SQL.set_private, repair["id"], composed.quotes_private)
-    causes = (trace.get_current_span(continuing(each)) for each in composed.traceparents if each)
-    links = [trace.Link(span.get_span_context()) for span in causes]
     attributes = {SESSION: repair["session"], "wakeful.case.id": repair["case_id"]}
-    with means.tracer.start_span("repair", Context(), attributes=attributes, links=links) as span:
+    with means.tracer.start("repair", "", attributes) as span:
+        span.links = [link for cause in composed.traceparents for link in Link.to(cause, {})]
         request = AdmitOwnRequest(
             session=repair["session"],
             request_id="brief",
@@ -106,7 +102,7 @@ async def admit_brief(means: Means, repair: Any, failures: list[OpenFailure]) ->
             source=SOURCE,
             taint=composed.taint,
             addressed=True,
-            traceparent=traceparent_of(span),
+            traceparent=span.traceparent,
             title=f"Repair {repair['id']}, of case {repair['case_id']}",
         )
         admitted = await means.admission.call("AdmitOwn", request, repeatable=True)

@@ -4,10 +4,8 @@ import asyncio
 import time
 from collections.abc import Sequence
 
-from opentelemetry.trace import Span, Tracer
-
 from wakeful.behavior.vocabulary import name_of
-from wakeful.telemetry import INPUT_ID, SESSION, continuing, mark_failed
+from wakeful.telemetry import INPUT_ID, SESSION, Span, Tracer
 from wakeful_protos.journal.v1.attention_pb2 import Attention
 from wakeful_protos.releases.v1.releases_pb2 import HookEvent
 from wakeful_releases.hook import Hook
@@ -34,8 +32,9 @@ class Attendant:
             decisions = await hook.decide(events, deadline)
         for event, decision in zip(events, decisions, strict=True):
             decision.release_id = hook.release.id
-            parent = continuing(event.traceparent)
-            _record(self._tracer.start_span("attend", parent, start_time=started), event, decision)
+            with self._tracer.start("attend", event.traceparent, {}) as span:
+                span.started = started
+                _describe(span, event, decision)
         return decisions
 
     async def close(self) -> None:
@@ -50,18 +49,14 @@ class Attendant:
         return self._hook
 
 
-def _record(span: Span, event: HookEvent, decision: Attention) -> None:
+def _describe(span: Span, event: HookEvent, decision: Attention) -> None:
     """Without the reason or the exception's name, in which a hook can quote the message."""
-    if span.is_recording():
-        span.set_attributes(
-            {
-                SESSION: event.session,
-                INPUT_ID: event.input_id,
-                "wakeful.release.id": decision.release_id,
-            }
-        )
-        if decision.HasField("fault"):
-            mark_failed(span, decision.fault.kind)
-        else:
-            span.set_attribute("wakeful.attention", name_of(decision))
-    span.end()
+    span.attributes |= {
+        SESSION: event.session,
+        INPUT_ID: event.input_id,
+        "wakeful.release.id": decision.release_id,
+    }
+    if decision.HasField("fault"):
+        span.fail(decision.fault.kind)
+    else:
+        span.attributes["wakeful.attention"] = name_of(decision)

@@ -9,9 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from opentelemetry.trace import Span
-from opentelemetry.util.types import AttributeValue
-
 from wakeful.errors import WakefulError
 from wakeful.sandbox import (
     CallRefused,
@@ -21,16 +18,16 @@ from wakeful.sandbox import (
     SandboxUnavailable,
     write_file,
 )
-from wakeful.telemetry import mark_failed
+from wakeful.telemetry import Span
 from wakeful_protos.journal.v1 import event_pb2 as pb
 from wakeful_protos.journal.v1.event_pb2 import Event
 from wakeful_turns.calls import HANDLERS, CellScope, Conversation
 from wakeful_turns.effects import LiveEffects
 from wakeful_turns.loop.attachments import path_of
-from wakeful_turns.loop.cells import TOOL, Cell, finished
+from wakeful_turns.loop.cells import Cell, finished
 from wakeful_turns.loop.drivers import Record
 from wakeful_turns.loop.gate import Approved
-from wakeful_turns.spans import OPERATION, TurnSpans
+from wakeful_turns.spans import TurnSpans
 from wakeful_turns.tools.declaring import ToolError
 
 
@@ -83,19 +80,14 @@ class LiveKernel:
             return await self._effects.perform(approved, self._workspace(approved.workspace))
 
     async def run(self, cell: Cell, record: Record) -> Event:
-        attributes: dict[str, AttributeValue] = {
-            OPERATION: "execute_tool",
-            "gen_ai.tool.name": TOOL,
-            "gen_ai.tool.call.id": cell.call_id,
-        }
-        with self._spans.child(f"execute_tool {TOOL}", attributes) as span:
+        with self._spans.cell(cell.key, cell.call_id) as span:
             try:
                 event = await self._run(cell, record, span)
             except SandboxUnavailable as error:
                 text = self._rules.text("result.no_kernel", cause=error)
                 event = finished(pb.CELL_STATUS_NO_KERNEL, text, kernel_lost=True)
             if event.cell_finished.status not in (pb.CELL_STATUS_OK, pb.CELL_STATUS_HELD):
-                mark_failed(span, pb.CellStatus.Name(event.cell_finished.status))
+                span.fail(pb.CellStatus.Name(event.cell_finished.status))
             return event
 
     def _workspace(self, name: str) -> Path:
@@ -128,7 +120,7 @@ class LiveKernel:
         return event
 
     async def _answer(self, scope: CellScope, span: Span, name: str, given: dict[str, Any]) -> Any:
-        with self._spans.child(name, {}, parent=span):
+        with self._spans.host_call(span, name):
             try:
                 if name in HANDLERS:
                     return await HANDLERS[name](scope, given)

@@ -6,13 +6,10 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from urllib.parse import urlsplit
 
-from opentelemetry.trace import SpanKind
-from opentelemetry.util.types import AttributeValue
-
 from wakeful.journal.events import now_micros
 from wakeful.journal.working import Claim
 from wakeful.sections.routes import Route, Routes
-from wakeful.telemetry import SESSION, mark_failed
+from wakeful.telemetry import SESSION, Attributes
 from wakeful_protos.journal.v1.event_pb2 import Event
 from wakeful_turns.loop.decide import Request
 from wakeful_turns.loop.routes import SUMMARY_ROUTE
@@ -33,7 +30,7 @@ def provider_name(route: Route) -> str:
     return _PROVIDER_NAMES.get(urlsplit(route.base_url).hostname or "", spoken)
 
 
-def _attributes(route: Route, session: str) -> dict[str, AttributeValue]:
+def _attributes(route: Route, session: str) -> Attributes:
     return {
         OPERATION: "chat",
         SESSION: session,
@@ -80,7 +77,7 @@ class LiveModel:
             # Their images must be loaded again, to be encoded for this route.
             for entry in self._state().context:
                 entry.encoded = None
-        with self._spans.child(f"chat {route.name}", attributes, kind=SpanKind.CLIENT) as span:
+        with self._spans.request(f"chat {route.name}", attributes) as span:
             event = await meter.complete(
                 partial(self._models.complete, route),
                 await request.prompt.with_images(self._load_file),
@@ -90,15 +87,13 @@ class LiveModel:
             )
             if event.HasField("model_failed"):
                 event.model_failed.jitter = random.randrange(1000)
-                mark_failed(span, event.model_failed.reason)
+                span.fail(event.model_failed.reason)
                 return event
             usage = event.model_responded.usage
-            span.set_attributes(
-                {
-                    "gen_ai.response.model": event.diagnostics.response_model,
-                    "gen_ai.usage.input_tokens": usage.input_tokens,
-                    "gen_ai.usage.output_tokens": usage.output_tokens,
-                    "gen_ai.usage.cache_read.input_tokens": usage.cached_tokens,
-                }
-            )
+            span.attributes |= {
+                "gen_ai.response.model": event.diagnostics.response_model,
+                "gen_ai.usage.input_tokens": usage.input_tokens,
+                "gen_ai.usage.output_tokens": usage.output_tokens,
+                "gen_ai.usage.cache_read.input_tokens": usage.cached_tokens,
+            }
             return event

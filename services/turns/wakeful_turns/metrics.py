@@ -1,20 +1,19 @@
 """What a worker measures, from the events that it commits. No label names a session or an input."""
 
-from collections.abc import Mapping, Sequence
+import asyncio
+from collections.abc import Sequence
 
 from opentelemetry.metrics import Histogram, Meter
-from opentelemetry.util.types import AttributeValue
 
 from wakeful.journal.events import RUNNING, STATE_NAMES, is_settled, kind_of, micros_of
-from wakeful.telemetry import is_exported
+from wakeful.telemetry import Attributes, is_exported
 from wakeful_protos.journal.v1.event_pb2 import CellStatus, Event, OpenInput, StateChange
 from wakeful_turns.loop.state import State
-
-Labels = Mapping[str, AttributeValue]
 
 # The bounds that the GenAI conventions advise, with longer times for turns.
 _SECONDS = [0.01 * 2**power for power in range(19)]
 _TOKENS = [4**power for power in range(14)]
+_GATHER_SECONDS = 0.1
 _MODEL_LABELS = ("gen_ai.operation.name", "gen_ai.provider.name", "gen_ai.request.model")
 
 
@@ -24,6 +23,7 @@ class TurnMetrics:
             return meter.create_histogram(name, unit, explicit_bucket_boundaries_advisory=bounds)
 
         self._exported = is_exported(meter)
+        self._commits: list[tuple[Sequence[Event], State, Attributes]] = []
         self._outcomes = meter.create_counter("wakeful.input.outcomes", "{input}")
         self._recoveries = meter.create_counter("wakeful.turn.recoveries", "{turn}")
         self._waits = histogram("wakeful.input.wait")
@@ -32,10 +32,20 @@ class TurnMetrics:
         self._requests = histogram("gen_ai.client.operation.duration")
         self._tokens = histogram("gen_ai.client.token.usage", "{token}", _TOKENS)
 
-    def follow(self, events: Sequence[Event], before: State, request: Labels) -> None:
+    def follow(self, events: Sequence[Event], before: State, request: Attributes) -> None:
         """`request` has the attributes of the latest model call."""
-        if not self._exported:
-            return
+        if self._exported:
+            if not self._commits:
+                asyncio.get_running_loop().call_later(_GATHER_SECONDS, self.record)
+            self._commits.append((events, before, request))
+
+    def record(self) -> None:
+        """The SDK takes a third of the time for many at once, as its code stays in the cache."""
+        commits, self._commits = self._commits, []
+        for commit in commits:
+            self._record(*commit)
+
+    def _record(self, events: Sequence[Event], before: State, request: Attributes) -> None:
         for event in events:
             for change in event.changes:
                 if item := before.find(change.input_id):
@@ -61,7 +71,7 @@ class TurnMetrics:
             self._outcomes.add(1, {**state, "wakeful.input.reason": change.reason})
             self._durations.record(seconds, state)
 
-    def _answered(self, event: Event, labels: Labels) -> None:
+    def _answered(self, event: Event, labels: Attributes) -> None:
         failed = event.HasField("model_failed")
         error = {"error.type": event.model_failed.reason} if failed else {}
         self._requests.record(event.diagnostics.duration_ms / 1000, {**labels, **error})

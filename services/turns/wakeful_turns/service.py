@@ -80,7 +80,8 @@ async def running(settings: Settings) -> AsyncIterator[None]:
         memory = await stack.enter_async_context(remembering(database, settings))
         shop = await stack.enter_async_context(equipped(settings, database, tracer, memory))
         stack.push_async_callback(_resign, shop.lease)
-        worker = Worker(shop, TurnMetrics(meter))
+        worker = Worker(shop, metrics := TurnMetrics(meter))
+        stack.callback(metrics.record)
         servicers = [TurnsServicer(worker, shop), HistoryServicer(database, settings.home)]
         ready = Readiness(database)
         servicers.append(MemoryServicer(memory))

@@ -6,19 +6,16 @@ turn's and a cell's spans follow from the journal, and the next worker exports t
 
 import hashlib
 import logging
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
-from opentelemetry import trace
-from opentelemetry.trace import Link, Span, SpanContext, SpanKind, Tracer
-from opentelemetry.util.types import AttributeValue
+from opentelemetry.trace import SpanKind
 
 from wakeful.journal.events import FAILED, describe, is_settled
-from wakeful.telemetry import INPUT_ID, SESSION, continuing, mark_failed, span_id, within
+from wakeful.telemetry import INPUT_ID, SESSION, Attributes, Link, Span, Tracer
 from wakeful_protos.journal.v1.event_pb2 import PHASE_CELL, Event, InputAdmitted, StateChange, Turn
 from wakeful_turns.loop.cells import TOOL, cell_key
 from wakeful_turns.loop.state import State
-from wakeful_turns.metrics import Labels, TurnMetrics
+from wakeful_turns.metrics import TurnMetrics
 
 log = logging.getLogger("wakeful.turns")
 
@@ -34,33 +31,36 @@ class TurnSpans:
         self._metrics = metrics
         self._provider = provider
         self._session = session
-        self._turn: Span = trace.INVALID_SPAN
         self._by_input: dict[str, Span] = {}
-        self._cell_id = 0
-        self._request: Labels = {}
+        self._request: Attributes = {}
 
-    @contextmanager
     def child(
         self,
         name: str,
-        attributes: dict[str, AttributeValue],
-        *,
+        attributes: Attributes,
         kind: SpanKind = SpanKind.INTERNAL,
-        parent: Span | None = None,
-    ) -> Iterator[Span]:
-        if attributes.get(OPERATION) == "chat":
-            self._request = attributes
-        named = {**self._about(next(iter(self._by_input), "")), **attributes}
-        with span_id(0 if parent else self._cell_id):
-            span = self._tracer.start_span(name, within(parent or self._turn), kind, named)
-        try:
-            yield span
-        except BaseException as error:
-            # Only the type, as the message may quote the conversation.
-            mark_failed(span, type(error).__name__)
-            raise
-        finally:
-            span.end()
+        span_id: str = "",
+    ) -> Span:
+        """Of the turn's span."""
+        for input_id, turn in self._by_input.items():
+            return turn.child(name, self._about(input_id) | attributes, kind, span_id)
+        return self._tracer.start(name, "", self._about("") | attributes, kind)
+
+    def request(self, name: str, attributes: Attributes) -> Span:
+        self._request = attributes
+        return self.child(name, attributes, SpanKind.CLIENT)
+
+    def cell(self, key: str, call_id: str) -> Span:
+        attributes: Attributes = {
+            OPERATION: "execute_tool",
+            "gen_ai.tool.name": TOOL,
+            "gen_ai.tool.call.id": call_id,
+        }
+        span_id = _hashed(f"{next(iter(self._by_input), '')} cell {key}")
+        return self.child(f"execute_tool {TOOL}", attributes, span_id=span_id)
+
+    def host_call(self, cell: Span, name: str) -> Span:
+        return cell.child(name, self._about(next(iter(self._by_input), "")))
 
     def follow(self, events: Sequence[Event], before: State, after: State) -> None:
         """Open and close spans to match a commit."""
@@ -68,105 +68,89 @@ class TurnSpans:
         resumed = before.turn if events[-1].HasField("recovered") else None
         if resumed is not None and not before.standing.handed_over:
             self._export_lost(before, resumed)
-        for event in events:
-            for change in event.changes:
-                if is_settled(change.state) and (item := before.find(change.input_id)):
-                    self._settle(item.admitted, change)
-            if event.HasField("turn_ended") or before.turn is None:
-                self.close()
+        # Within a turn, most commits move no input.
+        if before.queued or after.turn is None or before.running.keys() != after.running.keys():
+            self._settle_all(events, before)
         for input_id, item in after.running.items():
             if input_id not in self._by_input:
-                links = list(self._links(item.admitted, resumed))
-                self._open(item.admitted, after.running_turn(), links)
-        self._cell_id = _cell_id(after)
+                links = self._links(item.admitted, resumed)
+                self._open(item.admitted, after.running_turn()).links = links
 
-    def close(self, end_time: int | None = None) -> None:
+    def close(self, end_time: int = 0) -> None:
         for span in self._by_input.values():
             span.end(end_time)
         self._by_input.clear()
-        self._turn = trace.INVALID_SPAN
 
-    def _about(self, input_id: str) -> dict[str, AttributeValue]:
+    def _about(self, input_id: str) -> Attributes:
         return {SESSION: self._session, INPUT_ID: input_id}
 
-    def _links(self, admitted: InputAdmitted, resumed: Turn | None) -> Iterator[Link]:
-        if self._by_input:
-            yield Link(self._turn.get_span_context(), {_WHY_LINKED: "joins"})
-        if admitted.attempt == 1 and resumed is None:
-            return
-        first = trace.get_current_span(continuing(admitted.traceparent)).get_span_context()
+    def _links(self, admitted: InputAdmitted, resumed: Turn | None) -> list[Link]:
+        links = []
+        if turn := next(iter(self._by_input.values()), None):
+            links += Link.to(turn.traceparent, {_WHY_LINKED: "joins"})
         if admitted.attempt > 1:
-            yield Link(first, {_WHY_LINKED: "retries"})
+            links += Link.to(admitted.traceparent, {_WHY_LINKED: "retries"})
         if resumed is not None:
             earlier = _turn_id(admitted, resumed)
-            context = SpanContext(first.trace_id, earlier, True, first.trace_flags)
-            yield Link(context, {_WHY_LINKED: "resumes"})
+            links += Link.to(admitted.traceparent, {_WHY_LINKED: "resumes"}, earlier)
+        return links
 
-    def _open(
-        self, admitted: InputAdmitted, turn: Turn, links: list[Link], start: int | None = None
-    ) -> Span:
-        attributes: dict[str, AttributeValue] = {
+    def _open(self, admitted: InputAdmitted, turn: Turn) -> Span:
+        attributes: Attributes = {
             **self._about(admitted.input_id),
             OPERATION: "invoke_agent",
             "gen_ai.provider.name": self._provider,
             "gen_ai.agent.name": "wakeful",
             "wakeful.input.attempt": admitted.attempt,
         }
-        with span_id(_turn_id(admitted, turn)):
-            span = self._tracer.start_span(
-                "invoke_agent wakeful",
-                continuing(admitted.traceparent),
-                attributes=attributes,
-                links=links,
-                start_time=start,
-            )
-        if not self._by_input:
-            self._turn = span
-        self._by_input[admitted.input_id] = span
+        span = self._by_input[admitted.input_id] = self._tracer.start(
+            "invoke_agent wakeful",
+            admitted.traceparent,
+            attributes,
+            span_id=_turn_id(admitted, turn),
+        )
         return span
 
     def _export_lost(self, state: State, turn: Turn) -> None:
         """They end at the lost worker's last commit."""
         start, end = turn.start_micros * 1000, turn.active_micros * 1000
         for item in state.running.values():
-            mark_failed(self._open(item.admitted, turn, [], start), "worker_lost")
-        if cell_id := _cell_id(state):
-            attributes = {**self._about(next(iter(state.running))), OPERATION: "execute_tool"}
-            with span_id(cell_id):
-                cell = self._tracer.start_span(
-                    f"execute_tool {TOOL}",
-                    within(self._turn),
-                    attributes=attributes,
-                    start_time=end,
-                )
-            mark_failed(cell, "worker_lost")
+            span = self._open(item.admitted, turn)
+            span.started = start
+            span.fail("worker_lost")
+        if turn.phase == PHASE_CELL and state.running and (call := state.open_call()):
+            cell = self.cell(cell_key(turn), call.id)
+            cell.started = end
+            cell.fail("worker_lost")
             cell.end(end)
         self.close(end)
 
+    def _settle_all(self, events: Sequence[Event], before: State) -> None:
+        for event in events:
+            for change in event.changes:
+                if is_settled(change.state) and (item := before.find(change.input_id)):
+                    self._settle(item.admitted, change)
+            if event.HasField("turn_ended") or before.turn is None:
+                self.close()
+
     def _settle(self, admitted: InputAdmitted, change: StateChange) -> None:
+        input_id, outcome = admitted.input_id, describe(change.state, change.reason)
         # An input that was held in the queue has had no span yet.
-        span = self._by_input.get(admitted.input_id) or self._tracer.start_span(
-            "hold", continuing(admitted.traceparent), attributes=self._about(admitted.input_id)
+        span = self._by_input.get(input_id) or self._tracer.start(
+            "hold", admitted.traceparent, self._about(input_id)
         )
-        outcome = describe(change.state, change.reason)
-        span.set_attribute("wakeful.input.outcome", outcome)
+        span.attributes["wakeful.input.outcome"] = outcome
         if change.state == FAILED:
-            mark_failed(span, change.reason)
-        with trace.use_span(span, end_on_exit=admitted.input_id not in self._by_input):
-            log.info("Input %s in %s: %s", admitted.input_id, self._session, outcome)
+            span.fail(change.reason)
+        if input_id not in self._by_input:
+            span.end()
+        log.info("Input %s in %s: %s trace_id=%s", input_id, self._session, outcome, span.trace_id)
 
 
-def _turn_id(admitted: InputAdmitted, turn: Turn) -> int:
+def _turn_id(admitted: InputAdmitted, turn: Turn) -> str:
     """A turn's start moves on with each recovery, so each worker's part has an id of its own."""
     return _hashed(f"{admitted.input_id} {turn.start_micros}")
 
 
-def _cell_id(state: State) -> int:
-    """Zero unless a cell is running."""
-    if state.turn is None or state.turn.phase != PHASE_CELL or not state.running:
-        return 0
-    return _hashed(f"{next(iter(state.running))} cell {cell_key(state.turn)}")
-
-
-def _hashed(name: str) -> int:
-    return int.from_bytes(hashlib.sha256(name.encode()).digest()[:8])
+def _hashed(name: str) -> str:
+    return hashlib.sha256(name.encode()).hexdigest()[:16]

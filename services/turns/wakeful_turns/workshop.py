@@ -8,8 +8,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from opentelemetry.trace import Tracer
-
 from wakeful import sandbox
 from wakeful.database import Database
 from wakeful.journal.working import Lease, patiently
@@ -17,6 +15,7 @@ from wakeful.limits import is_repair_session
 from wakeful.sandbox import Kernel, Limits, Sandbox, SandboxUnavailable, reach
 from wakeful.sections.tools import Mount
 from wakeful.settings import ModelSettings, Settings
+from wakeful.telemetry import Tracer
 from wakeful_turns.behavior import Behavior, Behaviors
 from wakeful_turns.calls import FUNCTIONS
 from wakeful_turns.loop.rules import Rules

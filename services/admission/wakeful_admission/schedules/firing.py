@@ -12,8 +12,6 @@ from importlib.resources import files
 from itertools import islice, takewhile
 from typing import Any
 
-from opentelemetry.trace import Tracer
-
 from wakeful import links
 from wakeful.cron import Cron
 from wakeful.database import Database, Queryable
@@ -21,7 +19,7 @@ from wakeful.errors import UnavailableError
 from wakeful.journal import admitting
 from wakeful.journal.admitting import NewInput
 from wakeful.notices import raise_notice
-from wakeful.telemetry import INPUT_ID, SESSION, continuing, traceparent_of
+from wakeful.telemetry import INPUT_ID, SESSION, Tracer
 from wakeful.text import Redactor
 from wakeful_admission.own_inputs import own_input
 from wakeful_admission.schedules import SQL
@@ -98,19 +96,12 @@ class Firing:
 
     async def _admit(self, transaction: Queryable, row: Any, missed: int, private: bool) -> str:
         """The input's id, or nothing if the session takes no more. Each run begins a trace."""
-        tags = {SESSION: row["session"]}
-        with self.tracer.start_span(
-            "admit",
-            continuing(""),
-            attributes=tags,
-            record_exception=False,
-            set_status_on_exception=False,
-        ) as span:
-            new = self._input(row, missed, private, traceparent_of(span))
+        with self.tracer.start("admit", "", {SESSION: row["session"]}) as span:
+            new = self._input(row, missed, private, span.traceparent)
             (admitted,) = await admitting.admit(transaction, [new])
             if admitted.verdict not in ("admitted", "repeated"):
                 return ""
-            span.set_attribute(INPUT_ID, admitted.input_id)
+            span.attributes[INPUT_ID] = admitted.input_id
             return admitted.input_id
 
     def _input(self, row: Any, missed: int, private: bool, traceparent: str) -> NewInput:
