@@ -1,7 +1,7 @@
 """The kernel's end of the channel to its host."""
 
+import io
 import itertools
-import json
 import os
 import socket
 import threading
@@ -38,18 +38,22 @@ class Channel:
     """Calls block: the host takes them one at a time, so there is nothing to overlap."""
 
     def __init__(self, descriptor: int) -> None:
-        self._socket = socket.socket(fileno=descriptor)
-        self._socket.set_inheritable(False)
-        self._socket.setblocking(True)
-        self._lines = self._socket.makefile("rb")
+        os.set_inheritable(descriptor, False)
+        os.set_blocking(descriptor, True)
+        self._socket = socket.SocketType(socket.AF_UNIX, socket.SOCK_STREAM, 0, descriptor)
+        self._lines = io.BufferedReader(io.FileIO(descriptor, closefd=False))
         self._lock = threading.Lock()
         self._ids = itertools.count()
         self._owner = os.getpid()
+        self._main_thread = threading.get_ident()
 
     @property
     def forked(self) -> bool:
         """Whether this process is a copy that a cell made of the kernel."""
         return os.getpid() != self._owner
+
+    def close(self) -> None:
+        self._socket.close()
 
     def library(self) -> list[str]:
         return list(self._receive()["library"])
@@ -85,7 +89,7 @@ class Channel:
         return answer.get("value")
 
     def _exchange(self, request: bytes, call_id: int | None) -> wire.Frame:
-        interruptible = interrupts.allowed and threading.current_thread() is threading.main_thread()
+        interruptible = interrupts.allowed and threading.get_ident() == self._main_thread
         if interruptible:
             interrupts.allowed = False
         try:
@@ -102,8 +106,7 @@ class Channel:
         line = self._lines.readline()
         if not line:
             os._exit(0)
-        frame: wire.Frame = json.loads(line)
-        return frame
+        return wire.decode(line)
 
 
 def _request(cell: Cell, call_id: int, name: str, arguments: dict[str, Any]) -> bytes:

@@ -47,14 +47,16 @@ class HostFunctions:
         name, replies = declaration["name"], declaration["replies"]
         returns_path = declaration["returns_path"]
         signature = _signature(declaration["parameters"])
+        names = tuple(signature.parameters)
+        defaults = tuple(parameter.default for parameter in signature.parameters.values())
+        required = sum(default is Parameter.empty for default in defaults)
 
         def function(*args: Any, **kwargs: Any) -> Coroutine[Any, Any, Any]:
-            try:
-                bound = signature.bind(*args, **kwargs)
-            except TypeError as error:
-                raise TypeError(f"{name}{signature}: {error}") from None
-            bound.apply_defaults()
-            return self._tracked_call(name, bound.arguments, replies, returns_path)
+            if kwargs or not required <= len(args) <= len(names):
+                arguments = _bound(name, signature, args, kwargs)
+            else:
+                arguments = dict(zip(names, args + defaults[len(args) :], strict=True))
+            return self._tracked_call(name, arguments, replies, returns_path)
 
         function.__qualname__ = name
         function.__doc__ = f"{declaration['description']}\n\nAsync: write `await {name}(...)`."
@@ -82,6 +84,17 @@ class HostFunctions:
         coroutine = unawaited[key] = cast("CoroutineType[Any, Any, Any]", call())
         coroutine.__qualname__ = name
         return coroutine
+
+
+def _bound(
+    name: str, signature: Signature, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> dict[str, Any]:
+    try:
+        bound = signature.bind(*args, **kwargs)
+    except TypeError as error:
+        raise TypeError(f"{name}{signature}: {error}") from None
+    bound.apply_defaults()
+    return bound.arguments
 
 
 def _signature(declared: Iterable[dict[str, Any]]) -> Signature:

@@ -4,14 +4,15 @@ import asyncio
 import os
 import sys
 import threading
-from collections.abc import Iterable
-from types import FrameType
+import types
+from collections.abc import Coroutine, Generator, Iterable
 from typing import Any, NoReturn
 
 CELL_FILE_PREFIX = "<cell "
 
 # Kept, since collecting a suspended task would run its `finally` blocks.
 _suspended: list[object] = []
+_driving = False
 
 
 class Halted(BaseException):
@@ -34,14 +35,36 @@ class CellLoop(asyncio.SelectorEventLoop):
         await self.create_future()
 
 
+def drive(coroutine: Coroutine[Any, Any, object]) -> object:
+    """Run a cell that has no use for a loop. Host calls block, so they need none."""
+    global _driving
+    _driving = True
+    try:
+        while coroutine.send(None) is not Halted:
+            pass
+    except StopIteration as finished:
+        return finished.value
+    finally:
+        _driving = False
+    _suspended.append(coroutine)
+    raise Halted
+
+
+@types.coroutine
+def _leave_to_driver() -> Generator[object, None, None]:
+    yield Halted
+
+
 async def halt() -> NoReturn:
     loop = asyncio._get_running_loop()
     if threading.current_thread() is not threading.main_thread():
         os._exit(1)
     if isinstance(loop, CellLoop):
         await loop.suspend()
+    if _driving:
+        await _leave_to_driver()
     # A loop of the cell's own has to be unwound. If the cell would catch that, the kernel goes.
-    frame: FrameType | None = sys._getframe()
+    frame: types.FrameType | None = sys._getframe()
     while frame:
         frame.f_trace = _forbid_cell_code
         frame = frame.f_back
@@ -49,7 +72,7 @@ async def halt() -> NoReturn:
     raise Halted
 
 
-def _forbid_cell_code(frame: FrameType, event: str, _: object) -> Any:
+def _forbid_cell_code(frame: types.FrameType, event: str, _: object) -> Any:
     if event == "line" and frame.f_code.co_filename.startswith(CELL_FILE_PREFIX):
         os._exit(1)
     return _forbid_cell_code

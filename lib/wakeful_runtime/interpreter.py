@@ -6,13 +6,14 @@ import contextlib
 import inspect
 import itertools
 import linecache
+import re
 import selectors
 import traceback
 from pathlib import Path
 from types import CodeType
 from typing import Any
 
-from wakeful_runtime.halting import CELL_FILE_PREFIX, CellLoop, Halted
+from wakeful_runtime.halting import CELL_FILE_PREFIX, CellLoop, Halted, drive
 from wakeful_runtime.interrupts import interrupts
 from wakeful_runtime.wire import valid_text
 
@@ -24,6 +25,8 @@ _MACHINERY = (
 )
 _FRAMES_AT_EACH_END = 5
 _REMEMBERED_SOURCES = 200
+_FLAGS = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+_BRINGS_IN_CODE = re.compile(r"\b(?:import|__import__|exec|eval)\b")
 
 
 class Interpreter:
@@ -31,29 +34,30 @@ class Interpreter:
         self._variables = variables
         self._numbers = itertools.count(1)
         self._loop: CellLoop | None = None
+        # Until some cell brings in other code, nothing here can reach asyncio.
+        self._self_contained = True
 
     def run(self, source: str) -> object:
         """Return the value of the final expression, if the cell ends in one."""
-        parts = self._compile(valid_text(source))
+        source = valid_text(source)
+        parts = _compile(source, self._remember(source))
+        self._self_contained = self._self_contained and not _BRINGS_IN_CODE.search(source)
         interrupts.allowed = True
         # Without a running loop `asyncio.run` works, so one runs only for cells that need it.
-        if _needs_loop(parts):
-            return self._run_on_loop(parts)
-        return [eval(part, self._variables) for part in parts][-1]
+        if not _is_asynchronous(parts):
+            return [eval(part, self._variables) for part in parts][-1]
+        if self._self_contained:
+            return drive(self._evaluate(parts))
+        return self._run_on_loop(parts)
 
-    def _compile(self, source: str) -> list[CodeType]:
+    def _remember(self, source: str) -> str:
+        """Return the file name under which tracebacks will find these lines."""
         number = next(self._numbers)
         name = f"{CELL_FILE_PREFIX}{number}>"
         lines = [f"{line}\n" for line in source.split("\n")]
         linecache.cache[name] = (len(source), None, lines, name)
         linecache.cache.pop(f"{CELL_FILE_PREFIX}{number - _REMEMBERED_SOURCES}>", None)
-        module = ast.parse(source, name)
-        flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
-        if not module.body or not isinstance(last := module.body[-1], ast.Expr):
-            return [compile(module, name, "exec", flags)]
-        module.body.pop()
-        final = ast.Expression(last.value)
-        return [compile(module, name, "exec", flags), compile(final, name, "eval", flags)]
+        return name
 
     def _run_on_loop(self, parts: list[CodeType]) -> object:
         loop = self._loop = self._loop or CellLoop()
@@ -81,10 +85,26 @@ class Interpreter:
         return value
 
 
-def _needs_loop(parts: list[CodeType]) -> bool:
+def _compile(source: str, name: str) -> list[CodeType]:
+    """The statements, and then apart from them a final expression."""
+    if "\n" not in source.strip():
+        try:  # A lone expression needs no syntax tree, which costs more than the rest together.
+            return [compile(source, name, "eval", _FLAGS)]
+        except SyntaxError:
+            pass
+    module = ast.parse(source, name)
+    if not module.body or not isinstance(last := module.body[-1], ast.Expr):
+        return [compile(module, name, "exec", _FLAGS)]
+    module.body.pop()
+    final = ast.Expression(last.value)
+    return [compile(module, name, "exec", _FLAGS), compile(final, name, "eval", _FLAGS)]
+
+
+def _is_asynchronous(parts: list[CodeType]) -> bool:
+    if any(map(_awaits, parts)):
+        return True
     names = {name for part in parts for name in part.co_names}
-    starts_tasks = "create_task" in names and "run_until_complete" not in names
-    return starts_tasks or any(map(_awaits, parts))
+    return "create_task" in names and "run_until_complete" not in names
 
 
 def _awaits(part: CodeType) -> bool:

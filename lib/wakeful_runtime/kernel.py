@@ -2,25 +2,32 @@
 
 import builtins
 import contextlib
+import io
 import json
-import mmap
+import linecache
 import os
 import resource
+import socket
 import sys
-from pathlib import Path
 from types import ModuleType
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
-from wakeful_runtime import streams
+from wakeful_runtime import streams, wire
 from wakeful_runtime.channel import CallRefused, Cell, Channel, current_cell
 from wakeful_runtime.functions import HostFunctions
 from wakeful_runtime.interpreter import Interpreter, describe
 from wakeful_runtime.interrupts import interrupts
-from wakeful_runtime.wire import OUT_OF_MEMORY_EXIT
 
 _WORKING_MEMORY = 32 << 20
-_FOLDERS = {"HOME": ".home", "TMPDIR": ".tmp"}
 _GIT_IDENTITY = b"[user]\nname = Wakeful\nemail = wakeful@localhost\n"
+_REHEARSALS = 20
+_REHEARSED_CALL = {
+    "name": "call",
+    "description": "",
+    "parameters": [{"name": "text", "annotation": "str", "required": True}],
+    "replies": True,
+    "returns_path": False,
+}
 
 
 class NotAwaited(Exception):
@@ -32,18 +39,39 @@ class NotAwaited(Exception):
 class Kernel:
     """Built in the template; each fork of it then serves one session."""
 
-    def __init__(self, declarations: list[dict[str, Any]]) -> None:
-        self._functions = HostFunctions(declarations)
-        vars(builtins).update(self._functions.names(), CallRefused=CallRefused)
+    def __init__(self, functions: HostFunctions, variables: dict[str, Any]) -> None:
+        self._functions = functions
+        self._interpreter = Interpreter(variables)
+
+    @classmethod
+    def install(cls, declarations: list[dict[str, Any]]) -> Self:
+        """Make this process one that runs cells."""
+        functions = HostFunctions(declarations)
+        vars(builtins).update(functions.names(), CallRefused=CallRefused)
         # A real __main__, so that pickle and dataclasses find what cells define.
         main = sys.modules["__main__"] = ModuleType("__main__")
-        self._interpreter = Interpreter(vars(main))
+        interrupts.listen()
+        return cls(functions, vars(main))
+
+    @classmethod
+    def rehearse(cls) -> None:
+        """Run fixed cells, so that Python adapts to this code once and not in every fork."""
+        functions = HostFunctions([_REHEARSED_CALL])
+        kernel, errors = cls(functions, functions.names()), sys.stderr
+        host, near = socket.socketpair()
+        with host, contextlib.closing(Channel(near.detach())) as functions.channel:
+            for number in range(_REHEARSALS):
+                host.sendall(wire.encode({"cell": "", "code": "await call('text')"}))
+                host.sendall(wire.encode({"id": number, "value": None}))
+                kernel._take(functions.channel.next_cell())
+        linecache.clearcache()
+        sys.stderr = errors
 
     def serve(self, descriptor: int) -> NoReturn:
-        workspace = Path.cwd()
-        sys.path.append(str(workspace))
-        os.environ.update({name: str(workspace / folder) for name, folder in _FOLDERS.items()})
-        interrupts.listen()
+        workspace = os.getcwd()  # noqa: PTH109
+        sys.path.append(workspace)
+        home, temporary = f"{workspace}/.home", f"{workspace}/.tmp"
+        os.environ["HOME"], os.environ["TMPDIR"] = home, temporary
         channel = self._functions.channel = Channel(descriptor)
         if library := channel.library():
             sys.path[:0] = library
@@ -51,15 +79,19 @@ class Kernel:
         try:
             while True:
                 cell = channel.next_cell()
-                _furnish(workspace)
-                raised = self._run(cell)
-                if channel.forked:
-                    os._exit(1 if raised else 0)
-                channel.end_cell(cell, raised)
+                _furnish(home, temporary)
+                self._take(cell)
         except MemoryError:
-            os._exit(OUT_OF_MEMORY_EXIT)
+            os._exit(wire.OUT_OF_MEMORY_EXIT)
         finally:
             os._exit(1)
+
+    def _take(self, cell: Cell) -> None:
+        raised = self._run(cell)
+        channel = self._functions.channel
+        if channel.forked:
+            os._exit(1 if raised else 0)
+        channel.end_cell(cell, raised)
 
     def _run(self, cell: Cell) -> str:
         """Return the name of the exception that ended the cell, if one did."""
@@ -97,26 +129,21 @@ class Kernel:
     def _report(self, error: BaseException) -> str:
         exhausted = isinstance(error, MemoryError)
         if exhausted:
-            _require_working_memory()
+            bytes(_WORKING_MEMORY)  # Gives up a kernel whose variables leave no room for a cell.
         streams.write(describe(error))
         return "MemoryError" if exhausted else type(error).__name__
 
 
-def _require_working_memory() -> None:
-    """Give up a kernel whose variables leave no room for another cell."""
-    try:
-        mmap.mmap(-1, _WORKING_MEMORY, flags=mmap.MAP_PRIVATE).close()
-    except OSError:
-        raise MemoryError from None
-
-
-def _furnish(workspace: Path) -> None:
+def _furnish(home: str, temporary: str) -> None:
     """Before each cell, since tools such as `git clean` remove these."""
-    for folder in _FOLDERS.values():
+    identity = f"{home}/.gitconfig"
+    if os.access(identity, os.F_OK) and os.access(temporary, os.F_OK):
+        return
+    for folder in (home, temporary):
         with contextlib.suppress(OSError):
-            (workspace / folder).mkdir()
-    with contextlib.suppress(OSError), (workspace / ".home/.gitconfig").open("xb") as config:
-        config.write(_GIT_IDENTITY)
+            os.mkdir(folder)  # noqa: PTH102
+    with contextlib.suppress(OSError), io.FileIO(identity, "x") as file:
+        file.write(_GIT_IDENTITY)
 
 
 def set_limits(limits: dict[str, int]) -> None:
@@ -131,4 +158,4 @@ def main() -> NoReturn:
     """Serve in a process that is already confined, as under `sandbox-exec`."""
     setup = json.load(sys.stdin)
     set_limits(setup["rlimits"])
-    Kernel(setup["functions"]).serve(setup["channel"])
+    Kernel.install(setup["functions"]).serve(setup["channel"])

@@ -203,6 +203,16 @@ async def test_a_cell_may_wrap_its_output_anew(session, stream):
     assert await session.output("print('heard')") == "heard"
 
 
+async def test_a_cells_changes_to_its_output_end_with_it(session):
+    for change in ("sys.stdout.reconfigure(encoding='ascii')", "sys.stdout.write = len"):
+        await session.output(f"import sys; {change}")
+        assert await session.output("print('é')") == "é"
+
+
+async def test_a_kernel_starts_with_no_signal_blocked(session):
+    assert await session.output("import signal; signal.pthread_sigmask(0, [])") == "set()"
+
+
 async def test_signals_cut_no_output_short(session):
     output = await session.output("""
         import signal

@@ -61,5 +61,14 @@ async def test_a_cell_that_cannot_be_left_suspended_loses_its_kernel(run, code):
     assert "Variables are gone" in result.output and "Traceback" not in result.output
 
 
+async def test_a_cell_that_has_imported_nothing_is_left_suspended_too(session):
+    async def end(name, arguments):
+        raise CellEnded
+
+    code = "kept = 1\ntry: await local.send('end')\nfinally: kept = 2"
+    assert await session.run(code, on_call=end) == CellResult("ended", "", "", kernel_lost=False)
+    assert await session.output("import gc; gc.collect(); kept") == "1"
+
+
 async def test_after_a_one_way_call_the_cell_stops_at_its_next(run):
     assert (await run("await runtime.wait(); await stubborn()")).status == "ended"

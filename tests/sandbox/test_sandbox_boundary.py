@@ -212,6 +212,9 @@ async def test_side_doors_are_closed(session):
         "c('syscall', {'x86_64': 250}.get(os.uname().machine, 219), 0, -2, 1)",  # keyctl
         "c('unshare', 0x10000000)",
         "c('inotify_init')",
+        # What a kernel used to confine itself. Each of these would otherwise succeed.
+        "c('capset', (ctypes.c_uint32 * 2)(0x20080522, 0), bytes(24))",
+        "c('syscall', {'x86_64': 317}.get(os.uname().machine, 277), 2, 0, bytes(4))",  # seccomp
         "os.memfd_create('uncounted')",
         "mmap.mmap(-1, 4096, flags=mmap.MAP_SHARED)",
         "os.mknod('device', 0o20600, os.makedev(1, 3))",

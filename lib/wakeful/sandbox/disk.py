@@ -2,15 +2,18 @@
 
 import errno
 import os
+import stat
+from collections.abc import Iterator
 from pathlib import Path
 
 from wakeful.sandbox.terms import Limits
-from wakeful.sandbox.tree import walk
+from wakeful.sandbox.tree import FOLDER_FLAGS, walk
 
 # Empty files are charged too, or they could use up the disk's inodes.
 _LEAST_BYTES = 4096
 _UNMEASURABLE = 1 << 60
 _SLACK = 1 << 20
+_FEW_ENTRIES = 32
 
 
 class DiskQuota:
@@ -28,6 +31,30 @@ class DiskQuota:
         if used <= self._limit:
             self._ceiling = self._limit
         return used <= self._ceiling
+
+
+def usage_if_small(workspace: str) -> int | None:
+    """`usage` of a workspace that is too small to be worth a thread, or else None."""
+    try:
+        return _small_usage(workspace, None, iter(range(_FEW_ENTRIES)))
+    except (OSError, StopIteration):
+        return None
+
+
+def _small_usage(name: str, parent: int | None, allowance: Iterator[int]) -> int:
+    used = 0
+    folder = os.open(name, FOLDER_FLAGS, dir_fd=parent)
+    try:
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                next(allowance)
+                status = entry.stat(follow_symlinks=False)
+                used += file_usage(status)
+                if stat.S_ISDIR(status.st_mode):
+                    used += _small_usage(entry.name, folder, allowance)
+    finally:
+        os.close(folder)
+    return used
 
 
 def usage(workspace: str) -> int:

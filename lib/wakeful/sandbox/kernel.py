@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-import json
+import contextvars
 import os
 import secrets
 import signal
@@ -10,7 +10,10 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import orjson
+
 from wakeful.sandbox import denials, endings
+from wakeful.sandbox.channel import Channel
 from wakeful.sandbox.endings import Ending
 from wakeful.sandbox.launcher import Process
 from wakeful.sandbox.output import Output
@@ -22,15 +25,19 @@ OnCall = Callable[[str, dict[str, Any]], Awaitable[Any]]
 _INTERRUPTS_BEFORE_KILL = 6
 _SECONDS_BETWEEN_INTERRUPTS = 0.5
 _LONGEST_TYPE_NAME = 100
+_ABANDONED = {"refused": endings.CANCELLED.sentence}
 
 
 @dataclass
 class _Cell:
     token: str
     on_call: OnCall
+    context: contextvars.Context  # The caller's, in which its calls are made.
     timer: asyncio.TimerHandle
+    # The name of what the cell raised ("" for nothing), or None if the kernel died.
+    outcome: asyncio.Future[str | None]
     stopped: Ending | None = None  # Once set, the token is dead.
-    call: asyncio.Future[Any] | None = None
+    call: asyncio.Task[None] | None = None
     refusal: str = ""  # Of a one-way call, which has no answer to carry it.
 
 
@@ -38,7 +45,7 @@ class Kernel:
     def __init__(
         self,
         process: Process,
-        channel: tuple[asyncio.StreamReader, asyncio.StreamWriter],
+        channel: Channel,
         output: int,
         limits: Limits,
         functions: Mapping[str, HostFunction],
@@ -46,12 +53,13 @@ class Kernel:
     ) -> None:
         self._loop = asyncio.get_running_loop()
         self._process = process
-        self._reader, self._writer = channel
+        self._channel = channel
         self._output = Output(output, limits.output_bytes, lambda: self._stop(endings.FLOODED))
         self._limits = limits
         self._functions = functions
         self._cell: _Cell | None = None
         self._killed: Ending | None = None
+        channel.on_data = self._advance
         process.ended.add_done_callback(self._release)
         self._send({"library": library})
 
@@ -69,11 +77,13 @@ class Kernel:
         if self._cell is not None:
             raise RuntimeError("this kernel is already running a cell")
         timer = self._loop.call_later(seconds, lambda: self._stop(endings.timed_out(seconds)))
-        cell = self._cell = _Cell(secrets.token_hex(16), on_call, timer)
+        context, outcome = contextvars.copy_context(), self._loop.create_future()
+        cell = self._cell = _Cell(secrets.token_hex(16), on_call, context, timer, outcome)
         self._output.begin()
         try:
             self._send({"cell": cell.token, "code": code})
-            raised = await self._serve(cell)
+            self._advance()
+            raised = await outcome
         except BaseException:
             await self._abandon(cell)
             raise
@@ -88,66 +98,78 @@ class Kernel:
         self._kill(endings.CLOSED)
         await asyncio.shield(self._process.ended)
 
-    async def _serve(self, cell: _Cell) -> str | None:
-        """Return the name of what the cell raised ("" for nothing), or None if the kernel died."""
-        while frame := await self._receive(cell):
+    def _advance(self) -> None:
+        """Take the running cell's frames, until one is a call to wait for or none is left."""
+        cell = self._cell
+        while cell and not cell.call and not cell.outcome.done():
+            frame = self._receive(cell)
+            if frame is None:
+                if self._process.ended.done():
+                    cell.outcome.set_result(None)
+                return
             if "call" not in frame:
-                return str(frame["raised"])
-            await self._answer(cell, frame)
-        # The channel closes a moment before the exit status is known.
-        await asyncio.shield(self._process.ended)
-        return None
+                cell.outcome.set_result(frame["raised"])
+            elif cell.stopped is endings.ENDED:
+                self._reply(frame, {"ended": True})
+            elif cell.stopped:
+                self._reply(frame, {"refused": cell.stopped.sentence})
+            else:
+                answering = self._answer(cell, frame)
+                cell.call = self._loop.create_task(answering, context=cell.context.copy())
 
-    async def _receive(self, cell: _Cell) -> wire.Frame | None:
+    def _receive(self, cell: _Cell) -> wire.Frame | None:
         try:
-            line = await self._reader.readline()
-            if line.endswith(b"\n") and self._killed is None:
-                return _checked(json.loads(line), cell.token, self._functions)
-        except ConnectionError:
-            pass
-        except (ValueError, TypeError, RecursionError):
+            if self._killed is None and (line := self._channel.take_line()):
+                return _checked(orjson.loads(line), cell.token, self._functions)
+        except (ValueError, TypeError):
             self._kill(endings.GARBLED)
         return None
 
     async def _answer(self, cell: _Cell, frame: wire.Frame) -> None:
-        function = self._functions[frame["call"]]
-        answer = {"id": frame["id"]}
         try:
-            if cell.stopped is endings.ENDED:
-                raise CellEnded
-            if cell.stopped:
-                raise CallRefused(cell.stopped.sentence)
-            cell.call = asyncio.ensure_future(cell.on_call(function.name, frame["arguments"]))
-            answer["value"] = await asyncio.shield(cell.call)
+            answer = await self._call(cell, self._functions[frame["call"]], frame["arguments"])
+            self._reply(frame, _ABANDONED if cell.outcome.done() else answer)
+        except BaseException as error:
+            self._reply(frame, _ABANDONED)
+            if not cell.outcome.done():
+                cell.outcome.set_exception(error)
+        cell.call = None
+        self._advance()
+
+    async def _call(
+        self, cell: _Cell, function: HostFunction, arguments: dict[str, Any]
+    ) -> wire.Frame:
+        try:
+            return {"value": await cell.on_call(function.name, arguments)}
         except CellEnded:
-            answer["ended"] = True
             self._end_at_call(cell)
+            return {"ended": True}
         except CallRefused as refusal:
-            answer["refused"] = str(refusal)
             if not function.replies and not cell.stopped:
                 cell.refusal = f"{function.name} was refused: {refusal}"
-        except BaseException:
-            answer["refused"] = endings.CANCELLED.sentence
-            raise
-        finally:
-            if function.replies:
-                self._send(answer)
+            return {"refused": str(refusal)}
+
+    def _reply(self, call: wire.Frame, answer: wire.Frame) -> None:
+        if self._functions[call["call"]].replies:
+            self._send({"id": call["id"], **answer})
 
     def _send(self, frame: wire.Frame) -> None:
-        if self._writer.is_closing():
-            return
-        if self._writer.transport.get_write_buffer_size() > wire.MAX_FRAME_BYTES:
-            self._kill(endings.GARBLED)  # It makes calls and does not read the answers.
-        else:
-            self._writer.write(wire.encode(frame))
+        if not self._channel.send(frame):
+            self._kill(endings.GARBLED)
 
     async def _abandon(self, cell: _Cell) -> None:
+        if not cell.outcome.done():
+            cell.outcome.cancel()
+        elif not cell.outcome.cancelled() and cell.outcome.exception() is None:
+            return  # It ended just as it was cancelled.
         self._stop(endings.CANCELLED)
         while cell.call and not cell.call.done():
-            with contextlib.suppress(asyncio.CancelledError, Exception):
+            with contextlib.suppress(asyncio.CancelledError):
                 await asyncio.shield(cell.call)
+        cell.call, cell.outcome = None, self._loop.create_future()
+        self._advance()
         try:
-            await self._serve(cell)
+            await cell.outcome
         except BaseException:
             self._kill(endings.CANCELLED)
             raise
@@ -178,7 +200,7 @@ class Kernel:
             self._kill(why)
             return
         # A kernel that waits for the host's answer is not being stubborn.
-        if cell.call is None or cell.call.done():
+        if cell.call is None:
             tries -= 1
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGINT)
@@ -192,8 +214,9 @@ class Kernel:
             self._process.end()
 
     def _release(self, _: object) -> None:
-        self._writer.transport.abort()
+        self._channel.close()
         self._output.close()
+        self._advance()
 
     def _result(self, cell: _Cell, raised: str | None, output: str) -> CellResult:
         ending = cell.stopped
@@ -202,7 +225,7 @@ class Kernel:
         elif raised == "MemoryError":
             ending = ending or endings.out_of_memory(self._limits)
         status: Status = ending.status if ending else "error" if raised else "ok"
-        remarks = denials.notes(output)
+        remarks = denials.notes(output) if output else []
         if cell.refusal:
             remarks.append(wire.valid_text(cell.refusal))
         if ending and (ending is not endings.ENDED or raised is None):

@@ -46,9 +46,10 @@ class Launcher(Protocol):
 
 def python_command(module: str) -> list[str]:
     """Run `main` of a runtime module, whether or not the package is in site-packages."""
+    # A kernel has no network, so asyncio is loaded without TLS, which would only weigh on forks.
     boot = (
-        f"import sys; sys.path.append({str(_RUNTIME.parent)!r}); "
-        f"from wakeful_runtime.{module} import main; sys.path.pop(); main()"
+        f"import sys; sys.path.append({str(_RUNTIME.parent)!r}); sys.modules['ssl'] = None; "
+        f"from wakeful_runtime.{module} import main; sys.path.pop(); del sys.modules['ssl']; main()"
     )
     return [sys.executable, "-I", "-X", "utf8", "-c", boot]
 

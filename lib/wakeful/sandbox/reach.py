@@ -1,14 +1,18 @@
-"""What one kernel may reach beyond Python and system programs, checked before it is granted."""
+"""What one kernel may reach beyond Python and system programs, checked before it is granted.
+
+Paths are handled as text here: with pathlib these checks cost more than the rest of an opening.
+"""
 
 import os
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from os.path import realpath
 from pathlib import Path
 
 from wakeful.sandbox.terms import Mount, SandboxUnavailable
 
-_SYSTEM_STATE = (Path("/proc"), Path("/sys"), Path("/dev"))
+_SYSTEM_STATE = ("/proc", "/sys", "/dev")
 _OWN_CODE = (
     Path(__file__).parents[2],
     *(Path(prefix, part) for prefix in (sys.prefix, sys.base_prefix) for part in ("bin", "lib")),
@@ -28,73 +32,75 @@ class Reach:
 def checked(
     workspace: Path, mounts: Sequence[Mount], library: Sequence[Path], private: Path
 ) -> Reach:
-    real_workspace, private = _real(workspace), _real(private)
-    changeable = [real_workspace, *(_real(mount.path) for mount in mounts if mount.writable)]
-    readable: list[str] = []
-    writable: list[str] = []
-    imports: list[str] = []
+    reach, real_private = Reach(realpath(workspace), [], [], []), realpath(private)
+    changeable = [reach.workspace, *(realpath(mount.path) for mount in mounts if mount.writable)]
     for mount in mounts:
-        real = _mount(mount, private, changeable)
-        (writable if mount.writable else readable).append(str(real))
+        real = _mount(mount, real_private, changeable)
+        (reach.writable if mount.writable else reach.readable).append(real)
     for folder in library:
-        if own := _within_workspace(folder, workspace):
-            imports.append(str(own))
-        else:
-            imports.append(str(_library(folder, private, changeable)))
-            readable.append(imports[-1])
-        if os.pathsep in imports[-1]:
+        imported = _within_workspace(folder, workspace, reach.workspace)
+        if imported is None:
+            imported = _library(folder, real_private, changeable)
+            reach.readable.append(imported)
+        if os.pathsep in imported:
             raise SandboxUnavailable(
                 f"The library {folder} cannot be on PYTHONPATH; move it to a path without a colon."
             )
-    return Reach(str(real_workspace), readable, writable, imports)
+        reach.library.append(imported)
+    return reach
 
 
-def _mount(mount: Mount, private: Path, changeable: list[Path]) -> Path:
-    real = _real(mount.path)
+def within(path: str, folder: str) -> bool:
+    """Whether one normalised path is the other, or lies below it."""
+    return path == folder or path.startswith(f"{folder.rstrip('/')}/")
+
+
+def _mount(mount: Mount, private: str, changeable: list[str]) -> str:
+    real = realpath(mount.path)
     if _overlap(real, private):
         fault = f"would expose the Wakeful home {private}; mount a folder apart from it"
-    elif any(map(real.is_relative_to, _SYSTEM_STATE)):
+    elif any(within(real, state) for state in _SYSTEM_STATE):
         fault = "would expose processes or devices; mount ordinary files only"
-    elif mount.writable and any(_overlap(real, _real(code)) for code in _OWN_CODE):
+    elif mount.writable and any(_overlap(real, realpath(code)) for code in _OWN_CODE):
         fault = "would let a cell change the code that Wakeful runs; mount it read-only"
     else:
-        return _existing("mount", mount.path, changeable)
+        _require_fixed("mount", mount.path, real, changeable)
+        return real
     raise SandboxUnavailable(f"The mount {mount.path} {fault}.")
 
 
-def _library(folder: Path, private: Path, changeable: list[Path]) -> Path:
-    real = _real(folder)
-    if private.is_relative_to(real) or changeable[0].is_relative_to(real):
+def _library(folder: Path, private: str, changeable: list[str]) -> str:
+    real = realpath(folder)
+    if within(private, real) or within(changeable[0], real):
         raise SandboxUnavailable(
             f"The library {folder} holds the Wakeful home or workspaces; give it its own folder."
         )
-    return _existing("library", folder, changeable)
+    _require_fixed("library", folder, real, changeable)
+    return real
 
 
-def _existing(kind: str, path: Path, changeable: list[Path]) -> Path:
-    # A kernel could put a link on the way, and so choose what the next kernel is granted.
-    for parent in map(_real, [*path.absolute().parents, _real(path).parent]):
-        if holder := next(filter(parent.is_relative_to, changeable), None):
+def _require_fixed(kind: str, path: Path, real: str, changeable: list[str]) -> None:
+    """A kernel could put a link on the way, and so choose what the next kernel is granted."""
+    parents = [real.rpartition("/")[0]]
+    if str(path) != real:
+        parents += map(realpath, path.absolute().parents)
+    for holder in changeable:
+        if any(within(parent, holder) for parent in parents):
             raise SandboxUnavailable(
                 f"The {kind} {path} lies inside {holder}, which is writable; list only one of them."
             )
     if not path.exists():
         raise SandboxUnavailable(f"The {kind} {path} does not exist; create it or remove it.")
-    return _real(path)
 
 
-def _within_workspace(folder: Path, workspace: Path) -> Path | None:
+def _within_workspace(folder: Path, workspace: Path, real_workspace: str) -> str | None:
     """By name alone: where its links lead is the kernel's to choose."""
-    folder = Path(os.path.normpath(folder.absolute()))
-    for top in (workspace.absolute(), _real(workspace)):
-        if folder.is_relative_to(top):
-            return _real(workspace) / folder.relative_to(top)
+    name = os.path.normpath(folder.absolute())
+    for top in (str(workspace.absolute()), real_workspace):
+        if within(name, top):
+            return real_workspace + name.removeprefix(top)
     return None
 
 
-def _overlap(one: Path, other: Path) -> bool:
-    return one.is_relative_to(other) or other.is_relative_to(one)
-
-
-def _real(path: str | Path) -> Path:
-    return Path(os.path.realpath(path))
+def _overlap(one: str, other: str) -> bool:
+    return within(one, other) or within(other, one)

@@ -11,12 +11,12 @@ from dataclasses import asdict
 from pathlib import Path
 
 from wakeful.sandbox import probe, reach
+from wakeful.sandbox.channel import Channel
 from wakeful.sandbox.kernel import Kernel
 from wakeful.sandbox.launcher import Launcher, Plan
 from wakeful.sandbox.linux.launcher import LinuxLauncher
 from wakeful.sandbox.macos import MacLauncher
 from wakeful.sandbox.terms import HostFunction, Limits, Mount, SandboxUnavailable
-from wakeful_runtime.wire import MAX_FRAME_BYTES
 
 _NATIVE: Callable[[Plan], Launcher] = MacLauncher if sys.platform == "darwin" else LinuxLauncher
 # Descriptors in transit count against a per-user limit, so a burst of opens takes turns.
@@ -75,17 +75,18 @@ class Sandbox:
         granted = reach.checked(workspace, mounts, library, self._private)
         workspace.mkdir(parents=True, exist_ok=True)
         workspace.chmod(0o700)  # An earlier kernel may have locked itself out.
-        with contextlib.ExitStack() as theirs, contextlib.ExitStack() as ours:
-            near, far = socket.socketpair()
-            ours.enter_context(near)
-            theirs.enter_context(far)
+        near, far = socket.socketpair()
+        with far, contextlib.ExitStack() as on_failure:
+            on_failure.callback(near.close)
             output, far_output = os.pipe()
-            ours.callback(os.close, output)
-            theirs.callback(os.close, far_output)
-            process = await self._launcher.launch(granted, far.fileno(), far_output)
-            ours.callback(process.end)
-            channel = await asyncio.open_unix_connection(sock=near, limit=MAX_FRAME_BYTES)
-            ours.pop_all()
+            on_failure.callback(os.close, output)
+            try:
+                process = await self._launcher.launch(granted, far.fileno(), far_output)
+            finally:
+                os.close(far_output)
+            on_failure.callback(process.end)
+            _, channel = await asyncio.get_running_loop().create_unix_connection(Channel, sock=near)
+            on_failure.pop_all()
         return Kernel(process, channel, output, self._limits, self._functions, granted.library)
 
 

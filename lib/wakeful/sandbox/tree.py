@@ -12,7 +12,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+FOLDER_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 
 
 class Cursor:
@@ -22,7 +22,7 @@ class Cursor:
         self._top = top.resolve()
         self._above: list[os.stat_result] = []
         self.names: list[str] = []
-        self.folder = os.open(self._top, _FOLDER)
+        self.folder = os.open(self._top, FOLDER_FLAGS)
 
     def enter(self, name: str) -> None:
         here = os.fstat(self.folder)
@@ -53,7 +53,7 @@ class Cursor:
                 self.enter(name)
 
     def _open(self, name: str) -> None:
-        opened = os.open(name, _FOLDER, dir_fd=self.folder)
+        opened = os.open(name, FOLDER_FLAGS, dir_fd=self.folder)
         os.close(self.folder)
         self.folder = opened
 

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from wakeful.sandbox.disk import DiskQuota
 from wakeful.sandbox.endings import Ending
@@ -16,6 +16,7 @@ class Family:
     reach: Reach
     quota: DiskQuota
     pid: int = 0
+    sessions: set[int] = field(default_factory=set)
     ending: Ending | None = None  # Once set, its processes are killed on sight.
 
 
@@ -30,11 +31,12 @@ class Families:
 
     def claim(self, session: int, family: Family) -> None:
         self._by_session[session] = family
+        family.sessions.add(session)
 
     def forget(self, family: Family) -> None:
-        self._by_session = {
-            session: owner for session, owner in self._by_session.items() if owner is not family
-        }
+        for session in family.sessions:
+            if self._by_session.get(session) is family:  # Its id may have been used again.
+                del self._by_session[session]
 
     def includes(self, family: Family, pid: int) -> bool:
         try:

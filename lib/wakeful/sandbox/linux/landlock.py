@@ -3,7 +3,8 @@
 import errno
 import os
 import stat
-from pathlib import Path
+import time
+from collections.abc import Iterable
 
 import py_landlock
 from py_landlock import AccessFs, Scope
@@ -20,6 +21,10 @@ _READ = (AccessFs.READ_FILE | AccessFs.READ_DIR | AccessFs.EXECUTE).value
 _DISCARD = (AccessFs.READ_FILE | AccessFs.WRITE_FILE).value
 _FOR_FILES = _DISCARD | (AccessFs.EXECUTE | AccessFs.TRUNCATE).value
 _NEVER = (AccessFs.MAKE_CHAR | AccessFs.MAKE_BLOCK).value
+# A package upgrade replaces some system files, so they are not kept open for longer than this.
+_SYSTEM_SECONDS = 1.0
+
+_Rule = py_landlock.PathBeneathAttr
 
 
 def abi_version() -> int:
@@ -35,6 +40,8 @@ def abi_version() -> int:
 class Rules:
     def __init__(self, abi: int, readable: list[str]) -> None:
         self._readable = readable
+        self._system: list[_Rule] = []
+        self._system_expires = 0.0
         self._scope = Scope.SIGNAL.value if abi >= ABI_WITH_SIGNAL_SCOPE else 0
         self._handled = _FIRST_ABI_RIGHTS
         if abi >= ABI_WITH_REFER:
@@ -43,36 +50,53 @@ class Rules:
             self._handled |= AccessFs.TRUNCATE.value
 
     def ruleset(self, workspace: int, reach: Reach) -> int:
+        changing = self._handled & ~_NEVER
+        system = self._system_rules()
+        own = _open(dict.fromkeys(reach.readable, _READ) | dict.fromkeys(reach.writable, changing))
+        try:
+            return self._create([_Rule(changing, workspace), *system, *own])
+        finally:
+            _close(own)
+
+    def _system_rules(self) -> list[_Rule]:
+        if time.monotonic() >= self._system_expires:
+            fresh = _open(dict.fromkeys(self._readable, _READ) | {os.devnull: _DISCARD})
+            _close(self._system)
+            self._system, self._system_expires = fresh, time.monotonic() + _SYSTEM_SECONDS
+        return self._system
+
+    def _create(self, rules: list[_Rule]) -> int:
         attributes = py_landlock.RulesetAttr(handled_access_fs=self._handled, scoped=self._scope)
         ruleset = py_landlock.create_ruleset(attributes)
         try:
-            _allow(ruleset, workspace, self._handled & ~_NEVER)
-            _allow_path(ruleset, os.devnull, _DISCARD)
-            # Opened anew each time, since a package upgrade replaces some of them.
-            for path in self._readable + reach.readable:
-                _allow_path(ruleset, path, _READ)
-            for path in reach.writable:
-                _allow_path(ruleset, path, self._handled & ~_NEVER)
+            for rule in rules:
+                py_landlock.add_rule(ruleset, rule)
         except BaseException:
             os.close(ruleset)
             raise
         return ruleset
 
 
-def _allow_path(ruleset: py_landlock.RulesetFd, path: str, rights: int) -> None:
+def _open(rights_by_path: dict[str, int]) -> list[_Rule]:
+    """A rule for each path that exists. It holds a descriptor until it is closed."""
+    rules = []
     try:
-        target = os.open(path, os.O_PATH | os.O_NOFOLLOW)
-    except FileNotFoundError:
-        return
-    try:
-        if str(Path(f"/proc/self/fd/{target}").readlink()) != path:
-            raise OSError(errno.ELOOP, "a link was put on its way", path)
-        is_folder = stat.S_ISDIR(os.fstat(target).st_mode)
-        _allow(ruleset, target, rights if is_folder else rights & _FOR_FILES)
-    finally:
-        os.close(target)
+        for path, rights in rights_by_path.items():
+            try:
+                target = os.open(path, os.O_PATH | os.O_NOFOLLOW)
+            except FileNotFoundError:
+                continue
+            rules.append(_Rule(rights, target))
+            if os.readlink(f"/proc/self/fd/{target}") != path:  # noqa: PTH115
+                raise OSError(errno.ELOOP, "a link was put on its way", path)
+            if not stat.S_ISDIR(os.fstat(target).st_mode):
+                rules[-1].allowed_access &= _FOR_FILES
+    except BaseException:
+        _close(rules)
+        raise
+    return rules
 
 
-def _allow(ruleset: py_landlock.RulesetFd, target: int, rights: int) -> None:
-    rule = py_landlock.PathBeneathAttr(allowed_access=rights, parent_fd=target)
-    py_landlock.add_rule(ruleset, rule)
+def _close(rules: Iterable[_Rule]) -> None:
+    for rule in rules:
+        os.close(rule.parent_fd)

@@ -48,7 +48,8 @@ class LinuxLauncher:
     async def launch(self, reach: Reach, channel: int, output: int) -> Process:
         privileges.check_mounts(reach, self._uid)
         if self._uid is not None:
-            await asyncio.to_thread(privileges.hand_over, Path(reach.workspace), self._uid)
+            if not privileges.hand_over_if_quick(reach.workspace, self._uid):
+                await asyncio.to_thread(privileges.hand_over, Path(reach.workspace), self._uid)
             os.fchown(output, self._uid, self._uid)  # Or /dev/stdout could not be opened.
         if running := self._warden:
             # A warden can die just as it is asked, so its failure is worth one new warden.
@@ -106,7 +107,7 @@ class _Warden:
         if self.closed:
             raise SandboxUnavailable(self._failure)
         number = next(self._ids)
-        request = {"open": number, "reach": asdict(reach)}
+        request = {"open": number, "reach": vars(reach)}
         if len(encode(request)) > link.LARGEST_MESSAGE:
             raise SandboxUnavailable(
                 f"The mounts' paths are over {link.LARGEST_MESSAGE:,} bytes in all; list fewer."

@@ -1,7 +1,6 @@
 """Small messages that carry descriptors, between the host, the warden and the template."""
 
 import asyncio
-import json
 import os
 import socket
 from collections import deque
@@ -85,6 +84,6 @@ class Link:
         except ConnectionError:
             data = b""
         if data:
-            self._on_message(json.loads(data), descriptors)
+            self._on_message(wire.decode(data), descriptors)
         else:
             self.close()

@@ -37,6 +37,16 @@ def kernel_uid() -> int | None:
     return _KERNEL_UID
 
 
+def hand_over_if_quick(workspace: str, uid: int) -> bool:
+    """Return False, having done nothing, for a workspace that needs `hand_over`."""
+    if os.lstat(workspace).st_uid != uid:
+        with os.scandir(workspace) as entries:
+            if any(entries):
+                return False
+        os.chown(workspace, uid, uid, follow_symlinks=False)
+    return True
+
+
 def hand_over(workspace: Path, uid: int) -> None:
     """Give a new or restored workspace to the kernels' user."""
     if workspace.stat().st_uid == uid:
@@ -55,12 +65,11 @@ def drop(uid: int | None) -> None:
         leave_root(uid, uid, held_capabilities() & (_TO_READ | _TO_WRITE))
 
 
-def for_kernel(reach: Reach) -> int:
+def for_kernel(reach: Reach, held: int) -> int:
     """The capabilities that a kernel keeps. Landlock still decides what it opens.
 
     Python, the workspace or a mount may be open to root alone. Only the broker needs CAP_FOWNER.
     """
-    held = held_capabilities()
     if reach.writable or not held & CAP_DAC_READ_SEARCH:  # Docker grants only the broader.
         return held & _TO_READ
     return CAP_DAC_READ_SEARCH

@@ -1,9 +1,7 @@
 """Finds and measures the processes below the warden, without cgroups or namespaces."""
 
 import contextlib
-import io
 import os
-import time
 from collections.abc import Container, Iterator
 from typing import NamedTuple
 
@@ -78,12 +76,9 @@ def proportional_bytes(pid: int, resident_bytes: int) -> int:
         return resident_bytes
 
 
-def processor_time(pid: int) -> int | None:
-    process_clock = (~pid << 3) | 2
-    try:
-        return time.clock_gettime_ns(process_clock)
-    except OSError:
-        return None
+def processor_clock(pid: int) -> int:
+    """The clock that counts the processor time of all its threads."""
+    return (~pid << 3) | 2
 
 
 def deleted_file_bytes(pids: list[int]) -> int:
@@ -92,10 +87,12 @@ def deleted_file_bytes(pids: list[int]) -> int:
     for pid in pids:
         with contextlib.suppress(OSError), os.scandir(f"/proc/{pid}/fd") as entries:
             for entry in entries:
-                with contextlib.suppress(OSError):
+                try:
                     status = entry.stat()
-                    if status.st_nlink == 0:
-                        files[status.st_dev, status.st_ino] = disk.file_usage(status)
+                except OSError:
+                    continue
+                if status.st_nlink == 0:
+                    files[status.st_dev, status.st_ino] = disk.file_usage(status)
     return sum(files.values())
 
 
@@ -116,10 +113,12 @@ def _field(path: str, label: bytes) -> int:
 
 
 def _read(path: str) -> bytes:
-    with io.FileIO(path) as file:
-        return file.read(4096)
+    file = os.open(path, os.O_RDONLY)
+    try:
+        return os.read(file, 4096)
+    finally:
+        os.close(file)
 
 
 def _ids(folder: str) -> list[int]:
-    with os.scandir(folder) as entries:
-        return [int(entry.name) for entry in entries if entry.name.isdigit()]
+    return [int(name) for name in os.listdir(folder) if name.isdigit()]  # noqa: PTH208

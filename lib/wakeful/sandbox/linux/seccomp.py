@@ -1,8 +1,11 @@
-"""Which system calls a kernel may make, as a seccomp filter.
+"""Which system calls a kernel may make, as seccomp filters.
 
 It is a list of what is allowed, so whatever Linux adds later is closed. The rest, such as ptrace,
 io_uring, System V IPC, keyrings, inotify, memfd_create, mounts and namespaces, gets ENOSYS, from
 which programs know how to fall back.
+
+Linux takes long to load so many rules, so the template loads them once for all its kernels. Each
+kernel adds a short filter of its own, and a call must pass both.
 """
 
 import errno
@@ -48,6 +51,8 @@ _REFUSED = {
         fsetxattr removexattr lremovexattr fremovexattr
     """,
 }
+# What a fork of the template needs to confine itself, and then gives up.
+_CONFINING = "capset landlock_restrict_self seccomp"
 _ALWAYS_BROKERED = "chmod fchmod fchmodat chown fchown lchown fchownat utimensat setsid"
 SIGNAL_CALLS = "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo"
 
@@ -67,16 +72,18 @@ _SOCKET_TYPE = 0xF
 _RLIMITS = range(16)
 
 _Condition = tuple[int, int, int]  # Argument number, mask, value.
+_Rule = tuple[int, str, *tuple[_Condition, ...]]  # Action, system call, conditions.
 
 
 @dataclass(frozen=True)
-class Filter:
-    program: bytes
+class Filters:
+    shared: bytes
+    own: bytes
     seccomp_syscall: int
     brokered: dict[int, str]
 
 
-def compile_filter(abi: int) -> Filter:
+def compile_filters(abi: int) -> Filters:
     try:
         import pyseccomp  # It loads the system's library as it is imported.
     except (RuntimeError, OSError) as error:
@@ -88,26 +95,31 @@ def compile_filter(abi: int) -> Filter:
     def number(name: str) -> int:
         return int(pyseccomp.resolve_syscall(pyseccomp.Arch.NATIVE, name))
 
-    def add(action: int, name: str, conditions: Iterable[_Condition] = ()) -> None:
-        if number(name) >= 0:  # Not every architecture has every call.
-            tests = (pyseccomp.Arg(at, pyseccomp.MASKED_EQ, *test) for at, *test in conditions)
-            rules.add_rule(action, name, *tests)
+    def program(default: int, rules: Iterable[_Rule]) -> bytes:
+        compiled = pyseccomp.SyscallFilter(default)
+        for action, name, *conditions in rules:
+            if number(name) >= 0:  # Not every architecture has every call.
+                tests = (pyseccomp.Arg(at, pyseccomp.MASKED_EQ, *test) for at, *test in conditions)
+                compiled.add_rule(action, name, *tests)
+        with os.fdopen(os.memfd_create("filter"), "w+b") as file:
+            compiled.export_bpf(file)
+            file.seek(0)
+            return file.read()
 
-    rules = pyseccomp.SyscallFilter(pyseccomp.ERRNO(errno.ENOSYS))
     allowed, brokered = _allowed_and_brokered(abi)
-    for name in allowed:
-        add(pyseccomp.ALLOW, name)
-    for name, *conditions in _allowed_with_arguments():
-        add(pyseccomp.ALLOW, name, conditions)
-    for name in brokered:
-        add(pyseccomp.NOTIFY, name)
+    confining, unknown = _CONFINING.split(), pyseccomp.ERRNO(errno.ENOSYS)
+    shared: list[_Rule] = [(pyseccomp.ALLOW, name) for name in allowed + brokered + confining]
+    shared += [(pyseccomp.ALLOW, *call) for call in _allowed_with_arguments()]
     for code, names in _REFUSED.items():
-        for name in names.split():
-            add(pyseccomp.ERRNO(code), name)
-    with os.fdopen(os.memfd_create("filter"), "w+b") as file:
-        rules.export_bpf(file)
-        file.seek(0)
-        return Filter(file.read(), number("seccomp"), {number(name): name for name in brokered})
+        shared += [(pyseccomp.ERRNO(code), name) for name in names.split()]
+    own: list[_Rule] = [(pyseccomp.NOTIFY, name) for name in brokered]
+    own += [(unknown, name) for name in confining]
+    return Filters(
+        program(unknown, shared),
+        program(pyseccomp.ALLOW, own),
+        number("seccomp"),
+        {number(name): name for name in brokered},
+    )
 
 
 def _allowed_and_brokered(abi: int) -> tuple[list[str], list[str]]:

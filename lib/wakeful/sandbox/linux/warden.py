@@ -6,6 +6,7 @@ the host closes, however that came about, it kills everything below it.
 
 import asyncio
 import contextlib
+import functools
 import json
 import os
 import select
@@ -25,7 +26,7 @@ from wakeful.sandbox.linux.family import Families, Family
 from wakeful.sandbox.linux.watchdog import Watchdog
 from wakeful.sandbox.reach import Reach
 from wakeful.sandbox.terms import Limits, SandboxUnavailable
-from wakeful_runtime.privileges import call_libc
+from wakeful_runtime.privileges import call_libc, held_capabilities
 from wakeful_runtime.wire import Frame, encode
 
 _PR_SET_CHILD_SUBREAPER = 36
@@ -39,9 +40,10 @@ class Warden:
         self._loop = asyncio.get_running_loop()
         self._limits = Limits(**setup["limits"])
         abi = min(landlock.abi_version(), setup["max_abi"] or sys.maxsize)
-        syscalls = seccomp.compile_filter(abi)
+        syscalls = seccomp.compile_filters(abi)
         privileges.drop(setup["uid"])
         call_libc("prctl", _PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        self._capabilities = held_capabilities()
         self._rules = landlock.Rules(abi, setup["readable"])
         self._families = Families()
         self._broker = Broker(syscalls.brokered, self._families)
@@ -49,20 +51,17 @@ class Warden:
         self._by_number: dict[int, Family] = {}
         self._unreaped: dict[int, Family] = {}
         self._listeners: dict[Family, int] = {}
-        self._opening: set[asyncio.Task[None]] = set()
         self.done = asyncio.Event()
         self._loop.add_signal_handler(signal.SIGCHLD, self._reap)
         self._loop.add_signal_handler(signal.SIGTERM, self.done.set)
-        template = _start_template(setup["functions"], syscalls)
+        template = _start_template(setup["functions"], self._limits, syscalls)
         self._template = link.Link(template, self._from_template, self.done.set)
         self._host = link.Link(host, self._from_host, self.done.set)
 
     def _from_host(self, message: Frame, descriptors: list[int]) -> None:
         match message:
             case {"open": number, "reach": reach}:
-                task = self._loop.create_task(self._open(number, Reach(**reach), descriptors))
-                self._opening.add(task)
-                task.add_done_callback(self._opening.discard)
+                self._open(number, Reach(**reach), descriptors)
             case {"end": number} if number in self._by_number:
                 self._end(self._by_number[number], endings.CLOSED)
 
@@ -79,9 +78,16 @@ class Warden:
                 self._end(family, endings.exited(code, self._limits))
                 self._report_if_gone(family)
 
-    async def _open(self, number: int, reach: Reach, descriptors: list[int]) -> None:
+    def _open(self, number: int, reach: Reach, descriptors: list[int]) -> None:
+        start = functools.partial(self._start, number, reach, descriptors)
+        if (used := disk.usage_if_small(reach.workspace)) is not None:
+            start(used)
+        else:
+            walk = self._loop.run_in_executor(None, disk.usage, reach.workspace)
+            walk.add_done_callback(lambda _: start(walk.result()))
+
+    def _start(self, number: int, reach: Reach, descriptors: list[int], used: int) -> None:
         try:
-            used = await asyncio.to_thread(disk.usage, reach.workspace)
             descriptors.append(os.open(reach.workspace, os.O_PATH | os.O_DIRECTORY))
             descriptors.append(self._rules.ruleset(descriptors[-1], reach))
         except (OSError, LandlockError) as error:
@@ -91,11 +97,10 @@ class Warden:
             return
         self._by_number[number] = Family(number, reach, disk.DiskQuota(self._limits, used))
         limits = {
-            **rlimits(self._limits),
             "RLIMIT_AS": self._limits.memory_mb << 20,
             "RLIMIT_NPROC": processes.tasks_on_machine() + self._limits.processes + _SPARE_TASKS,
         }
-        capabilities = privileges.for_kernel(reach)
+        capabilities = privileges.for_kernel(reach, self._capabilities)
         self._template.send(
             {"id": number, "rlimits": limits, "capabilities": capabilities}, descriptors
         )
@@ -139,12 +144,16 @@ class Warden:
         _reap_children()
 
 
-def _start_template(functions: list[Frame], syscalls: seccomp.Filter) -> socket.socket:
+def _start_template(
+    functions: list[Frame], limits: Limits, syscalls: seccomp.Filters
+) -> socket.socket:
     near, far = link.pair()
     setup = {
         "link": far.fileno(),
         "functions": functions,
-        "filter": syscalls.program.hex(),
+        "rlimits": rlimits(limits),
+        "shared_filter": syscalls.shared.hex(),
+        "own_filter": syscalls.own.hex(),
         "seccomp_syscall": syscalls.seccomp_syscall,
     }
     with far:

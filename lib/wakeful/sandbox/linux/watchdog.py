@@ -21,6 +21,7 @@ _REST_PER_WALK = 10
 
 @dataclass
 class _Watch:
+    clock: int
     processor_time: int | None = None
     has_children: bool = False
     unmeasured: bool = False
@@ -41,7 +42,7 @@ class Watchdog:
         self._suspect_all = False
 
     def watch(self, family: Family) -> None:
-        self._watches[family] = _Watch()
+        self._watches[family] = _Watch(processes.processor_clock(family.pid))
         if family.quota.full:
             self._limit_files([family.pid], 0)
         self._schedule()
@@ -61,7 +62,7 @@ class Watchdog:
     def _tick(self) -> None:
         self._timer = None
         self._schedule()
-        active = {family for family, watch in self._watches.items() if _stirred(family, watch)}
+        active = self._active()
         if not active and not self._suspect_all:
             return
         self._suspect_all = False
@@ -74,6 +75,24 @@ class Watchdog:
                     processes.signal_with_group(pid, signal.SIGKILL)
             elif family in active or watch.has_children:
                 self._inspect(family, watch, pids)
+
+    def _active(self) -> set[Family]:
+        """All that is done for idle kernels, so it is kept to one system call each."""
+        active = set()
+        for family, watch in self._watches.items():
+            try:
+                now = time.clock_gettime_ns(watch.clock)
+            except OSError:
+                now = None
+            if (
+                now != watch.processor_time
+                or watch.has_children
+                or watch.unmeasured
+                or family.ending
+            ):
+                watch.processor_time = now
+                active.add(family)
+        return active
 
     def _inspect(self, family: Family, watch: _Watch, pids: list[int]) -> None:
         stats = processes.measure(pids)
@@ -88,29 +107,33 @@ class Watchdog:
             self._end(family, ending)
             return
         watch.unmeasured = watch.walk is not None and not watch.walk.done()
-        if not watch.unmeasured:
-            watch.walk = asyncio.create_task(self._measure_disk(family, list(stats)))
+        if watch.unmeasured:
+            return
+        if (
+            not watch.has_children
+            and (used := disk.usage_if_small(family.reach.workspace)) is not None
+        ):
+            self._judge_disk(family, used + processes.deleted_file_bytes(list(stats)))
+        else:
+            watch.walk = asyncio.create_task(self._walk(family, list(stats)))
 
-    async def _measure_disk(self, family: Family, pids: list[int]) -> None:
+    async def _walk(self, family: Family, pids: list[int]) -> None:
         used, seconds = await asyncio.to_thread(_disk_usage, family.reach.workspace, pids)
+        self._judge_disk(family, used)
+        await asyncio.sleep(seconds * _REST_PER_WALK)
+
+    def _judge_disk(self, family: Family, used: int) -> None:
         was_full = family.quota.full
         if not family.quota.allows(used):
             self._end(family, endings.disk_full(self._limits))
         elif was_full and not family.quota.full:
             self._limit_files(self._families.members()[family], None)
-        await asyncio.sleep(seconds * _REST_PER_WALK)
 
     def _limit_files(self, pids: list[int], size: int | None) -> None:
         for pid in pids:
             with contextlib.suppress(OSError):
                 _, hard = resource.prlimit(pid, resource.RLIMIT_FSIZE)
                 resource.prlimit(pid, resource.RLIMIT_FSIZE, (hard if size is None else size, hard))
-
-
-def _stirred(family: Family, watch: _Watch) -> bool:
-    before, watch.processor_time = watch.processor_time, processes.processor_time(family.pid)
-    moved = before != watch.processor_time
-    return moved or watch.has_children or watch.unmeasured or family.ending is not None
 
 
 def _disk_usage(workspace: str, pids: list[int]) -> tuple[int, float]:
