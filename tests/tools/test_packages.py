@@ -5,14 +5,13 @@ import tarfile
 import zipfile
 
 import pytest
-from typer.testing import CliRunner
 
 from tests.fakes.web import Caller, serving
 from wakeful.errors import RefusedError
 from wakeful.home import Home
 from wakeful.sections.tools import PackagesSettings
 from wakeful_cli import packages
-from wakeful_cli.grammar.packages import app
+from wakeful_cli.main import app
 from wakeful_turns.tools.declaring import ToolError
 
 
@@ -111,19 +110,20 @@ async def test_only_plain_requirements_are_taken(caller, name):
         await caller.plan("packages.install", names=["fine[extra]>=1,<2.*", name])
 
 
-async def test_the_operator_adds_upgrades_and_lists(site, tmp_path, monkeypatch):
+async def test_the_operator_adds_upgrades_and_lists(site, tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("WAKEFUL_HOME", str(tmp_path))
     monkeypatch.setenv("WAKEFUL_PACKAGES__INDEX_URL", site.url("/simple"))
     publish_wheel(site, "top", files={"top/__init__.py": "", "top/old.py": ""})
-    added = await asyncio.to_thread(CliRunner().invoke, app, ["add", "top"])
-    assert added.output == "top  1.0\n"
+    await asyncio.to_thread(app, ["packages", "add", "top"], standalone_mode=False)
+    assert capsys.readouterr().out == "top  1.0\n"
 
     publish_wheel(site, "top", "2.0")
     settings = PackagesSettings(index_url=site.url("/simple"))
     assert await packages.add(Home(tmp_path), settings, ["top"]) == ["top==2.0"]
     kept = {path.name for path in (tmp_path / "packages").iterdir()}
     assert kept == {"top.py", "top-2.0.dist-info"}
-    listed = json.loads(CliRunner().invoke(app, ["list", "--json"]).output)
+    app(["packages", "list", "--json"], standalone_mode=False)
+    listed = json.loads(capsys.readouterr().out)
     assert listed == {"packages": [{"name": "top", "version": "2.0"}]}
 
     with pytest.raises(RefusedError, match="No matching distribution found for absent"):
