@@ -42,6 +42,7 @@ class Scene:
 
         monkeypatch.setattr(repairs, "attend", attend_and_tell)
         monkeypatch.setattr(service, "ROUND_SECONDS", 0.03)
+        monkeypatch.setattr(service, "REST_SECONDS", 0)
 
     async def start(self):
         await self.stack.start(self.answer)
@@ -122,6 +123,11 @@ class Scene:
                 cases = await self.observed()
                 if all(repair.HasField("end_time") for case in cases for repair in case.repairs):
                     return cases
+
+    async def doze(self, monkeypatch):
+        """From here on, only news in a journal gets maintenance to act."""
+        monkeypatch.setattr(service, "REST_SECONDS", 3600)
+        await self._round()
 
     async def _round(self):
         async with self._rounds:

@@ -14,6 +14,7 @@ from tests.stack import outcome, said
 from wakeful.behavior import short_id
 from wakeful_maintenance import assessing
 from wakeful_maintenance.releases import Releases
+from wakeful_protos.gateway.v1 import operator_pb2 as api
 from wakeful_protos.gateway.v1.cases_pb2 import AnswerMissedRequest
 from wakeful_protos.maintenance.v1 import case_pb2 as pb
 from wakeful_turns.service import running
@@ -124,6 +125,15 @@ async def test_an_undo_takes_later_repairs_of_the_same_file_and_says_so(scene, t
     assert await assessments() == [pb.ASSESSMENT_NO_EVIDENCE_YET, pb.ASSESSMENT_ROLLED_BACK]
     await scene.publish("wrong-branch")
     assert await assessments() == [pb.ASSESSMENT_ROLLED_BACK] * 2
+
+
+async def test_an_undo_shows_at_once_while_maintenance_rests(scene, monkeypatch):
+    broken, _, _ = await ignore_two_mentions(scene, repair_of("wrong-branch"))
+    await scene.at_rest()
+    await scene.doze(monkeypatch)
+    await scene.client.call("RollBackRelease", api.RollBackReleaseRequest(release_id=broken))
+    (case,) = await scene.cases()
+    assert case.standing == "Its repair was undone"
 
 
 async def test_a_denial_is_told_as_the_operators_and_its_notice_is_in_the_inbox(scene, tmp_path):

@@ -10,14 +10,13 @@ from wakeful.behavior import contents
 from wakeful.behavior.skills import FOLDER
 from wakeful.errors import RefusedError
 from wakeful.journal.following import Stretch
-from wakeful.limits import is_repair_session
 from wakeful_maintenance import queries
 from wakeful_maintenance.cases import Cases
 from wakeful_maintenance.means import Means
 from wakeful_maintenance.messages import messages
 from wakeful_maintenance.releases import MOST_INPUTS
-from wakeful_maintenance.signals import Finding
-from wakeful_protos.journal.v1.event_pb2 import CELL_STATUS_OK, Event
+from wakeful_maintenance.signals import Finding, Run, runs_in
+from wakeful_protos.journal.v1.event_pb2 import CELL_STATUS_OK
 from wakeful_protos.maintenance.v1 import case_pb2 as pb
 from wakeful_protos.releases.v1.gate_pb2 import CELL_OUTCOME_FAILED, CellId
 
@@ -28,8 +27,6 @@ _SQL = queries("assessing")
 _BETWEEN_TRIALS = timedelta(minutes=10)
 _IN_CODE = (pb.CASE_KIND_HOOK, pb.CASE_KIND_SKILL)
 _UNHEEDED = (pb.CASE_KIND_IGNORED, pb.CASE_KIND_DEMOTED)
-
-Run = tuple[Stretch, Event]
 
 
 async def assess(means: Means, stretches: Sequence[Stretch], findings: Sequence[Finding]) -> None:
@@ -51,9 +48,7 @@ async def assess(means: Means, stretches: Sequence[Stretch], findings: Sequence[
         elif repair["verdict"] == pb.ASSESSMENT_NO_EVIDENCE_YET:
             runs = [
                 (stretch, event)
-                for stretch in stretches
-                if not is_repair_session(stretch.session)
-                for event in stretch.events
+                for stretch, event in runs_in(stretches)
                 if (stretch.session_id, event.seq) not in failed
             ]
             evidence = await _hook_helped(means, repair, runs)

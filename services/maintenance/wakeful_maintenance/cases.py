@@ -1,13 +1,14 @@
 """Counts failures toward their cases, and says when a case is due."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 import orjson
 
 from wakeful.database import Queryable
+from wakeful.journal.following import Stretch
 from wakeful.notices import raise_notice, withdraw_notice
 from wakeful.sections.repair import RepairSettings
 from wakeful_maintenance import faults, queries
@@ -108,16 +109,15 @@ class Cases:
             alerted=alerted,
         )
 
-    async def recover(self, events: Iterable[Event]) -> None:
-        """Withdraw the notices of the faults that these events show to be over."""
-        over = {
-            fault.fingerprint: event.time
-            for event in sorted(events, key=lambda event: event.time.ToMicroseconds())
-            for fault in faults.ended_by(event)
-        }
-        if over:
-            times = [time.ToDatetime(UTC) for time in over.values()]
-            for (case_id,) in await self.transaction.fetch(_SQL.recover, list(over), times):
+    async def recover(self, stretches: Sequence[Stretch]) -> None:
+        """Withdraw the notices of the outages that these events show to be over."""
+        for case_id, fingerprint, last_seen in await self.transaction.fetch(
+            _SQL.told_of, list(faults.ENDED_BY)
+        ):
+            events = (event for stretch in stretches for event in stretch.events)
+            ends = filter(faults.ENDED_BY[fingerprint], events)
+            if any(event.time.ToDatetime(UTC) > last_seen for event in ends):
+                await self.transaction.fetch(_SQL.recover, case_id)
                 await withdraw_notice(self.transaction, f"case {case_id}")
 
     async def overrule(self, flags: Mapping[str, str]) -> None:

@@ -1,6 +1,6 @@
 """The failures that no change of behavior can mend. They raise a notice, and never a repair."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 
 from wakeful.journal.events import REPLIED
 from wakeful.sandbox import denials
@@ -50,19 +50,25 @@ _BY_REASON = {
 }
 
 
-# Each of these is over once a message gets its reply.
-_OUTAGES = (
-    _PROVIDER,
-    *(one for why, one in _BY_REASON.items() if why.startswith("provider_") or why == "no_kernel"),
-)
+def _is_a_reply(event: Event) -> bool:
+    return event.HasField("turn_ended") and any(each.state == REPLIED for each in event.changes)
 
 
-def ended_by(event: Event) -> Sequence[Pattern]:
-    """The faults that this event shows to be over."""
-    if event.HasField("turn_ended") and any(each.state == REPLIED for each in event.changes):
-        return _OUTAGES
+def _is_the_hooks_decision(event: Event) -> bool:
     attention = event.attention_decided.attention
-    return [HOOK_UNAVAILABLE] if attention.release_id and not attention.HasField("fault") else []
+    return bool(attention.release_id) and not attention.HasField("fault")
+
+
+# For each outage, by its fingerprint: whether an event shows it to be over.
+ENDED_BY: dict[str, Callable[[Event], bool]] = {
+    HOOK_UNAVAILABLE.fingerprint: _is_the_hooks_decision,
+    _PROVIDER.fingerprint: _is_a_reply,
+    **{
+        outage.fingerprint: _is_a_reply
+        for reason, outage in _BY_REASON.items()
+        if reason.startswith("provider_") or reason == "no_kernel"
+    },
+}
 
 
 def in_turn(reason: str) -> Pattern | None:

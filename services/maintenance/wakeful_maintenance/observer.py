@@ -17,14 +17,16 @@ class Observer:
     def behind(self) -> bool:
         return self._follower.behind
 
-    async def observe(self) -> None:
-        """All but the counting is safe to repeat, and that commits with the cursors."""
+    async def observe(self) -> bool:
+        """Returns whether any journal had news.
+
+        All but the counting is safe to repeat, and that commits with the cursors.
+        """
         means = self._means
-        stretches = await self._follower.read()
+        if not (stretches := await self._follower.read()):
+            return False
         # After the read, so that every release that these events name is known.
         await activations.catch_up(means)
-        if not stretches:
-            return
         found = await self._spotter.signals(stretches)
         findings = [finding for signals in found.values() for finding in signals.findings]
         await assessing.assess(means, stretches, findings)
@@ -35,4 +37,5 @@ class Observer:
             for signals in own:
                 await cases.overrule(signals.flags)
             await cases.count([finding for signals in own for finding in signals.findings])
-            await cases.recover(event for stretch in taken for event in stretch.events)
+            await cases.recover(taken)
+        return True

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
@@ -14,7 +15,7 @@ from wakeful.rpc.server import serving
 from wakeful.settings import Settings
 from wakeful.tasks import in_background
 from wakeful.telemetry import metering, tracing
-from wakeful_maintenance import repairs
+from wakeful_maintenance import activations, repairs
 from wakeful_maintenance.means import Means
 from wakeful_maintenance.observer import Observer
 from wakeful_maintenance.releases import Releases
@@ -24,6 +25,8 @@ from wakeful_protos.maintenance.v1 import maintenance_pb2 as api
 log = logging.getLogger("wakeful.maintenance")
 
 ROUND_SECONDS = 1.0
+# While no journal is written, only the end of a pause or the operator's release makes work.
+REST_SECONDS = 10.0
 
 _SERVICE = api.DESCRIPTOR.services_by_name["MaintenanceService"]
 _SECONDS_AFTER_A_BUG = 5
@@ -33,13 +36,13 @@ class Rounds:
     def __init__(self, means: Means) -> None:
         self._means = means
         self._observer = Observer(means)
+        self._rests_until = 0.0
         self.faults: list[str] = []
 
     async def keep_going(self) -> None:
         while True:
             try:
-                await self._observer.observe()
-                await repairs.attend(self._means)
+                await self._take_round()
             except (UnavailableError, DeadlineError):
                 # `wakeful status` names what is down, and the cursors keep the place.
                 await asyncio.sleep(ROUND_SECONDS)
@@ -53,6 +56,16 @@ class Rounds:
             else:
                 self.faults = []
                 await asyncio.sleep(0 if self._observer.behind else ROUND_SECONDS)
+
+    async def _take_round(self) -> None:
+        if await self._observer.observe():
+            self._rests_until = 0
+        elif time.monotonic() < self._rests_until:
+            return
+        else:
+            await activations.catch_up(self._means)
+        await repairs.attend(self._means)
+        self._rests_until = time.monotonic() + REST_SECONDS
 
 
 @asynccontextmanager

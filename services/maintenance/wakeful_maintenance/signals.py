@@ -1,6 +1,6 @@
 """Finds the failures among a journal's events."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC
 
@@ -29,6 +29,9 @@ _CELL_ENDINGS = {
     pb.CELL_STATUS_OUT_OF_MEMORY: "run out of memory",
     pb.CELL_STATUS_DIED: "end their kernel",
 }
+_CELL_FAILURES = {*_CELL_ENDINGS, pb.CELL_STATUS_LIMIT}
+
+Run = tuple[Stretch, Event]
 
 
 @dataclass(frozen=True)
@@ -51,14 +54,8 @@ class Spotter:
         self._means = means
 
     async def signals(self, stretches: Sequence[Stretch]) -> dict[int, Signals]:
-        """By session. A repair's own failures are none, or one repair could start the next."""
-        suspects = [
-            (stretch, event)
-            for stretch in stretches
-            if not is_repair_session(stretch.session)
-            for event in stretch.events
-            if _is_suspect(event)
-        ]
+        """By session."""
+        suspects = [(stretch, event) for stretch, event in runs_in(stretches) if _is_suspect(event)]
         about = await messages(self._means.database, _input_ids(suspects))
         found: dict[int, Signals] = {}
         for stretch, event in suspects:
@@ -118,6 +115,12 @@ class Spotter:
         return Finding(Pattern.of(case_pb2.CASE_KIND_CELL, title, mistake), once_a_turn)
 
 
+def runs_in(stretches: Sequence[Stretch]) -> Iterator[Run]:
+    """A repair's own events count for nothing, or one repair could start the next."""
+    ordinary = (stretch for stretch in stretches if not is_repair_session(stretch.session))
+    return ((stretch, event) for stretch in ordinary for event in stretch.events)
+
+
 def _taint_of(during: Sequence[bytes]) -> list[str]:
     """What a cell fetches or recalls can be in its error, though it was written untainted."""
     events = map(Event.FromString, during)
@@ -128,7 +131,7 @@ def _taint_of(during: Sequence[bytes]) -> list[str]:
 def _is_suspect(event: Event) -> bool:
     match kind_of(event):
         case "cell_finished":
-            return event.cell_finished.status in (*_CELL_ENDINGS, pb.CELL_STATUS_LIMIT)
+            return event.cell_finished.status in _CELL_FAILURES
         case "turn_ended":
             return any(change.reason not in ("", "waited") for change in event.changes)
         case "attention_decided":
@@ -142,7 +145,7 @@ def _is_suspect(event: Event) -> bool:
     return True
 
 
-def _input_ids(suspects: Sequence[tuple[Stretch, Event]]) -> set[str]:
+def _input_ids(suspects: Sequence[Run]) -> set[str]:
     ends = (event for _, event in suspects if event.HasField("turn_ended"))
     silent = {
         change.input_id for end in ends for change in end.changes if change.reason == "silent"

@@ -48,12 +48,12 @@ UPDATE failures SET open = true WHERE case_id = $1 AND NOT open AND time > now()
 -- name: pause
 UPDATE cases SET paused_until = now() + $2::interval WHERE id = $1;
 
+-- name: told_of
+SELECT id, fingerprint, updated_at FROM cases
+WHERE fingerprint = ANY ($1::text[]) AND paused_until > '-infinity';
+
 -- name: recover
--- Those that have been told of, and have not come again since the time that goes with each.
-UPDATE cases c SET paused_until = '-infinity'
-FROM unnest($1::text[], $2::timestamptz[]) well (fingerprint, time)
-WHERE c.fingerprint = well.fingerprint AND updated_at < well.time AND paused_until > '-infinity'
-RETURNING id;
+UPDATE cases SET paused_until = '-infinity' WHERE id = $1;
 
 -- name: back_off
 -- Four times as long for each earlier repair of the last month.
