@@ -34,7 +34,7 @@ class View(NamedTuple):
 EVERYTHING = View([TRUSTED, UNTRUSTED])
 
 
-def said(event: Event) -> str:
+def _said(event: Event) -> str:
     return event.input_admitted.text or event.spoke.text or event.relayed.text
 
 
@@ -81,6 +81,6 @@ def _entry(row: Any) -> MemoryEntry:
         kind=MemoryKind.Value(f"MEMORY_KIND_{row['kind'].upper()}"),
         speaker=row["speaker"],
         time=row["time"],
-        text=said(Event.FromString(row["payload"])) if stored is None else stored.decode(),
+        text=_said(Event.FromString(row["payload"])) if stored is None else stored.decode(),
         taint=row["taint"],
     )

@@ -9,15 +9,13 @@ from typing import NamedTuple
 
 from wakeful.database import Database
 from wakeful.errors import UnavailableError
-from wakeful.journal.events import kind_of
+from wakeful.journal.events import kind_of, micros_of
 from wakeful.journal.following import Follower, Stretch
 from wakeful_protos.journal.v1.event_pb2 import Event
 from wakeful_turns.loop.attention import RELAYED, speaker
 from wakeful_turns.memory import queries
-from wakeful_turns.memory.entries import said
-from wakeful_turns.memory.terms import entry_terms
+from wakeful_turns.memory.terms import as_literal, entry_terms
 from wakeful_turns.memory.vectors import Vectors
-from wakeful_turns.memory.writing import as_literal
 
 _SQL = queries("entries")
 
@@ -64,12 +62,14 @@ class Indexer:
             if not stretches:
                 return False
             # A megabyte of text would hold up every turn.
-            messages = await asyncio.to_thread(_messages, stretches)
-            taken = await self._store(stretches, messages)
+            messages, resets = await asyncio.to_thread(_news, stretches)
+            taken = await self._store(stretches, messages, resets)
             # Another replica may have read less far than this one.
             return self._follower.behind or taken < len(stretches)
 
-    async def _store(self, stretches: Sequence[Stretch], messages: Sequence[Message]) -> int:
+    async def _store(
+        self, stretches: Sequence[Stretch], messages: Sequence[Message], resets: dict[int, int]
+    ) -> int:
         rows = []
         async with self._database.transaction() as transaction:
             taken = await self._follower.advance(transaction, stretches)
@@ -77,33 +77,41 @@ class Indexer:
             await transaction.fetch(_SQL.keep_sessions, sessions)
             if new := [one for one in messages if one.session_id in sessions]:
                 rows = await transaction.fetch(_SQL.add_messages, *zip(*new, strict=True))
-            for one in taken:
-                for event in one.events:
-                    if event.session_reset.workspace:
-                        await transaction.fetch(_SQL.set_reset, one.session_id, event.seq)
+                await transaction.fetch(_SQL.index_words)
+            for session_id in sessions & resets.keys():
+                await transaction.fetch(_SQL.set_reset, session_id, resets[session_id])
         self._vectors.note_changes([row for (row,) in rows])
         return len(taken)
 
 
-def _messages(stretches: Sequence[Stretch]) -> list[Message]:
-    return [
-        _message(one.session_id, event)
-        for one in stretches
-        for event in one.events
-        # A retry says the same again.
-        if said(event) and event.input_admitted.attempt <= 1
-    ]
+def _news(stretches: Sequence[Stretch]) -> tuple[list[Message], dict[int, int]]:
+    """What was said, and the last clean reset of each session that had one."""
+    messages, resets = [], {}
+    for stretch in stretches:
+        for event in stretch.events:
+            if message := _message(stretch.session_id, event):
+                messages.append(message)
+            elif event.session_reset.workspace:
+                resets[stretch.session_id] = event.seq
+    return messages, resets
 
 
-def _message(session_id: int, event: Event) -> Message:
-    admitted, when = event.input_admitted, event.time.ToDatetime(UTC)
+def _message(session_id: int, event: Event) -> Message | None:
+    author, who = "", AGENT
     match kind_of(event):
-        case "input_admitted":
-            who = speaker(admitted.source, admitted.origin.author)
+        # A retry says the same again.
+        case "input_admitted" if (admitted := event.input_admitted).attempt <= 1:
+            text, author = admitted.text, admitted.origin.author
+            who = speaker(admitted.source, author)
             taint = admitted.taint or next(iter(admitted.carried_taint), "")
         case "spoke":
-            who, taint = AGENT, event.spoke.taint
+            text, taint = event.spoke.text, event.spoke.taint
+        case "relayed":
+            text, taint = event.relayed.text, RELAYED
         case _:
-            who, taint = AGENT, RELAYED
-    terms = entry_terms(said(event), admitted.origin.author, when)
-    return Message(session_id, when, event.seq, as_literal(terms), who, taint)
+            return None
+    if not text:
+        return None
+    when = datetime.fromtimestamp(micros_of(event) / 10**6, UTC)
+    terms = as_literal(entry_terms(text, author, when))
+    return Message(session_id, when, event.seq, terms, who, taint)

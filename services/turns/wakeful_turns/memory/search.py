@@ -11,9 +11,8 @@ from wakeful_protos.turns.v1.memory_pb2 import MEMORY_KIND_NOTE, MemoryEntry
 from wakeful_turns.memory import queries, ranking
 from wakeful_turns.memory.entries import Entries, View
 from wakeful_turns.memory.models import Reranker
-from wakeful_turns.memory.terms import ASKS, terms
+from wakeful_turns.memory.terms import ASKS, as_literal, terms
 from wakeful_turns.memory.vectors import Vectors
-from wakeful_turns.memory.writing import as_literal
 
 SQL = queries("search")
 
@@ -105,7 +104,7 @@ class Searcher:
         return rarities, sorted(weights, key=lambda row: (-weights[row], -row))[:_SEEDS]
 
     async def _matches(
-        self, view: View, term_sets: Sequence[Sequence[int]], extent: Extent
+        self, view: View, term_sets: Sequence[list[int]], extent: Extent
     ) -> list[list[int]]:
         asked = list(map(as_literal, term_sets)), extent.first, extent.last, *view, MOST_MATCHES
         return [rows for (rows,) in await self.database.fetch(SQL.matches, *asked)]

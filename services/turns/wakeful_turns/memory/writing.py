@@ -1,7 +1,7 @@
 """Notes and imported records, and the changes that can be made to any entry."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -19,7 +19,7 @@ from wakeful_protos.turns.v1.memory_pb2 import (
 )
 from wakeful_turns.memory import queries
 from wakeful_turns.memory.entries import Entries, clean_seq
-from wakeful_turns.memory.terms import entry_terms
+from wakeful_turns.memory.terms import as_literal, entry_terms
 from wakeful_turns.memory.vectors import Vectors
 
 _SQL = queries("entries")
@@ -32,11 +32,6 @@ def check_note(text: str) -> str:
     if not text.strip():
         raise InvalidError("The note is empty.")
     return limits.check_note(text.strip())
-
-
-def as_literal(terms: Iterable[int]) -> str:
-    """A batch's terms travel as text, since the rows of an SQL array must be of one length."""
-    return f"{{{','.join(map(str, terms))}}}"
 
 
 @dataclass(frozen=True)
@@ -54,10 +49,10 @@ class Writer:
             ((count, row),) = await transaction.fetch(_SQL.notes_alike, *alike)
             if row is None and count >= MOST_NOTES:
                 raise OverloadedError(f"A session keeps up to {MOST_NOTES:,} notes. Forget some.")
-            new = session_id, now, entry_terms(text, "", now), speaker, taint, text.encode()
-            rows = (
-                [row] if row else [row for (row,) in await transaction.fetch(_SQL.add_note, *new)]
-            )
+            rows = [row]
+            if row is None:
+                new = session_id, now, entry_terms(text, "", now), speaker, taint, text.encode()
+                rows = [added for (added,) in await transaction.fetch(_SQL.add_note, *new)]
         self.vectors.note_changes(rows)
         for note in (await self.entries.load(rows)).values():
             return note
@@ -103,6 +98,7 @@ class Writer:
         async with self.database.transaction() as transaction:
             await transaction.fetch(_SQL.keep_sessions, [session_id])
             yield transaction, await clean_seq(transaction, session_id)
+            await transaction.fetch(_SQL.index_words)
 
 
 def check_records(records: Sequence[MemoryRecord]) -> None:

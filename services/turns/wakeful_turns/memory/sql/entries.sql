@@ -3,12 +3,18 @@ SELECT pg_advisory_xact_lock_shared(hashtext('memories'), hashint8(id))
 FROM unnest($1::bigint[]) id;
 
 -- name: add_messages
-INSERT INTO memories (session_id, time, seq, kind, terms, speaker, taint)
-SELECT session_id, time, seq, 'message', terms::integer[], speaker, taint
-FROM unnest($1::bigint[], $2::timestamptz[], $3::integer[], $4::text[], $5::text[], $6::text[])
-    AS said (session_id, time, seq, terms, speaker, taint)
-WHERE (SELECT name FROM sessions WHERE id = session_id) IS NOT NULL
-RETURNING id;
+-- Gives the first new id, unless all their sessions have been deleted.
+WITH added AS (
+    INSERT INTO memories (session_id, time, seq, kind, terms, speaker, taint)
+    SELECT session_id, time, seq, 'message', terms::integer[], speaker, taint
+    FROM unnest($1::bigint[], $2::timestamptz[], $3::integer[], $4::text[], $5::text[], $6::text[])
+        AS said (session_id, time, seq, terms, speaker, taint)
+    WHERE (SELECT name FROM sessions WHERE id = session_id) IS NOT NULL
+    RETURNING id)
+SELECT id FROM added ORDER BY id LIMIT 1;
+
+-- name: index_words
+SELECT gin_clean_pending_list('memories_by_word');
 
 -- name: set_reset
 INSERT INTO memory_resets SELECT id, $2 FROM sessions WHERE id = $1 AND name IS NOT NULL
