@@ -31,9 +31,9 @@ def clock(monkeypatch):
     clock, fire_due = Clock(), firing.Firing.fire_due
 
     async def watched(self):
-        time, count = clock.time, await fire_due(self)
+        time, seconds = clock.time, await fire_due(self)
         clock.swept.append(time)
-        return count
+        return seconds
 
     monkeypatch.setattr(firing, "now", lambda: clock.time)
     monkeypatch.setattr(firing, "SWEEP_SECONDS", 0.02)

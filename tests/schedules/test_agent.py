@@ -9,6 +9,7 @@ from tests.memory.recalling import obey, recall
 from tests.processes import eventually
 from tests.schedules.operating import add, firings, listed
 from tests.stack import Gate, last_message, outcome, said
+from wakeful_admission.schedules import firing
 
 WAIT = "await runtime.wait()"
 
@@ -33,6 +34,14 @@ async def test_a_wait_wakes_the_agent_once_and_other_messages_do_not_cancel_it(s
     assert (timer.text, said(timer), await listed(client)) == ("Tea", ["ok"], [])
     assert int(timer.trace_id, 16)
     assert last_message(stack.provider.requests[-1]).startswith("[timer that you set")
+
+
+async def test_a_new_timer_waits_for_no_sweep(stack, monkeypatch):
+    monkeypatch.setattr(firing, "SWEEP_SECONDS", 3600)
+    await stack.start(sequence(cells("await runtime.wait(0.2, note='Tea')"), reply("ok")))
+    await stack.ask("Remind me")
+    await eventually(lambda: stack.provider.requests[1:])
+    assert last_message(stack.provider.requests[1]).endswith("Tea")
 
 
 async def test_a_wrong_wait_says_why_and_does_not_end_the_turn(stack):

@@ -1,5 +1,6 @@
 """Making, listing and changing timers and schedules."""
 
+import asyncio
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -33,6 +34,8 @@ _MOST_LISTED_TIMERS = 200
 class SchedulesServicer:
     database: Database
     redact: Redactor
+    # Wakes this replica's `Firing`.
+    changed: asyncio.Event
 
     async def CreateSchedule(
         self, request: api.CreateScheduleRequest, caller: Caller
@@ -53,6 +56,7 @@ class SchedulesServicer:
             taint = creators[0]["taint"] if creators else []
             await transaction.fetch(SQL.add, name, *row, first, request.creator, taint, 0)
             (made,) = await _with_runs(transaction, await transaction.fetch(SQL.lock, name))
+        self.changed.set()
         return api.CreateScheduleResponse(schedule=made)
 
     async def SetTimer(self, request: api.SetTimerRequest, caller: Caller) -> api.SetTimerResponse:
@@ -66,6 +70,7 @@ class SchedulesServicer:
             depth = await _next_depth(transaction, session, private)
             row = name, session, note.encode(), "", "", time, session, taint, depth
             await transaction.fetch(SQL.add, *row)
+        self.changed.set()
         timer = Schedule(id=name, session=session, prompt=note, next_time=request.time, taint=taint)
         return api.SetTimerResponse(timer=timer)
 
@@ -87,6 +92,7 @@ class SchedulesServicer:
                 raise NotFoundError(f"There is no schedule {first_line(request.id, 80)!r}.")
             changed = await _change(transaction, rows[0], request.change) or rows
             (schedule,) = await _with_runs(transaction, changed)
+        self.changed.set()
         return api.ChangeScheduleResponse(schedule=schedule)
 
 

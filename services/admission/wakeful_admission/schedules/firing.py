@@ -5,8 +5,9 @@ The input and the schedule's next time are one commit, so no crash loses or repe
 
 import asyncio
 import logging
+import math
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from importlib.resources import files
 from itertools import islice, takewhile
@@ -19,6 +20,7 @@ from wakeful.errors import UnavailableError
 from wakeful.journal import admitting
 from wakeful.journal.admitting import NewInput
 from wakeful.notices import raise_notice
+from wakeful.tasks import signalled
 from wakeful.telemetry import INPUT_ID, SESSION, Tracer
 from wakeful.text import Redactor
 from wakeful_admission.own_inputs import own_input
@@ -29,7 +31,9 @@ log = logging.getLogger("wakeful.admission")
 
 _TEXTS = tomllib.loads((files(__package__) / "texts.toml").read_text(encoding="utf-8"))
 
-SWEEP_SECONDS = 1.0
+# The longest sleep. It finds what another replica left behind, and a jump of the clock.
+SWEEP_SECONDS = 5.0
+_OUTAGE_SECONDS = 1
 _BATCH = 200
 # A run that is later than this counts as missed.
 _GRACE = timedelta(minutes=5)
@@ -48,30 +52,37 @@ class Firing:
     database: Database
     tracer: Tracer
     redact: Redactor
+    # Set when this replica has written a new time.
+    changed: asyncio.Event = field(default_factory=asyncio.Event)
 
     async def keep_firing(self) -> None:
         while True:
             try:
-                while await self.fire_due() == _BATCH:
-                    pass
+                seconds = await self.fire_due()
             except UnavailableError as error:
                 log.warning("%s", error)
-            await asyncio.sleep(SWEEP_SECONDS)
+                seconds = _OUTAGE_SECONDS
+            await signalled(self.changed, min(seconds, SWEEP_SECONDS))
 
-    async def fire_due(self) -> int:
-        """Returns how many were seen to."""
-        time, done = now(), 0
+    async def fire_due(self) -> float:
+        """Returns the seconds until the next one is due."""
+        time = now()
+        while first := (await self.database.fetch(SQL.first_time))[0][0]:
+            if first > time:
+                return float((first - now()).total_seconds())
+            await self._fire_batch(time)
+        return math.inf
+
+    async def _fire_batch(self, time: datetime) -> None:
         for name, session in await self.database.fetch(SQL.due, time, _BATCH):
             try:
                 await self._fire(name, session, time)
-                done += 1
             except UnavailableError:
                 raise
             except Exception as error:
                 log.exception("The schedule %s could not be fired", name)
                 async with self.database.transaction() as transaction:
                     await _pause(transaction, name, f"It failed with {type(error).__name__}.")
-        return done
 
     async def _fire(self, name: str, session: str, time: datetime) -> None:
         async with self.database.transaction() as transaction:

@@ -58,6 +58,9 @@ UPDATE schedules SET next_at = $2, paused = '', forgiven_until = (
     SELECT max(due_at) FROM schedule_runs WHERE schedule_id = $1)
 WHERE id = $1 RETURNING *;
 
+-- name: first_time
+SELECT min(next_at) FROM schedules WHERE next_at IS NOT NULL;
+
 -- name: due
 SELECT id, session FROM schedules WHERE next_at <= $1 ORDER BY next_at LIMIT $2;
 
