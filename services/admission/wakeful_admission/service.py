@@ -121,7 +121,7 @@ async def running(settings: Settings) -> AsyncIterator[None]:
         firing = Firing(database, tracer, settings.redact)
         await stack.enter_async_context(in_background(firing.keep_firing()))
         servicer = AdmissionServicer(database, door, attendant, outcomes, settings.redact)
-        schedules = SchedulesServicer(database, settings.redact)
+        schedules = SchedulesServicer(database, settings.redact, firing.changed)
         await stack.enter_async_context(
             serving(
                 "admission", settings, _SERVICE, [servicer, schedules], ready=Readiness(database)
