@@ -8,7 +8,7 @@ from playwright.async_api import expect
 
 from tests.schedules.operating import firings, listed
 from wakeful_cli import terminal
-from wakeful_cli.main import app
+from wakeful_cli.grammar.root import app
 
 
 async def test_the_commands(stack, clock, capsys, monkeypatch):

@@ -11,7 +11,7 @@ from wakeful.errors import RefusedError
 from wakeful.home import Home
 from wakeful.sections.tools import PackagesSettings
 from wakeful_cli import packages
-from wakeful_cli.main import app
+from wakeful_cli.grammar.root import app
 from wakeful_turns.tools.declaring import ToolError
 
 
