@@ -2,8 +2,6 @@
 
 import asyncio
 import json
-import random
-import socket
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +13,7 @@ from tests.chaos.proxy import Proxy
 from tests.chaos.world import World
 from tests.fakes.provider import FakeProvider
 from tests.fakes.web import serving
+from tests.ports import free_port
 from tests.processes import Installation, eventually, model
 from wakeful.home import Home
 from wakeful_cli.postgres import embedded_postgres
@@ -113,14 +112,6 @@ class Cluster:
         )
 
 
-def _free_ports():
-    """Below the range that outgoing connections use, so that one is still free after a restart."""
-    for port in random.sample(range(20_000, 32_000), 1000):
-        with suppress(OSError):
-            socket.create_server(("127.0.0.1", port)).close()
-            yield port
-
-
 @asynccontextmanager
 async def running(folder, disk, seed, lease_seconds):
     """The logs go in `folder`. The home and the database are on `disk`."""
@@ -136,10 +127,9 @@ async def running(folder, disk, seed, lease_seconds):
             return world.answer(request)
 
         provider = await enter(FakeProvider(script))
-        ports = _free_ports()
-        http, grpc = ([next(ports), next(ports)] for _ in range(2))
+        http, grpc = ([free_port(), free_port()] for _ in range(2))
         targets = {"postgres": [str(database.run / ".s.PGSQL.5432")], "http": http, "grpc": grpc}
-        inner = {(service, number): next(ports) for service in NAMES for number in range(2)}
+        inner = {(service, number): free_port() for service in NAMES for number in range(2)}
         targets |= {f"{service} {number}": [port] for (service, number), port in inner.items()}
         proxies = {name: await enter(Proxy(found)) for name, found in targets.items()}
         url = f"postgresql://wakeful@127.0.0.1:{proxies['postgres'].port}/postgres?sslmode=disable"

@@ -1,7 +1,6 @@
-"""Ports, certificates and a cable that can be cut, all on loopback."""
+"""Certificates, a probe, and a cable on loopback that can be cut."""
 
 import asyncio
-import socket
 from contextlib import asynccontextmanager, suppress
 
 import grpc
@@ -9,12 +8,8 @@ import trustme
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
+from tests.ports import free_port  # noqa: F401
 from wakeful.rpc.channel import open_channel
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def issue(folder, authority=None, name="wakeful"):

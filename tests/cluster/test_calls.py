@@ -9,8 +9,9 @@ import grpc
 import pytest
 import trustme
 
-from tests.cluster.network import Cable, free_port, issue, probe
+from tests.cluster.network import Cable, issue, probe
 from tests.conftest import execute
+from tests.ports import free_port
 from wakeful.config_file import ConfigFile
 from wakeful.database import connected
 from wakeful.errors import DeadlineError, InvalidError, RefusedError, UnavailableError

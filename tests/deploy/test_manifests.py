@@ -10,8 +10,9 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from tests.cluster.network import free_port, issue
+from tests.cluster.network import issue
 from tests.deploy.programs import OVERLAYS, ROOT, objects, pods, program, rendered, run
+from tests.ports import free_port
 from wakeful.rpc.replicas import SURVEY_SECONDS
 from wakeful.settings import Settings, TurnsSettings
 from wakeful_cli.services import NAMES
@@ -23,11 +24,8 @@ DNS_CACHE_SECONDS = 30
 @pytest.fixture
 def kubectl(tmp_path):
     """Against an API server of the test's own, which has no nodes."""
-    tls, etcd, port = (
-        issue(tmp_path, name="127.0.0.1"),
-        f"http://127.0.0.1:{free_port()}",
-        free_port(),
-    )
+    tls = issue(tmp_path, name="127.0.0.1")
+    etcd, port = f"http://127.0.0.1:{free_port()}", free_port()
     key, tokens = tmp_path / "accounts.key", tmp_path / "tokens.csv"
     plain = serialization.PrivateFormat.TraditionalOpenSSL, serialization.NoEncryption()
     key.write_bytes(
