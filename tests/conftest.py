@@ -1,21 +1,45 @@
 import asyncio
+import gc
 import os
 import secrets
+import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from urllib.parse import urlsplit
 
 import asyncpg
 import pytest
 
+from tests.ports import free_port
+from wakeful.database import connected
 from wakeful.home import Home
+from wakeful.settings import Settings
 from wakeful_cli.postgres import embedded_postgres
 
 
 def pytest_configure():
     # A shell's background job ignores Ctrl-C, and would pass that on to the commands under test.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or every full collection walks all that the tests import.
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_socket_folders_left(tmp_path_factory):
+    """A home with a long path has its sockets in /tmp, where a killed Wakeful leaves them."""
+    yield
+    for depth in range(1, 5):
+        for token in tmp_path_factory.getbasetemp().glob("*/" * depth + "token"):
+            shutil.rmtree(Home(token.parent).run, ignore_errors=True)
+
+
+@pytest.fixture
+def unused_tcp_port():
+    """In place of pytest-asyncio's, which any connection may take before the test does."""
+    return free_port()
 
 
 @pytest.fixture(autouse=True)
@@ -44,8 +68,32 @@ def postgres_url(tmp_path_factory):
 @pytest.fixture
 def database_url(postgres_url):
     """An empty database of the test's own."""
+    with new_database(postgres_url) as url:
+        yield url
+
+
+@pytest.fixture
+def migrated_database_url(postgres_url, migrated_template):
+    """A database of the test's own. Copying the schema takes half as long as migrating to it."""
+    with new_database(postgres_url, migrated_template) as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def migrated_template(postgres_url):
+    async def migrate(url):
+        async with connected(Settings(database={"url": url})):
+            pass
+
+    with new_database(postgres_url) as url:
+        run_apart(migrate(url))
+        yield urlsplit(url).path.removeprefix("/")
+
+
+@contextmanager
+def new_database(postgres_url, template="template1"):
     name = f"test_{secrets.token_hex(6)}"
-    execute(postgres_url, f"CREATE DATABASE {name}")
+    execute(postgres_url, f"CREATE DATABASE {name} TEMPLATE {template}")
     yield urlsplit(postgres_url)._replace(path=f"/{name}").geturl()
     execute(postgres_url, f"DROP DATABASE {name} WITH (FORCE)")
 
@@ -61,13 +109,17 @@ def docker_answers():
 
 
 def execute(url, statement):
-    async def connected():
+    async def executed():
         connection = await asyncpg.connect(url)
         try:
             await connection.execute(statement)
         finally:
             await connection.close()
 
-    # On a thread of its own, so that it leaves the test's event loop alone.
+    run_apart(executed())
+
+
+def run_apart(coroutine):
+    """On a thread of its own, so that it leaves the test's event loop alone."""
     with ThreadPoolExecutor(1) as thread:
-        thread.submit(asyncio.run, connected()).result()
+        thread.submit(asyncio.run, coroutine).result()
