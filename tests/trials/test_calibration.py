@@ -10,6 +10,7 @@ from tests.fakes.provider import FakeProvider, prose
 from wakeful.errors import InvalidError, RefusedError
 from wakeful_cli import trials as commands
 from wakeful_cli.grammar import trials as grammar
+from wakeful_cli.main import app
 from wakeful_trials import yaml_file
 from wakeful_trials.calibration import SHIPPED_LABELS, Labels, calibrate
 from wakeful_trials.judge import judge_on
@@ -95,10 +96,10 @@ async def test_an_answer_with_no_verdict_counts_as_none(tmp_path, capsys, provid
 
 def test_with_no_file_and_no_route_it_asks_for_a_judge():
     with pytest.raises(InvalidError, match="Name the judge to measure with --route"):
-        grammar.calibrate()
+        app(["trial", "calibrate"], standalone_mode=False)
 
 
 def test_without_the_extra_the_command_says_how_to_install_it(monkeypatch):
     monkeypatch.setattr(grammar, "find_spec", lambda name: None)
     with pytest.raises(RefusedError, match=r"pip install 'wakeful\[trials\]'"):
-        grammar.calibrate()
+        app(["trial", "calibrate"], standalone_mode=False)
