@@ -1,7 +1,8 @@
 VENV := .venv
 BIN := $(VENV)/bin
+PIP_INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: run demo test lint generate bench chaos tools constraints
+.PHONY: run demo test bytecode lint generate bench chaos tools constraints
 
 run: $(VENV)/.run
 	@exec $(BIN)/wakeful up
@@ -9,10 +10,14 @@ run: $(VENV)/.run
 demo: $(VENV)/.run
 	@exec $(BIN)/wakeful demo $(ARGS)
 
-# The tests start hundreds of processes, and some machines forbid those to cache their bytecode.
-test: $(VENV)/.dev
-	@$(BIN)/python -m compileall -q lib services apps
-	$(BIN)/pytest -n 2 $(ARGS)
+# One worker more than two cores, since many tests spend a part of their time waiting.
+test: bytecode
+	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)
+
+# The tests start thousands of processes, and some machines forbid those to cache their bytecode.
+# A file of a dependency that does not compile is no reason to stop.
+bytecode: $(VENV)/.dev
+	@$(BIN)/python -m compileall -qq -j 0 -x /tests/ $(VENV)/lib lib services apps || true
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check
@@ -26,7 +31,7 @@ generate: $(VENV)/.dev
 	PATH="$(CURDIR)/$(BIN):$$PATH" sh scripts/generate.sh lib
 
 bench: $(VENV)/.dev
-	@$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[peers]'
+	@$(PIP_INSTALL) -e '.[peers]'
 	$(BIN)/python -m benchmarks.throughput $(ARGS)
 
 chaos: $(VENV)/.dev
@@ -49,9 +54,10 @@ $(BIN)/pip:
 
 $(VENV)/.run: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing Wakeful into $(VENV)."
-	@$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e .
+	@$(PIP_INSTALL) -e .
 	@touch $@
 
 $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	$(PIP_INSTALL) uv
+	$(BIN)/uv pip install --quiet --python $(VENV) -c constraints.txt -e '.[dev]'
 	@touch $@ $(VENV)/.run
