@@ -19,12 +19,12 @@ async def provider():
 
 
 @pytest.fixture
-async def stack(tmp_path, database_url, provider, monkeypatch):
+async def stack(tmp_path, migrated_database_url, provider, monkeypatch):
     """Call `start`. Afterwards, every journal that the test wrote is audited."""
-    stack = Stack(tmp_path, database_url, provider, monkeypatch)
+    stack = Stack(tmp_path, migrated_database_url, provider, monkeypatch)
     yield stack
     await stack.close()
-    await audit_journals(database_url)
+    await audit_journals(migrated_database_url)
 
 
 @pytest.fixture
