@@ -10,7 +10,7 @@ from tests.fakes.provider import FakeProvider, prose
 from wakeful.errors import InvalidError, RefusedError
 from wakeful_cli import trials as commands
 from wakeful_cli.grammar import trials as grammar
-from wakeful_cli.main import app
+from wakeful_cli.grammar.root import app
 from wakeful_trials import yaml_file
 from wakeful_trials.calibration import SHIPPED_LABELS, Labels, calibrate
 from wakeful_trials.judge import judge_on
