@@ -12,7 +12,8 @@ from tests.processes import Installation, eventually
 from tests.stack import said
 from wakeful_cli.doctor.discord import bot
 from wakeful_cli.doctor.patient import Patient
-from wakeful_gateway.channels.discord import BAD_TOKEN, NO_INTENT, Discord
+from wakeful_gateway.channels.discord import Discord
+from wakeful_gateway.channels.discord.errors import BAD_TOKEN, NO_INTENT
 
 
 def heartbeats():

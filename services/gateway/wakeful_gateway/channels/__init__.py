@@ -1,4 +1,4 @@
-"""Chat services. `interface` says what one must do, and `discord` is the only file that knows
+"""Chat services. `interface` says what one must do, and only `discord` knows
 Discord. The rest is the same for any of them."""
 
 from importlib import resources

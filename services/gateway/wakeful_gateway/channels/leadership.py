@@ -12,8 +12,11 @@ from typing import Any
 import asyncpg
 
 from wakeful.journal import EVENTS_CHANNEL
+from wakeful.tasks import signalled
 
-_BEAT_SECONDS = 1
+_WAIT_SECONDS = 1
+# A beat and its answer must take less than `idle_session_timeout`.
+_BEAT_SECONDS = 5
 _ANSWER_SECONDS = 10
 _SESSION_SETTINGS = {
     "application_name": "wakeful",
@@ -39,9 +42,11 @@ class Lead:
 
     async def keep(self) -> None:
         """Raises once the lead is lost."""
+        closed = asyncio.Event()
+        self._connection.add_termination_listener(lambda _: closed.set())
         while True:
             await self.fetch("SELECT")
-            await asyncio.sleep(_BEAT_SECONDS)
+            await signalled(closed, _BEAT_SECONDS)
 
 
 @asynccontextmanager
@@ -59,7 +64,7 @@ async def leading(
         take = "SELECT pg_try_advisory_lock(hashtext('wakeful channel'), hashtext($1))"
         while not await connection.fetchval(take, channel):
             on_wait()
-            await asyncio.sleep(_BEAT_SECONDS)
+            await asyncio.sleep(_WAIT_SECONDS)
         yield Lead(connection)
     finally:
         connection.terminate()
