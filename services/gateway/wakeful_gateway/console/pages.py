@@ -28,9 +28,9 @@ _POLICY = (
     "require-trusted-types-for 'script'",
     "trusted-types markdown",
 )
+_FOR_EVER = "max-age=31536000, immutable"
 _HEADERS = {
     "Content-Security-Policy": "; ".join(_POLICY),
-    "Cache-Control": "no-cache",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "X-DNS-Prefetch-Control": "off",
@@ -38,27 +38,35 @@ _HEADERS = {
 
 
 def routes(origins: Origins) -> list[web.RouteDef]:
-    files = (file for file in _STATIC.rglob("*") if file.suffix in _TYPES)
-    return [web.get(_address(file), _serving(file, origins)) for file in files]
+    """Read once, so that an upgrade on disk cannot give a running gateway newer pages.
+
+    All but the first page lie under a digest of them, so a browser need never ask for them twice.
+    """
+    files = {
+        file.relative_to(_STATIC).as_posix(): file.read_bytes()
+        for file in sorted(_STATIC.rglob("*"))
+        if file.suffix in _TYPES
+    }
+    version = hashlib.sha256(repr(files).encode()).hexdigest()[:16]
+    index = files.pop("index.html").replace(b"{version}", version.encode())
+    return [
+        web.get("/", _serving(index, ".html", "no-cache", origins)),
+        *(
+            web.get(f"/{version}/{path}", _serving(body, Path(path).suffix, _FOR_EVER, origins))
+            for path, body in files.items()
+        ),
+    ]
 
 
-def _address(file: Path) -> str:
-    return "/" + file.relative_to(_STATIC).as_posix().removesuffix("index.html")
-
-
-def _serving(file: Path, origins: Origins) -> Handler:
-    """Read once, so that an upgrade on disk cannot give a running gateway newer pages."""
-    body = file.read_bytes()
-    tag = f'"{hashlib.sha256(body).hexdigest()[:16]}"'
-    headers = {**_HEADERS, "ETag": tag, "Content-Type": f"{_TYPES[file.suffix]}; charset=utf-8"}
+def _serving(body: bytes, suffix: str, caching: str, origins: Origins) -> Handler:
+    kind = f"{_TYPES[suffix]}; charset=utf-8"
+    headers = {**_HEADERS, "Cache-Control": caching, "Content-Type": kind}
 
     async def serve(http: web.Request) -> web.Response:
         try:
             origins.check_host(http)
         except ForbiddenError as error:
             return web.Response(status=403, text=f"{error}\n")
-        if http.headers.get("If-None-Match") == tag:
-            return web.Response(status=304, headers=headers)
         return web.Response(body=body, headers=headers)
 
     return serve

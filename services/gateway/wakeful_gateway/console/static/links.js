@@ -16,6 +16,8 @@ export const links = {
   setup: "#/setup",
 };
 
+export const ICON = new URL("icon.svg", import.meta.url).href;
+
 export function go(link) {
   location.hash = link;
 }

@@ -16,9 +16,13 @@ export function toneOf(of) {
   return ["cancelled", "ignored"].includes(of.reason) ? of.reason : stateOf(of);
 }
 
+/** It takes the colour of an input in `state`. */
+export function badge(state, label) {
+  return h("span.state", { "data-state": state }, label);
+}
+
 export function stateBadge(of) {
-  const state = toneOf(of);
-  return h("span.state", { "data-state": state }, sentenceCase(state));
+  return badge(toneOf(of), sentenceCase(toneOf(of)));
 }
 
 /** The gateway's own messages set commands in backticks. */
@@ -37,6 +41,10 @@ export function when(timestamp) {
 
 export function number(value) {
   return value.toLocaleString();
+}
+
+export function counted(count, noun) {
+  return `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 export function fileSize(bytes) {

@@ -4,7 +4,7 @@ import { disclosure, h } from "../dom.js";
 import { spelledOut } from "../effects/exact.js";
 import { bytesOf } from "../files/saving.js";
 import { links } from "../links.js";
-import { fileSize, number } from "../words.js";
+import { badge, fileSize, number } from "../words.js";
 
 const FILE_NAMES = /^--- [^\n]*\n\+\+\+ [^\n]*\n/;
 const LINE_KINDS = { "+": ".added", "-": ".removed", "@": ".hunk" };
@@ -61,11 +61,7 @@ export function receiptOf({ results }) {
     h(
       "li",
       {},
-      h(
-        "span.state",
-        { "data-state": passed ? "replied" : "failed" },
-        passed ? "Passed" : "Failed",
-      ),
+      passed ? badge("replied", "Passed") : badge("failed", "Failed"),
       h("div", {}, spelledOut(name), detail && h("pre", {}, code(detail))),
     );
   return disclosure(`Checks · ${number(passed)} of ${number(results.length)} passed`, () =>

@@ -6,9 +6,9 @@ import { spelledOut } from "../effects/exact.js";
 import { links } from "../links.js";
 import { action, ask, say } from "../shell/feedback.js";
 import { header, page } from "../shell/layout.js";
+import { moreButton, refresher } from "../shell/lists.js";
 import { onOverview } from "../shell/overview.js";
-import { oneAtATime } from "../timing.js";
-import { when, withCommands } from "../words.js";
+import { badge, when, withCommands } from "../words.js";
 import { fileDiff, receiptOf, shortId } from "./contents.js";
 
 const PAGE = 20;
@@ -94,7 +94,7 @@ export async function behaviorPage(root, signal) {
   }
 
   function standingOf({ epoch, release_id }) {
-    if (epoch === active.epoch) return h("span.state", { "data-state": "replied" }, "Active");
+    if (epoch === active.epoch) return badge("replied", "Active");
     if (release_id === active.release_id) return h("small", {}, "Active again");
     return action("Roll back to this…", () => rollBack(release_id, active).finally(refresh));
   }
@@ -111,24 +111,20 @@ export async function behaviorPage(root, signal) {
     more.hidden = !olderToken;
   }
 
-  const catchUp = oneAtATime(async () => {
+  const refresh = refresher(async () => {
     // Epochs have no gaps, so the new ones end where they meet those on show.
     let token = await fetchPage("", 1);
     const isWhole = () => entries.size > Math.max(...entries.keys()) - Math.min(...entries.keys());
     while (!isWhole()) token = await fetchPage(token, 1);
     draw();
   });
-  // An outage has its notice above the page, and the next refresh tries again.
-  const refresh = () =>
-    catchUp().catch((error) => error.transient || say(error.message, { failure: true }));
 
   async function showMore() {
     olderToken = await fetchPage(olderToken);
     draw();
   }
 
-  const more = action("Show more", showMore, ".quiet.earlier");
-  more.hidden = true;
+  const more = moreButton(showMore);
   const lead = h("p.aside", {}, withCommands(HOW_TO_CHANGE));
   page(root, header("Behavior"), current, lead, heading, earlier, more);
   await showMore();

@@ -3,10 +3,10 @@
 import { call } from "../api.js";
 import { h, redraw } from "../dom.js";
 import { links } from "../links.js";
-import { action } from "../shell/feedback.js";
 import { emptyState, header, page } from "../shell/layout.js";
+import { firstItems, keepFresh, moreButton } from "../shell/lists.js";
 import { when } from "../words.js";
-import { keepFresh, tally, verdictBadge } from "./parts.js";
+import { tally, verdictBadge } from "./parts.js";
 
 const PAGE = 30;
 
@@ -34,15 +34,10 @@ export async function casesPage(root, signal) {
   let wanted = PAGE;
 
   async function load() {
-    const cases = [];
-    let page_token = "";
-    do {
-      const reply = await call("ListCases", { page_token, page_size: PAGE });
-      cases.push(...reply.cases);
-      page_token = reply.next_page_token;
-    } while (page_token && cases.length < wanted);
+    const fetchPage = (page_token) => call("ListCases", { page_token, page_size: PAGE });
+    const { items: cases, hasMore } = await firstItems(fetchPage, "cases", wanted);
     redraw(list, cases, () => (cases.length ? cases.map(card) : none));
-    more.hidden = !page_token;
+    more.hidden = !hasMore;
   }
 
   function showMore() {
@@ -50,8 +45,7 @@ export async function casesPage(root, signal) {
     return load();
   }
 
-  const more = action("Show more", showMore, ".quiet.earlier");
-  more.hidden = true;
+  const more = moreButton(showMore);
   page(root, header("Cases"), list, more);
   await keepFresh(signal, load);
 }

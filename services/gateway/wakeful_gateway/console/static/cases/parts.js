@@ -5,9 +5,7 @@ import { fileDiff } from "../behavior/contents.js";
 import { h } from "../dom.js";
 import { links } from "../links.js";
 import { action, say } from "../shell/feedback.js";
-import { onOverview } from "../shell/overview.js";
-import { oneAtATime } from "../timing.js";
-import { number, withCommands } from "../words.js";
+import { badge, counted, withCommands } from "../words.js";
 
 // Each with the state of an input whose colour it takes.
 const VERDICTS = {
@@ -22,8 +20,6 @@ const VERDICTS = {
   OUTCOME_CANCELLED: ["Cancelled", "cancelled"],
 };
 
-export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
-
 export function tally({ kind, failure_count, session_count }) {
   if (kind === "CASE_KIND_REQUEST") return "from a conversation";
   return `${counted(failure_count, "failure")} in ${counted(session_count, "session")}`;
@@ -32,16 +28,7 @@ export function tally({ kind, failure_count, session_count }) {
 export function verdictBadge(repair) {
   if (!repair) return null;
   const [label, state] = VERDICTS[repair.assessment] ?? VERDICTS[repair.outcome];
-  return h("span.state", { "data-state": state }, label);
-}
-
-/** Loads now, and again whenever the overview does. An outage has its notice above the page. */
-export async function keepFresh(signal, load) {
-  const refresh = oneAtATime(load);
-  await refresh();
-  onOverview(signal, () =>
-    refresh().catch((error) => error.transient || say(error.message, { failure: true })),
-  );
+  return badge(state, label);
 }
 
 export function answerButton(case_id, label) {

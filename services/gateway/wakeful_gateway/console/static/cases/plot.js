@@ -1,8 +1,7 @@
 // A case's failures over time, with a line where each repair went live.
 
 import { h } from "../dom.js";
-import { number } from "../words.js";
-import { counted } from "./parts.js";
+import { counted, number } from "../words.js";
 
 const SPANS = [
   [86_400, "day"],

@@ -7,9 +7,10 @@ import { arrange, disclosure, h, redraw } from "../dom.js";
 import { spelledOut } from "../effects/exact.js";
 import { links } from "../links.js";
 import { header, page } from "../shell/layout.js";
+import { keepFresh } from "../shell/lists.js";
 import { titleOf } from "../shell/overview.js";
-import { number, when } from "../words.js";
-import { answerButton, counted, keepFresh, tally, verdictBadge } from "./parts.js";
+import { counted, number, when } from "../words.js";
+import { answerButton, tally, verdictBadge } from "./parts.js";
 import { plot } from "./plot.js";
 
 const ENDINGS = {

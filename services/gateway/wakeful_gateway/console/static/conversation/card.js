@@ -4,7 +4,7 @@ import { h, redraw } from "../dom.js";
 import { decision, guardApprovals } from "../effects/decision.js";
 import { shownFiles } from "../files/shown.js";
 import { links } from "../links.js";
-import { stateBadge, stateOf, toneOf, when, withCommands } from "../words.js";
+import { badge, stateBadge, stateOf, toneOf, when, withCommands } from "../words.js";
 import { byline, hookFault, ignoredFooter, isOutsiders, wakeLine } from "./attention.js";
 import { remedies } from "./remedies.js";
 
@@ -63,9 +63,9 @@ export function drawCard(card, input, markdown, options = {}) {
 }
 
 function undelivered({ delivery_fault }) {
-  const badge = h("span.state", { "data-state": "failed" }, "Not delivered");
   const cause = h("span", {}, withCommands(delivery_fault));
-  return h("div.outcome", { "data-tone": "failed" }, h("p", {}, badge, cause));
+  const line = h("p", {}, badge("failed", "Not delivered"), cause);
+  return h("div.outcome", { "data-tone": "failed" }, line);
 }
 
 /** It stands out only in place of a reply, and never argues for a call that is being judged. */

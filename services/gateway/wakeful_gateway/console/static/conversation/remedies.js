@@ -28,7 +28,7 @@ async function retry({ id }) {
 export function remedies(input) {
   const { id: input_id, session, reason } = input;
   const open = ["queued", "running", "held"].includes(stateOf(input));
-  // A new turn is no help against a cap on the day. The detail says what is.
+  // A new turn is no help against a cap on the day. A budget's detail always names its setting.
   const dailyCap = reason === "spend_budget" && input.detail.includes("spend.daily_");
   const button = (label, work, style) =>
     action(label, () => work().finally(refreshOverview), style);

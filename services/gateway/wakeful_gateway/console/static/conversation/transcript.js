@@ -4,8 +4,8 @@ import { insist } from "../api.js";
 import { arrange, h } from "../dom.js";
 import { touchedBy } from "../feed.js";
 import { Markdown } from "../markdown.js";
-import { action } from "../shell/feedback.js";
 import { emptyState } from "../shell/layout.js";
+import { moreButton } from "../shell/lists.js";
 import { oneAtATime } from "../timing.js";
 import { stateOf } from "../words.js";
 import { drawCard, newCard, speechOf } from "./card.js";
@@ -18,7 +18,7 @@ const NEAR_END_PIXELS = 80;
 
 export class Transcript {
   #cards = h("div.cards", { role: "log", "aria-label": "Conversation" });
-  #earlier = action("Earlier messages", () => this.#pageBack(), ".quiet.earlier");
+  #earlier = moreButton(() => this.#pageBack(), "Earlier messages");
   #empty = emptyState(
     "Nothing here yet",
     "Every message you send is kept, and gets an outcome you can see.",
@@ -41,7 +41,6 @@ export class Transcript {
   /** `onInput` is told of each input that is fetched. */
   constructor(session, signal, onInput) {
     Object.assign(this, { session, signal, onInput, markdown: new Markdown(signal) });
-    this.#earlier.hidden = true;
     this.element.addEventListener("scroll", () => {
       const { scrollHeight, scrollTop, clientHeight, clientWidth } = this.element;
       const atEnd = scrollHeight - scrollTop - clientHeight < NEAR_END_PIXELS;

@@ -1,10 +1,9 @@
 // The standing permissions that were given while running.
 
 import { call } from "../api.js";
-import { h, redraw } from "../dom.js";
+import { h } from "../dom.js";
 import { action } from "../shell/feedback.js";
-import { onOverview } from "../shell/overview.js";
-import { oneAtATime } from "../timing.js";
+import { keepListed } from "../shell/lists.js";
 import { withCommands } from "../words.js";
 import { spelledOut } from "./exact.js";
 
@@ -27,18 +26,8 @@ export function permissionsPanel(signal) {
     return h("div.permission", {}, h("div", {}, name, h("p.aside", {}, meaning)), revoke);
   }
 
-  const load = oneAtATime(async () => {
-    try {
-      const { permissions } = await call("ChangePermissions");
-      redraw(list, permissions, () =>
-        permissions.length ? permissions.map(row) : h("p", {}, "None was given while running."),
-      );
-    } catch ({ message }) {
-      redraw(list, message, () => h("p.problem", {}, withCommands(message)));
-    }
-  });
-
-  onOverview(signal, load);
+  const fetchAll = async () => (await call("ChangePermissions")).permissions;
+  const load = keepListed(list, signal, fetchAll, row, h("p", {}, "None was given while running."));
   return h(
     "section.panel",
     { "aria-label": "Standing permissions" },

@@ -9,9 +9,10 @@ import { links } from "../links.js";
 import { Markdown } from "../markdown.js";
 import { action, ask, say } from "../shell/feedback.js";
 import { emptyState, header, page } from "../shell/layout.js";
+import { firstItems, moreButton } from "../shell/lists.js";
 import { onOverview, overview, refreshOverview, titleOf } from "../shell/overview.js";
 import { oneAtATime } from "../timing.js";
-import { stateOf, when } from "../words.js";
+import { badge, stateOf, when } from "../words.js";
 
 const PAGE = 30;
 
@@ -33,7 +34,7 @@ function noticeCard(notice) {
     h(
       "footer",
       {},
-      h("span.state", { "data-state": "held" }, "Notice"),
+      badge("held", "Notice"),
       when(time),
       input_id && h("a", { href: links.input(input_id) }, "Open the message"),
       session && sessionLink(session),
@@ -52,13 +53,8 @@ export async function inboxPage(root, signal) {
   let [notices, noticeCards] = [[], new Map()];
 
   const load = oneAtATime(async () => {
-    const found = [];
-    let page_token = "";
-    do {
-      const reply = await insist("ListInbox", { page_token, page_size: PAGE }, signal);
-      found.push(...reply.entries);
-      page_token = reply.next_page_token;
-    } while (page_token && found.length < wanted);
+    const fetchPage = (page_token) => insist("ListInbox", { page_token, page_size: PAGE }, signal);
+    const { items: found, hasMore } = await firstItems(fetchPage, "entries", wanted);
     await markdown.prepare(found.map(({ input }) => input));
     [entries, notices] = [found, overview.notices];
     noticeCards = new Map(
@@ -70,7 +66,7 @@ export async function inboxPage(root, signal) {
       all.length !== list.children.length || all.some((card, at) => card !== list.children[at]);
     if (moved) guardApprovals();
     arrange(list, all.length ? all : [empty]);
-    more.hidden = !page_token;
+    more.hidden = !hasMore;
     clear.hidden = !all.length;
   });
 
@@ -109,9 +105,9 @@ export async function inboxPage(root, signal) {
     return load();
   }
 
-  const more = action("Show more", showMore, ".quiet.earlier");
+  const more = moreButton(showMore);
   const clear = action("Dismiss all", dismissAll, ".quiet");
-  more.hidden = clear.hidden = true;
+  clear.hidden = true;
   page(root, header("Inbox", clear), list, more);
   await load();
   let seen = "";

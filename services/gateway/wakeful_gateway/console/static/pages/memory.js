@@ -6,6 +6,7 @@ import { spelledOut } from "../effects/exact.js";
 import { links } from "../links.js";
 import { action, ask, say } from "../shell/feedback.js";
 import { emptyState, header, page } from "../shell/layout.js";
+import { moreButton } from "../shell/lists.js";
 import { titleOf } from "../shell/overview.js";
 import { when } from "../words.js";
 import { nameField } from "./sessions.js";
@@ -144,8 +145,7 @@ export async function memoryPage(root, signal) {
     await load();
   }
 
-  const more = action("Show more", () => load({ further: true }), ".quiet.earlier");
-  more.hidden = true;
+  const more = moreButton(() => load({ further: true }));
   page(
     root,
     header("Memory", action("New note", addNote)),

@@ -1,14 +1,14 @@
 // What wakes the agent at set times: recurring schedules, and the timers that it has set.
 
 import { call } from "../api.js";
-import { disclosure, facts, field, h, redraw, table } from "../dom.js";
+import { disclosure, facts, field, h, table } from "../dom.js";
 import { taintSources } from "../effects/call.js";
 import { links } from "../links.js";
 import { action, ask, say } from "../shell/feedback.js";
 import { emptyState, header, page } from "../shell/layout.js";
-import { onOverview, titleOf } from "../shell/overview.js";
-import { oneAtATime } from "../timing.js";
-import { number, stateBadge, when, withCommands } from "../words.js";
+import { keepListed } from "../shell/lists.js";
+import { titleOf } from "../shell/overview.js";
+import { badge, number, stateBadge, when, withCommands } from "../words.js";
 import { nameField } from "./sessions.js";
 
 function outcomeOf(run) {
@@ -30,7 +30,7 @@ function panel(schedule, change) {
   return h(
     "section.panel",
     { "aria-label": description || "Timer" },
-    h("h2", {}, description || "Timer", paused && h("span.state", { "data-state": "held" }, "Paused")),
+    h("h2", {}, description || "Timer", paused && badge("held", "Paused")),
     prompt && h("div.block.prose", {}, h("pre", { dir: "auto" }, prompt)),
     facts(
       [
@@ -72,18 +72,13 @@ function askForSchedule(given) {
 
 export function schedulesPage(root, signal) {
   const list = h("div.stack", { tabindex: -1 });
-  const none = () => emptyState("No schedules", "Add one, or ask the agent to remind you.");
-
-  const load = oneAtATime(async () => {
-    try {
-      const { schedules } = await call("ListSchedules");
-      redraw(list, schedules, () =>
-        schedules.length ? schedules.map((one) => panel(one, change)) : none(),
-      );
-    } catch ({ message }) {
-      redraw(list, message, () => h("p.problem", {}, withCommands(message)));
-    }
-  });
+  const load = keepListed(
+    list,
+    signal,
+    async () => (await call("ListSchedules")).schedules,
+    (one) => panel(one, change),
+    emptyState("No schedules", "Add one, or ask the agent to remind you."),
+  );
 
   async function change({ id }, how) {
     const question = { title: "Remove it?", text: "It will not run again.", agree: "Remove" };
@@ -106,5 +101,4 @@ export function schedulesPage(root, signal) {
   }
 
   page(root, header("Schedules", action("New schedule", add)), list);
-  onOverview(signal, load);
 }

@@ -5,6 +5,7 @@ import { field, fill, h, table } from "../dom.js";
 import { go, links } from "../links.js";
 import { action, ask } from "../shell/feedback.js";
 import { emptyState, header, page } from "../shell/layout.js";
+import { moreButton } from "../shell/lists.js";
 import { number, when } from "../words.js";
 
 const NAME_RULE = "Up to 64 letters, digits and . _ : -";
@@ -55,8 +56,7 @@ export async function sessionsPage(root, signal) {
     );
   }
 
-  const more = action("Show more", showMore, ".quiet.earlier");
-  more.hidden = true;
+  const more = moreButton(showMore);
   page(root, header("Sessions", action("New session", newSession)), list, more);
   await showMore();
 }

@@ -7,7 +7,7 @@ import { action } from "../shell/feedback.js";
 import { header, page } from "../shell/layout.js";
 import { restart } from "../shell/notices.js";
 import { onOverview, overview } from "../shell/overview.js";
-import { number, sentenceCase, when, withCommands } from "../words.js";
+import { badge, number, sentenceCase, when, withCommands } from "../words.js";
 import { routeOf, ROUTE_TEST_SECONDS } from "./setup.js";
 
 function figure(label, value) {
@@ -15,17 +15,14 @@ function figure(label, value) {
 }
 
 function service(replica) {
-  const well = !replica.faults.length;
-  const badge = h(
-    "span.state",
-    { "data-state": well ? "replied" : "held" },
-    well ? "Well" : "Needs attention",
-  );
+  const health = replica.faults.length
+    ? badge("held", "Needs attention")
+    : badge("replied", "Well");
   const settings = Object.entries(replica.settings).sort();
   return h(
     "section.panel",
     { "aria-label": replica.service },
-    h("h2", {}, sentenceCase(replica.service), badge),
+    h("h2", {}, sentenceCase(replica.service), health),
     facts([
       ["Started", [when(replica.start_time), `, as process ${replica.pid} on ${replica.host}`]],
       ["Version", replica.version],

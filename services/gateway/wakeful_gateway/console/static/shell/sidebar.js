@@ -2,7 +2,7 @@
 
 import { signOut } from "../api.js";
 import { h, redraw } from "../dom.js";
-import { links } from "../links.js";
+import { ICON, links } from "../links.js";
 import { newSession } from "../pages/sessions.js";
 import { action } from "./feedback.js";
 import { onOverview, overview } from "./overview.js";
@@ -12,7 +12,7 @@ function brand() {
   return h(
     "a.brand",
     { href: links.session("main") },
-    h("img", { src: "icon.svg", alt: "" }),
+    h("img", { src: ICON, alt: "" }),
     "Wakeful",
   );
 }
