@@ -53,7 +53,7 @@ async def test_dismissing_a_failure_does_not_hide_the_next(stack):
     assert [len(entry.input.attempts) for entry in await inbox(client)] == [2]
 
 
-async def test_an_inputs_events_leave_out_the_turns_of_others(stack):
+async def test_an_inputs_events_leave_out_the_turns_of_others(stack, monkeypatch):
     script = sequence(
         *[cells("pass")] * 2, reply("other"), error(503, "Down."), reply("other"), reply("own")
     )
@@ -71,6 +71,9 @@ async def test_an_inputs_events_leave_out_the_turns_of_others(stack):
     assert kinds.count("turn_ended") == 3
     assert kinds.count("model_requested") == 4
     assert [event.seq for event in events] == sorted({event.seq for event in events})
+
+    monkeypatch.setattr("wakeful_gateway.console.input_events.MAX_PAGE", 3)
+    assert await events_of_input(client, found.id) == events
 
 
 async def test_an_unknown_input_or_token_is_refused(stack):

@@ -1,4 +1,4 @@
-"""The TCP ports on which a replica meets other services and probes."""
+"""The TCP ports that a replica listens on."""
 
 import errno
 import socket
@@ -27,6 +27,22 @@ def bind(host: str, port: int, host_key: str, port_key: str) -> socket.socket:
         raise RefusedError(problem) from None
 
 
+def add_port(
+    server: grpc.aio.Server,
+    host: str,
+    port: int,
+    host_key: str,
+    port_key: str,
+    credentials: grpc.ServerCredentials | None = None,
+) -> int:
+    """As `bind`, for gRPC. Returns the port, which for 0 is any free one."""
+    # gRPC's own error names no cause, and comes with a page of logs.
+    bind(host, port, host_key, port_key).close()
+    if credentials:
+        return server.add_secure_port(joined(host, port), credentials)
+    return server.add_insecure_port(joined(host, port))
+
+
 def add_cluster_port(server: grpc.aio.Server, cluster: ClusterSettings) -> None:
     host, port = host_and_port(cluster.listen)
     if not cluster.token and not _is_loopback(host):
@@ -34,18 +50,12 @@ def add_cluster_port(server: grpc.aio.Server, cluster: ClusterSettings) -> None:
             f"Without cluster.token, a service listens only on loopback, and not on {host}. "
             "Give every service the same one, such as from `openssl rand -hex 32`."
         )
-    # gRPC's own error names no cause, and comes with a page of logs.
-    bind(host, port, "cluster.listen", "cluster.listen").close()
-    if credentials := server_credentials(cluster):
-        server.add_secure_port(cluster.listen, credentials)
-    else:
-        server.add_insecure_port(cluster.listen)
+    add_port(server, host, port, "cluster.listen", "cluster.listen", server_credentials(cluster))
 
 
 def add_health_port(server: grpc.aio.Server, cluster: ClusterSettings) -> None:
     host, _ = host_and_port(cluster.listen)
-    bind(host, cluster.health_port, "cluster.listen", "cluster.health_port").close()
-    server.add_insecure_port(joined(host, cluster.health_port))
+    add_port(server, host, cluster.health_port, "cluster.listen", "cluster.health_port")
 
 
 def _is_loopback(host: str) -> bool:

@@ -1,4 +1,4 @@
-"""The methods for held effects, standing permissions and files."""
+"""The methods for held effects and files."""
 
 from dataclasses import dataclass
 
@@ -45,12 +45,6 @@ class EffectsServicer:
         asked = request.input_id, request.effect_key, verdict, request.note
         return api.ResolveResponse(input=await self._decide(*asked))
 
-    async def ChangePermissions(
-        self, request: api.ChangePermissionsRequest, caller: Caller
-    ) -> api.ChangePermissionsResponse:
-        change = ChangePermissionsRequest(add=request.add, remove=request.remove)
-        return api.ChangePermissionsResponse(permissions=await self._change(change))
-
     async def GetFile(self, request: api.GetFileRequest, caller: Caller) -> api.GetFileResponse:
         session = await self.reader.session(session_name(request.session))
         return api.GetFileResponse(data=await load_file(self.database, session.id, request.sha256))
@@ -71,8 +65,5 @@ class EffectsServicer:
             raise InvalidError("No grant can release a change of behavior. Approve this one alone.")
         add += [fx.Permission(tool=proposal.tool)] * request.grant_tool
         if add:
-            await self._change(ChangePermissionsRequest(add=add))
-
-    async def _change(self, change: ChangePermissionsRequest) -> list[fx.Permission]:
-        reply = await self.turns.call("ChangePermissions", change, CALL_SECONDS, repeatable=True)
-        return list(reply.permissions)
+            change = ChangePermissionsRequest(add=add)
+            await self.turns.call("ChangePermissions", change, CALL_SECONDS, repeatable=True)

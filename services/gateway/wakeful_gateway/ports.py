@@ -2,8 +2,10 @@
 
 import logging
 import socket
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from functools import partial
+from typing import TypeVar
 
 import grpc
 from aiohttp import web
@@ -12,6 +14,8 @@ from aiohttp.http import HttpProcessingError
 from wakeful.errors import RefusedError
 from wakeful.rpc import listening
 from wakeful.settings import GatewaySettings, Settings
+
+T = TypeVar("T")
 
 _SHUTDOWN_SECONDS = 0.5
 
@@ -27,28 +31,30 @@ def _shorten_bad_requests(record: logging.LogRecord) -> bool:
 
 def bind(gateway: GatewaySettings, setting: str) -> socket.socket:
     """Listen on the port that `setting` names, or say why that cannot be done."""
-    return listening.bind(
-        gateway.host, getattr(gateway, setting), "gateway.host", f"gateway.{setting}"
-    )
+    return listening.bind(*_place(gateway, setting))
 
 
-def listen(settings: Settings, setting: str) -> socket.socket:
-    """A port of 0 is kept across a restart, unless something else has taken it meanwhile."""
-    try:
-        return bind(settings.gateway, setting)
-    except RefusedError:
-        if setting not in settings.kept_ports:
-            raise
-    return bind(settings.gateway.model_copy(update={setting: 0}), setting)
+def http_listener(settings: Settings) -> socket.socket:
+    return _listen(settings, "http_port", listening.bind)
 
 
 def add_grpc_port(server: grpc.aio.Server, settings: Settings) -> int:
-    # gRPC's own error names no cause, and comes with a page of logs.
-    with listen(settings, "grpc_port") as trial:
-        port = trial.getsockname()[1]
-    return server.add_insecure_port(
-        settings.gateway.address(port if port == settings.gateway.grpc_port else 0)
-    )
+    return _listen(settings, "grpc_port", partial(listening.add_port, server))
+
+
+def _listen(settings: Settings, setting: str, listen: Callable[[str, int, str, str], T]) -> T:
+    """A port of 0 is kept across a restart, unless something else has taken it meanwhile."""
+    host, port, host_key, port_key = _place(settings.gateway, setting)
+    try:
+        return listen(host, port, host_key, port_key)
+    except RefusedError:
+        if setting not in settings.kept_ports:
+            raise
+    return listen(host, 0, host_key, port_key)
+
+
+def _place(gateway: GatewaySettings, setting: str) -> tuple[str, int, str, str]:
+    return gateway.host, getattr(gateway, setting), "gateway.host", f"gateway.{setting}"
 
 
 @asynccontextmanager

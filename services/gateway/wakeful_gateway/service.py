@@ -18,8 +18,6 @@ from wakeful.telemetry import tracing
 from wakeful_gateway import ports
 from wakeful_gateway.admission import Admission
 from wakeful_gateway.auth import TokenCheck
-from wakeful_gateway.behavior import BehaviorServicer
-from wakeful_gateway.cases import CasesServicer
 from wakeful_gateway.channels.faults import DeliveryReader
 from wakeful_gateway.channels.keeper import Gateway, keepers
 from wakeful_gateway.configuring import ConfiguringServicer
@@ -27,6 +25,7 @@ from wakeful_gateway.console import pages
 from wakeful_gateway.console.door import Door
 from wakeful_gateway.console.inbox import Inbox
 from wakeful_gateway.console.input_events import InputEvents
+from wakeful_gateway.console.notices import Notices
 from wakeful_gateway.console.origins import Origins
 from wakeful_gateway.console.servicer import ConsoleServicer
 from wakeful_gateway.console.sign_in import SignIns
@@ -35,11 +34,8 @@ from wakeful_gateway.hints import Hints
 from wakeful_gateway.history import HistoryServicer
 from wakeful_gateway.http_api import MAX_BODY_BYTES, HttpApi, error_response
 from wakeful_gateway.inputs import Inputs
-from wakeful_gateway.memory import MemoryServicer
-from wakeful_gateway.notices import NoticesServicer
-from wakeful_gateway.schedules import SchedulesServicer
+from wakeful_gateway.passing_on import passing_on
 from wakeful_gateway.servicer import SERVICE, OperatorServicer
-from wakeful_gateway.spend import SpendServicer
 from wakeful_gateway.status import Status
 from wakeful_gateway.tokens.guard import guarded
 from wakeful_gateway.tokens.servicer import TokensServicer
@@ -53,7 +49,7 @@ _SERVICES = ("gateway", "admission", "releases", "turns", "maintenance")
 async def running(settings: Settings) -> AsyncIterator[None]:
     gateway = settings.gateway
     async with AsyncExitStack() as stack:
-        listener = stack.enter_context(ports.listen(settings, "http_port"))
+        listener = stack.enter_context(ports.http_listener(settings))
         tracer = await stack.enter_async_context(tracing("gateway"))
         database = await stack.enter_async_context(connected(settings))
         tokens = Tokens(database)
@@ -75,16 +71,18 @@ async def running(settings: Settings) -> AsyncIterator[None]:
         servicers = [
             OperatorServicer(admission, inputs, reader, status, watches),
             ConfiguringServicer(settings, peers["turns"]),
-            SpendServicer(peers["turns"]),
-            SchedulesServicer(admission),
             EffectsServicer(admission, database, reader, peers["turns"]),
-            BehaviorServicer(admission, reader, peers["releases"]),
-            CasesServicer(peers["maintenance"]),
             HistoryServicer(reader, peers["turns"]),
-            MemoryServicer(peers["turns"]),
-            NoticesServicer(database),
             TokensServicer(tokens),
-            ConsoleServicer(origins, sign_ins, Inbox(database), InputEvents(database, reader)),
+            ConsoleServicer(
+                origins, sign_ins, Inbox(database), Notices(database), InputEvents(database, reader)
+            ),
+            passing_on(
+                admission=admission.call,
+                maintenance=peers["maintenance"].call,
+                releases=peers["releases"].call,
+                turns=peers["turns"].call,
+            ),
         ]
         servicers = [guarded(servicers, tokens, database)]
         channels = keepers(Gateway(settings, database, reader, admission, status.report))

@@ -19,8 +19,8 @@ from wakeful_protos.journal.v1.input_pb2 import Input, Session
 SERVICE = api.DESCRIPTOR.services_by_name["OperatorService"]
 
 _DEFAULT_PAGE = 100
+# Each waits a millisecond longer than the last, which makes five seconds in all.
 _REMOVAL_CHECKS = 100
-_REMOVAL_CHECK_SECONDS = 0.05
 
 
 def page_size(asked: int) -> int:
@@ -73,6 +73,12 @@ class OperatorServicer:
         go_on = admission_pb2.ContinueRequest(input_id=request.input_id)
         return api.ContinueResponse(input=await self._decide("Continue", go_on))
 
+    async def FlagInput(
+        self, request: api.FlagInputRequest, caller: Caller
+    ) -> api.FlagInputResponse:
+        flag = admission_pb2.FlagInputRequest(input_id=request.input_id, flag=request.flag)
+        return api.FlagInputResponse(input=await self._decide("FlagInput", flag))
+
     def Watch(self, request: api.WatchRequest, caller: Caller) -> AsyncGenerator[api.WatchResponse]:
         return self.watches.watch(session_name(request.session), request.after_seq)
 
@@ -119,10 +125,10 @@ class OperatorServicer:
         found = await self.reader.session(session_name(request.session))
         await self._change(request.session, admission_pb2.SESSION_CHANGE_DELETE)
         # A worker removes the workspace. If none does so soon, the next one to start will.
-        for _ in range(_REMOVAL_CHECKS):
+        for check in range(1, _REMOVAL_CHECKS + 1):
             if not await self.reader.session_exists(found.id):
                 break
-            await asyncio.sleep(_REMOVAL_CHECK_SECONDS)
+            await asyncio.sleep(check / 1000)
         return api.DeleteSessionResponse()
 
     async def GetStatus(
@@ -135,7 +141,8 @@ class OperatorServicer:
         method: str,
         request: admission_pb2.RetryRequest
         | admission_pb2.CancelRequest
-        | admission_pb2.ContinueRequest,
+        | admission_pb2.ContinueRequest
+        | admission_pb2.FlagInputRequest,
     ) -> Input:
         await self.admission.call(method, request)
         return await self.inputs.get(request.input_id)

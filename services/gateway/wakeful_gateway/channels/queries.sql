@@ -110,9 +110,3 @@ UPDATE alerts SET due_at = NULL, quote = '' WHERE key = $1 AND effect_key <> '';
 
 -- name: asked_call
 SELECT input_id, effect_key FROM alerts WHERE key = $1 AND effect_key <> '';
-
--- name: notices
-SELECT id::text, text, time, session, input_id FROM notices ORDER BY notices.id DESC LIMIT $1;
-
--- name: dismiss_notice
-DELETE FROM notices WHERE id = $1;

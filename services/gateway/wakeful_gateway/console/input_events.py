@@ -1,12 +1,15 @@
 """One input's events, without reading the journal between its attempts."""
 
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Any
+
 from wakeful.database import Database
 from wakeful.journal.events import RUNNING
-from wakeful.journal.reading import MAX_SEQ, Reader, no_such_input, parse_token
-from wakeful_gateway.console import SQL
+from wakeful.journal.reading import MAX_PAGE, MAX_SEQ, Reader, no_such_input, parse_token
+from wakeful_gateway.console import PAGE_BYTES, SQL
 from wakeful_protos.gateway.v1.operator_pb2 import ListInputEventsResponse
-
-_PAGE = 500
+from wakeful_protos.journal.v1.event_pb2 import Event
 
 
 class InputEvents:
@@ -20,16 +23,21 @@ class InputEvents:
         spans = await self._database.fetch(SQL.input_spans, input_id) if input_id.isalnum() else []
         if not spans:
             raise no_such_input(input_id)
-        reply = ListInputEventsResponse()
-        if ahead := [span for span in spans if span["last"] > seq]:
-            session_id, first, last = ahead[0]
-            seq = max(seq, first - 1)
-            page = await self._reader.events(session_id, seq, min(_PAGE, last - seq))
-            for event in page.events:
+        reply, read, size = ListInputEventsResponse(), 0, 0
+        async with aclosing(self._events_in(spans, seq)) as events:
+            async for event in events:
                 states = [change.state for change in event.changes if change.input_id == input_id]
                 if states or running:
                     reply.events.append(event)
                 seq, running = event.seq, int(states[-1] == RUNNING) if states else running
-            reply.more = seq < ahead[-1]["last"]
-        reply.resume_token = f"{seq}-{running}"
+                read, size = read + 1, size + event.ByteSize()
+                if read == MAX_PAGE or size >= PAGE_BYTES:
+                    break
+        reply.more, reply.resume_token = seq < spans[-1]["last"], f"{seq}-{running}"
         return reply
+
+    async def _events_in(self, spans: list[Any], after: int) -> AsyncGenerator[Event]:
+        for session_id, first, last in spans:
+            async for event in self._reader.events_between(session_id, max(after, first - 1), last):
+                after = event.seq
+                yield event

@@ -41,3 +41,9 @@ SELECT a.session_id, coalesce(a.started_seq, a.changed_seq),
 FROM attempts a JOIN sessions s ON s.id = a.session_id
 WHERE a.input_id = $1
 ORDER BY first;
+
+-- name: notices
+SELECT id::text, text, time, session, input_id FROM notices ORDER BY notices.id DESC LIMIT $1;
+
+-- name: dismiss_notice
+DELETE FROM notices WHERE id = $1;

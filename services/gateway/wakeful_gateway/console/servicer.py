@@ -1,4 +1,4 @@
-"""The methods of `OperatorService` that the console brought. Each only translates."""
+"""The methods of `OperatorService` that the console needs. Each only translates."""
 
 import asyncio
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from wakeful.rpc.methods import Caller
 from wakeful_gateway.console.inbox import Inbox
 from wakeful_gateway.console.input_events import InputEvents
 from wakeful_gateway.console.markdown import render_all
+from wakeful_gateway.console.notices import Notices
 from wakeful_gateway.console.origins import Origins
 from wakeful_gateway.console.sign_in import SignIns
 from wakeful_gateway.servicer import page_size
@@ -18,6 +19,7 @@ class ConsoleServicer:
     origins: Origins
     sign_ins: SignIns
     inbox: Inbox
+    notices: Notices
     input_events: InputEvents
 
     async def CreateSignInLink(
@@ -39,6 +41,17 @@ class ConsoleServicer:
     async def Dismiss(self, request: api.DismissRequest, caller: Caller) -> api.DismissResponse:
         await self.inbox.dismiss(request.position, and_earlier=request.and_earlier)
         return api.DismissResponse()
+
+    async def ListNotices(
+        self, request: api.ListNoticesRequest, caller: Caller
+    ) -> api.ListNoticesResponse:
+        return api.ListNoticesResponse(notices=await self.notices.latest())
+
+    async def DismissNotice(
+        self, request: api.DismissNoticeRequest, caller: Caller
+    ) -> api.DismissNoticeResponse:
+        await self.notices.dismiss(request.id)
+        return api.DismissNoticeResponse()
 
     async def ListInputEvents(
         self, request: api.ListInputEventsRequest, caller: Caller

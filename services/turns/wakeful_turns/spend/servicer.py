@@ -59,4 +59,4 @@ class SpendServicer:
             held_inputs=held,
             requests=[SpendEntry(**row) for row in latest],
         )
-        return api.ReportSpendResponse(report=report)
+        return api.ReportSpendResponse(spend=report)
