@@ -2,7 +2,6 @@
 
 import asyncio
 import shutil
-import socket
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -11,7 +10,14 @@ from playwright.async_api import async_playwright, expect
 from wakeful_protos.gateway.v1.operator_pb2 import CreateSignInLinkRequest
 
 PATIENCE_MS = 60_000
-_PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+# The headless shell opens a page with a fifth of the work.
+_PROGRAMS = (
+    "chromium-headless-shell",
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "google-chrome-stable",
+)
 _ON_MACOS = Path("/Applications/Google Chrome.app/Contents/MacOS/Google Chrome")
 
 expect.set_options(timeout=PATIENCE_MS)
@@ -31,12 +37,6 @@ async def chromium():
             yield browser
         finally:
             await browser.close()
-
-
-def free_port():
-    """For a gateway that must come back at the same address."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 async def sign_in_link(client):

@@ -7,10 +7,10 @@ from tests.console.browsing import (
     Console,
     chromium,
     find_chromium,
-    free_port,
     sign_in_link,
 )
 from tests.integration.conftest import provider, public_site, site, stack  # noqa: F401
+from tests.ports import free_port
 
 
 @pytest.fixture

@@ -2,8 +2,9 @@
 
 from playwright.async_api import expect
 
-from tests.console.browsing import Console, free_port, shows_state, sign_in_link
+from tests.console.browsing import Console, shows_state, sign_in_link
 from tests.fakes.provider import FakeProvider, prose, reply
+from tests.ports import free_port
 from tests.processes import Installation
 
 
