@@ -37,8 +37,12 @@ class Lead:
             return await self._connection.fetch(query, *arguments)
 
     async def listen(self, on_hint: Callable[[str], None]) -> None:
+        def on_notification(*notification: object) -> None:
+            for hint in str(notification[-1]).split():
+                on_hint(hint)
+
         async with self._turn:
-            await self._connection.add_listener(EVENTS_CHANNEL, lambda *h: on_hint(str(h[-1])))
+            await self._connection.add_listener(EVENTS_CHANNEL, on_notification)
 
     async def keep(self) -> None:
         """Raises once the lead is lost."""
