@@ -27,15 +27,15 @@ from wakeful_protos.turns.v1 import memory_pb2 as wakeful__protos_dot_turns_dot_
 from wakeful_protos.turns.v1 import spend_pb2 as wakeful__protos_dot_turns_dot_v1_dot_spend__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#wakeful_protos/turns/v1/turns.proto\x12\x17wakeful_protos.turns.v1\x1a&wakeful_protos/journal/v1/effect.proto\x1a$wakeful_protos/turns/v1/memory.proto\x1a#wakeful_protos/turns/v1/spend.proto\" \n\rFollowRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\"E\n\x0e\x46ollowResponse\x12\x33\n\x08progress\x18\x01 \x01(\x0b\x32!.wakeful_protos.turns.v1.Progress\"b\n\x08Progress\x12\x13\n\x0brequest_seq\x18\x01 \x01(\x05\x12\x33\n\x04kind\x18\x02 \x01(\x0e\x32%.wakeful_protos.turns.v1.ProgressKind\x12\x0c\n\x04text\x18\x03 \x01(\t\"\x0e\n\x0cPauseRequest\"\x0f\n\rPauseResponse\"Q\n\x10TestRouteRequest\x12\x10\n\x08\x62\x61se_url\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t\x12\x0f\n\x07\x61pi_key\x18\x03 \x01(\t\x12\x0b\n\x03\x61pi\x18\x04 \x01(\t\"X\n\x11TestRouteResponse\x12\r\n\x05\x66\x61ult\x18\x01 \x01(\t\x12\x34\n\x06others\x18\x02 \x03(\x0b\x32$.wakeful_protos.turns.v1.TestedRoute\"N\n\x0bTestedRoute\x12\x0f\n\x07section\x18\x01 \x01(\t\x12\x10\n\x08\x62\x61se_url\x18\x02 \x01(\t\x12\r\n\x05model\x18\x03 \x01(\t\x12\r\n\x05\x66\x61ult\x18\x04 \x01(\t\"4\n\x12ReportSpendRequest\x12\x0c\n\x04\x64\x61ys\x18\x01 \x01(\x05\x12\x10\n\x08requests\x18\x02 \x01(\x05\"K\n\x13ReportSpendResponse\x12\x34\n\x06report\x18\x01 \x01(\x0b\x32$.wakeful_protos.turns.v1.SpendReport\"1\n\rExportRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0f\n\x07\x63ompact\x18\x02 \x01(\x08\"\x1e\n\x0e\x45xportResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\"5\n\x15RebuildRequestRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0b\n\x03seq\x18\x02 \x01(\x05\"&\n\x16RebuildRequestResponse\x12\x0c\n\x04\x62ody\x18\x01 \x01(\t\"R\n\x0b\x46orkRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0e\n\x06\x61t_seq\x18\x02 \x01(\x05\x12\x13\n\x0bnew_session\x18\x03 \x01(\t\x12\r\n\x05model\x18\x04 \x01(\t\"\x0e\n\x0c\x46orkResponse\"\x85\x01\n\x18\x43hangePermissionsRequest\x12\x32\n\x03\x61\x64\x64\x18\x01 \x03(\x0b\x32%.wakeful_protos.journal.v1.Permission\x12\x35\n\x06remove\x18\x02 \x03(\x0b\x32%.wakeful_protos.journal.v1.Permission\"W\n\x19\x43hangePermissionsResponse\x12:\n\x0bpermissions\x18\x01 \x03(\x0b\x32%.wakeful_protos.journal.v1.Permission*{\n\x0cProgressKind\x12\x1d\n\x19PROGRESS_KIND_UNSPECIFIED\x10\x00\x12\x1b\n\x17PROGRESS_KIND_REASONING\x10\x01\x12\x17\n\x13PROGRESS_KIND_PROSE\x10\x02\x12\x16\n\x12PROGRESS_KIND_CALL\x10\x03\x32\xd9\r\n\x0cTurnsService\x12[\n\x06\x46ollow\x12&.wakeful_protos.turns.v1.FollowRequest\x1a\'.wakeful_protos.turns.v1.FollowResponse0\x01\x12X\n\x05Pause\x12%.wakeful_protos.turns.v1.PauseRequest\x1a&.wakeful_protos.turns.v1.PauseResponse0\x01\x12\x62\n\tTestRoute\x12).wakeful_protos.turns.v1.TestRouteRequest\x1a*.wakeful_protos.turns.v1.TestRouteResponse\x12h\n\x0bReportSpend\x12+.wakeful_protos.turns.v1.ReportSpendRequest\x1a,.wakeful_protos.turns.v1.ReportSpendResponse\x12[\n\x06\x45xport\x12&.wakeful_protos.turns.v1.ExportRequest\x1a\'.wakeful_protos.turns.v1.ExportResponse0\x01\x12q\n\x0eRebuildRequest\x12..wakeful_protos.turns.v1.RebuildRequestRequest\x1a/.wakeful_protos.turns.v1.RebuildRequestResponse\x12S\n\x04\x46ork\x12$.wakeful_protos.turns.v1.ForkRequest\x1a%.wakeful_protos.turns.v1.ForkResponse\x12k\n\x0cSearchMemory\x12,.wakeful_protos.turns.v1.SearchMemoryRequest\x1a-.wakeful_protos.turns.v1.SearchMemoryResponse\x12k\n\x0cImportMemory\x12,.wakeful_protos.turns.v1.ImportMemoryRequest\x1a-.wakeful_protos.turns.v1.ImportMemoryResponse\x12\x62\n\tListNotes\x12).wakeful_protos.turns.v1.ListNotesRequest\x1a*.wakeful_protos.turns.v1.ListNotesResponse\x12\\\n\x07\x41\x64\x64Note\x12\'.wakeful_protos.turns.v1.AddNoteRequest\x1a(.wakeful_protos.turns.v1.AddNoteResponse\x12\x62\n\tGetMemory\x12).wakeful_protos.turns.v1.GetMemoryRequest\x1a*.wakeful_protos.turns.v1.GetMemoryResponse\x12_\n\x08\x45\x64itNote\x12(.wakeful_protos.turns.v1.EditNoteRequest\x1a).wakeful_protos.turns.v1.EditNoteResponse\x12n\n\rConfirmMemory\x12-.wakeful_protos.turns.v1.ConfirmMemoryRequest\x1a..wakeful_protos.turns.v1.ConfirmMemoryResponse\x12k\n\x0c\x46orgetMemory\x12,.wakeful_protos.turns.v1.ForgetMemoryRequest\x1a-.wakeful_protos.turns.v1.ForgetMemoryResponse\x12\x65\n\nTestMemory\x12*.wakeful_protos.turns.v1.TestMemoryRequest\x1a+.wakeful_protos.turns.v1.TestMemoryResponse\x12z\n\x11\x43hangePermissions\x12\x31.wakeful_protos.turns.v1.ChangePermissionsRequest\x1a\x32.wakeful_protos.turns.v1.ChangePermissionsResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#wakeful_protos/turns/v1/turns.proto\x12\x17wakeful_protos.turns.v1\x1a&wakeful_protos/journal/v1/effect.proto\x1a$wakeful_protos/turns/v1/memory.proto\x1a#wakeful_protos/turns/v1/spend.proto\" \n\rFollowRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\"E\n\x0e\x46ollowResponse\x12\x33\n\x08progress\x18\x01 \x01(\x0b\x32!.wakeful_protos.turns.v1.Progress\"b\n\x08Progress\x12\x13\n\x0brequest_seq\x18\x01 \x01(\x05\x12\x33\n\x04kind\x18\x02 \x01(\x0e\x32%.wakeful_protos.turns.v1.ProgressKind\x12\x0c\n\x04text\x18\x03 \x01(\t\"\x0e\n\x0cPauseRequest\"\x0f\n\rPauseResponse\"Q\n\x10TestRouteRequest\x12\x10\n\x08\x62\x61se_url\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t\x12\x0f\n\x07\x61pi_key\x18\x03 \x01(\t\x12\x0b\n\x03\x61pi\x18\x04 \x01(\t\"X\n\x11TestRouteResponse\x12\r\n\x05\x66\x61ult\x18\x01 \x01(\t\x12\x34\n\x06others\x18\x02 \x03(\x0b\x32$.wakeful_protos.turns.v1.TestedRoute\"N\n\x0bTestedRoute\x12\x0f\n\x07section\x18\x01 \x01(\t\x12\x10\n\x08\x62\x61se_url\x18\x02 \x01(\t\x12\r\n\x05model\x18\x03 \x01(\t\x12\r\n\x05\x66\x61ult\x18\x04 \x01(\t\"4\n\x12ReportSpendRequest\x12\x0c\n\x04\x64\x61ys\x18\x01 \x01(\x05\x12\x10\n\x08requests\x18\x02 \x01(\x05\"J\n\x13ReportSpendResponse\x12\x33\n\x05spend\x18\x01 \x01(\x0b\x32$.wakeful_protos.turns.v1.SpendReport\"1\n\rExportRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0f\n\x07\x63ompact\x18\x02 \x01(\x08\"\x1e\n\x0e\x45xportResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\"5\n\x15RebuildRequestRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0b\n\x03seq\x18\x02 \x01(\x05\"&\n\x16RebuildRequestResponse\x12\x0c\n\x04\x62ody\x18\x01 \x01(\t\"R\n\x0b\x46orkRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0e\n\x06\x61t_seq\x18\x02 \x01(\x05\x12\x13\n\x0bnew_session\x18\x03 \x01(\t\x12\r\n\x05model\x18\x04 \x01(\t\"\x0e\n\x0c\x46orkResponse\"\x85\x01\n\x18\x43hangePermissionsRequest\x12\x32\n\x03\x61\x64\x64\x18\x01 \x03(\x0b\x32%.wakeful_protos.journal.v1.Permission\x12\x35\n\x06remove\x18\x02 \x03(\x0b\x32%.wakeful_protos.journal.v1.Permission\"W\n\x19\x43hangePermissionsResponse\x12:\n\x0bpermissions\x18\x01 \x03(\x0b\x32%.wakeful_protos.journal.v1.Permission*{\n\x0cProgressKind\x12\x1d\n\x19PROGRESS_KIND_UNSPECIFIED\x10\x00\x12\x1b\n\x17PROGRESS_KIND_REASONING\x10\x01\x12\x17\n\x13PROGRESS_KIND_PROSE\x10\x02\x12\x16\n\x12PROGRESS_KIND_CALL\x10\x03\x32\xd9\r\n\x0cTurnsService\x12[\n\x06\x46ollow\x12&.wakeful_protos.turns.v1.FollowRequest\x1a\'.wakeful_protos.turns.v1.FollowResponse0\x01\x12X\n\x05Pause\x12%.wakeful_protos.turns.v1.PauseRequest\x1a&.wakeful_protos.turns.v1.PauseResponse0\x01\x12\x62\n\tTestRoute\x12).wakeful_protos.turns.v1.TestRouteRequest\x1a*.wakeful_protos.turns.v1.TestRouteResponse\x12h\n\x0bReportSpend\x12+.wakeful_protos.turns.v1.ReportSpendRequest\x1a,.wakeful_protos.turns.v1.ReportSpendResponse\x12[\n\x06\x45xport\x12&.wakeful_protos.turns.v1.ExportRequest\x1a\'.wakeful_protos.turns.v1.ExportResponse0\x01\x12q\n\x0eRebuildRequest\x12..wakeful_protos.turns.v1.RebuildRequestRequest\x1a/.wakeful_protos.turns.v1.RebuildRequestResponse\x12S\n\x04\x46ork\x12$.wakeful_protos.turns.v1.ForkRequest\x1a%.wakeful_protos.turns.v1.ForkResponse\x12k\n\x0cSearchMemory\x12,.wakeful_protos.turns.v1.SearchMemoryRequest\x1a-.wakeful_protos.turns.v1.SearchMemoryResponse\x12k\n\x0cImportMemory\x12,.wakeful_protos.turns.v1.ImportMemoryRequest\x1a-.wakeful_protos.turns.v1.ImportMemoryResponse\x12\x62\n\tListNotes\x12).wakeful_protos.turns.v1.ListNotesRequest\x1a*.wakeful_protos.turns.v1.ListNotesResponse\x12\\\n\x07\x41\x64\x64Note\x12\'.wakeful_protos.turns.v1.AddNoteRequest\x1a(.wakeful_protos.turns.v1.AddNoteResponse\x12\x62\n\tGetMemory\x12).wakeful_protos.turns.v1.GetMemoryRequest\x1a*.wakeful_protos.turns.v1.GetMemoryResponse\x12_\n\x08\x45\x64itNote\x12(.wakeful_protos.turns.v1.EditNoteRequest\x1a).wakeful_protos.turns.v1.EditNoteResponse\x12n\n\rConfirmMemory\x12-.wakeful_protos.turns.v1.ConfirmMemoryRequest\x1a..wakeful_protos.turns.v1.ConfirmMemoryResponse\x12k\n\x0c\x46orgetMemory\x12,.wakeful_protos.turns.v1.ForgetMemoryRequest\x1a-.wakeful_protos.turns.v1.ForgetMemoryResponse\x12\x65\n\nTestMemory\x12*.wakeful_protos.turns.v1.TestMemoryRequest\x1a+.wakeful_protos.turns.v1.TestMemoryResponse\x12z\n\x11\x43hangePermissions\x12\x31.wakeful_protos.turns.v1.ChangePermissionsRequest\x1a\x32.wakeful_protos.turns.v1.ChangePermissionsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'wakeful_protos.turns.v1.turns_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_PROGRESSKIND']._serialized_start=1304
-  _globals['_PROGRESSKIND']._serialized_end=1427
+  _globals['_PROGRESSKIND']._serialized_start=1303
+  _globals['_PROGRESSKIND']._serialized_end=1426
   _globals['_FOLLOWREQUEST']._serialized_start=179
   _globals['_FOLLOWREQUEST']._serialized_end=211
   _globals['_FOLLOWRESPONSE']._serialized_start=213
@@ -55,23 +55,23 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_REPORTSPENDREQUEST']._serialized_start=670
   _globals['_REPORTSPENDREQUEST']._serialized_end=722
   _globals['_REPORTSPENDRESPONSE']._serialized_start=724
-  _globals['_REPORTSPENDRESPONSE']._serialized_end=799
-  _globals['_EXPORTREQUEST']._serialized_start=801
-  _globals['_EXPORTREQUEST']._serialized_end=850
-  _globals['_EXPORTRESPONSE']._serialized_start=852
-  _globals['_EXPORTRESPONSE']._serialized_end=882
-  _globals['_REBUILDREQUESTREQUEST']._serialized_start=884
-  _globals['_REBUILDREQUESTREQUEST']._serialized_end=937
-  _globals['_REBUILDREQUESTRESPONSE']._serialized_start=939
-  _globals['_REBUILDREQUESTRESPONSE']._serialized_end=977
-  _globals['_FORKREQUEST']._serialized_start=979
-  _globals['_FORKREQUEST']._serialized_end=1061
-  _globals['_FORKRESPONSE']._serialized_start=1063
-  _globals['_FORKRESPONSE']._serialized_end=1077
-  _globals['_CHANGEPERMISSIONSREQUEST']._serialized_start=1080
-  _globals['_CHANGEPERMISSIONSREQUEST']._serialized_end=1213
-  _globals['_CHANGEPERMISSIONSRESPONSE']._serialized_start=1215
-  _globals['_CHANGEPERMISSIONSRESPONSE']._serialized_end=1302
-  _globals['_TURNSSERVICE']._serialized_start=1430
-  _globals['_TURNSSERVICE']._serialized_end=3183
+  _globals['_REPORTSPENDRESPONSE']._serialized_end=798
+  _globals['_EXPORTREQUEST']._serialized_start=800
+  _globals['_EXPORTREQUEST']._serialized_end=849
+  _globals['_EXPORTRESPONSE']._serialized_start=851
+  _globals['_EXPORTRESPONSE']._serialized_end=881
+  _globals['_REBUILDREQUESTREQUEST']._serialized_start=883
+  _globals['_REBUILDREQUESTREQUEST']._serialized_end=936
+  _globals['_REBUILDREQUESTRESPONSE']._serialized_start=938
+  _globals['_REBUILDREQUESTRESPONSE']._serialized_end=976
+  _globals['_FORKREQUEST']._serialized_start=978
+  _globals['_FORKREQUEST']._serialized_end=1060
+  _globals['_FORKRESPONSE']._serialized_start=1062
+  _globals['_FORKRESPONSE']._serialized_end=1076
+  _globals['_CHANGEPERMISSIONSREQUEST']._serialized_start=1079
+  _globals['_CHANGEPERMISSIONSREQUEST']._serialized_end=1212
+  _globals['_CHANGEPERMISSIONSRESPONSE']._serialized_start=1214
+  _globals['_CHANGEPERMISSIONSRESPONSE']._serialized_end=1301
+  _globals['_TURNSSERVICE']._serialized_start=1429
+  _globals['_TURNSSERVICE']._serialized_end=3182
 # @@protoc_insertion_point(module_scope)

@@ -256,17 +256,17 @@ Global___ReportSpendRequest: _TypeAlias = ReportSpendRequest  # noqa: Y015
 class ReportSpendResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
-    REPORT_FIELD_NUMBER: _builtins.int
+    SPEND_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def report(self) -> _spend_pb2.SpendReport: ...
+    def spend(self) -> _spend_pb2.SpendReport: ...
     def __init__(
         self,
         *,
-        report: _spend_pb2.SpendReport | None = ...,
+        spend: _spend_pb2.SpendReport | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["report", b"report"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["spend", b"spend"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["report", b"report"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["spend", b"spend"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
