@@ -50,6 +50,11 @@ class Interpreter:
             return drive(self._evaluate(parts))
         return self._run_on_loop(parts)
 
+    def close_loop(self) -> None:
+        loop, self._loop = self._loop, None
+        if loop:
+            loop.close()
+
     def _remember(self, source: str) -> str:
         """Return the file name under which tracebacks will find these lines."""
         number = next(self._numbers)
@@ -70,8 +75,7 @@ class Interpreter:
                 with contextlib.suppress(BaseException):
                     loop.run_until_complete(task)
             if loop.halted:
-                self._loop = None
-                loop.close()
+                self.close_loop()
                 raise Halted
             if not task.cancelled():
                 task.exception()  # Or asyncio would print it again in a later cell.

@@ -4,10 +4,8 @@ import builtins
 import contextlib
 import io
 import json
-import linecache
 import os
 import resource
-import socket
 import sys
 from types import ModuleType
 from typing import Any, NoReturn, Self
@@ -20,14 +18,6 @@ from wakeful_runtime.interrupts import interrupts
 
 _WORKING_MEMORY = 32 << 20
 _GIT_IDENTITY = b"[user]\nname = Wakeful\nemail = wakeful@localhost\n"
-_REHEARSALS = 20
-_REHEARSED_CALL = {
-    "name": "call",
-    "description": "",
-    "parameters": [{"name": "text", "annotation": "str", "required": True}],
-    "replies": True,
-    "returns_path": False,
-}
 
 
 class NotAwaited(Exception):
@@ -39,9 +29,9 @@ class NotAwaited(Exception):
 class Kernel:
     """Built in the template; each fork of it then serves one session."""
 
-    def __init__(self, functions: HostFunctions, variables: dict[str, Any]) -> None:
+    def __init__(self, functions: HostFunctions, interpreter: Interpreter) -> None:
         self._functions = functions
-        self._interpreter = Interpreter(variables)
+        self._interpreter = interpreter
 
     @classmethod
     def install(cls, declarations: list[dict[str, Any]]) -> Self:
@@ -51,23 +41,10 @@ class Kernel:
         # A real __main__, so that pickle and dataclasses find what cells define.
         main = sys.modules["__main__"] = ModuleType("__main__")
         interrupts.listen()
-        return cls(functions, vars(main))
-
-    @classmethod
-    def rehearse(cls) -> None:
-        """Run fixed cells, so that Python adapts to this code once and not in every fork."""
-        functions = HostFunctions([_REHEARSED_CALL])
-        kernel, errors = cls(functions, functions.names()), sys.stderr
-        host, near = socket.socketpair()
-        with host, contextlib.closing(Channel(near.detach())) as functions.channel:
-            for number in range(_REHEARSALS):
-                host.sendall(wire.encode({"cell": "", "code": "await call('text')"}))
-                host.sendall(wire.encode({"id": number, "value": None}))
-                kernel._take(functions.channel.next_cell())
-        linecache.clearcache()
-        sys.stderr = errors
+        return cls(functions, Interpreter(vars(main)))
 
     def serve(self, descriptor: int) -> NoReturn:
+        # Without pathlib, whose first use in a fork copies many pages.
         workspace = os.getcwd()  # noqa: PTH109
         sys.path.append(workspace)
         home, temporary = f"{workspace}/.home", f"{workspace}/.tmp"
@@ -80,13 +57,14 @@ class Kernel:
             while True:
                 cell = channel.next_cell()
                 _furnish(home, temporary)
-                self._take(cell)
+                self.take(cell)
         except MemoryError:
             os._exit(wire.OUT_OF_MEMORY_EXIT)
         finally:
             os._exit(1)
 
-    def _take(self, cell: Cell) -> None:
+    def take(self, cell: Cell) -> None:
+        """Run the cell, and tell the host how it ended."""
         raised = self._run(cell)
         channel = self._functions.channel
         if channel.forked:

@@ -23,6 +23,7 @@ from typing import Any, NoReturn
 from wakeful_runtime import wire
 from wakeful_runtime.kernel import Kernel, set_limits
 from wakeful_runtime.privileges import call_libc, keep_capabilities
+from wakeful_runtime.rehearsal import rehearse
 
 _PR_SET_PDEATHSIG = 1
 _LANDLOCK_RESTRICT_SELF = 446
@@ -59,7 +60,7 @@ class Template:
         self._restricted = False
 
     def serve(self) -> None:
-        Kernel.rehearse()
+        rehearse()
         gc.freeze()  # A collection in a kernel would otherwise copy every shared page.
         while True:
             ready, _, _ = select.select([self._exits, self._warden.fileno()], [], [])
@@ -85,7 +86,10 @@ class Template:
 
     def _restrict(self) -> None:
         """Take on the limits that are the same for all kernels, which inherit them."""
-        os.nice(_NICENESS)  # When the machine runs short of processor, kernels give way.
+        # Kernels give way when the processor is short, and never displace the host on waking.
+        os.nice(_NICENESS)
+        with contextlib.suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
         set_limits(self._rlimits)
         self._shared_filter.apply()
         self._restricted = True

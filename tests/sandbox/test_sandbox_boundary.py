@@ -164,7 +164,7 @@ async def test_no_process_outside_can_be_signalled_or_changed(session, neighbour
         "os.killpg(pid, 15)",
         "c('tgkill', pid, pid, 15)",
         "c('sigqueue', pid, 15, 0)",
-        "signal.pidfd_send_signal(os.pidfd_open(pid), 15)",
+        "c('syscall', 424, libc.syscall(434, pid, 0), 15, None, 0)",  # pidfd_send_signal
         "fcntl.fcntl(os.pipe()[0], fcntl.F_SETOWN, pid)",
         "resource.prlimit(pid, resource.RLIMIT_CORE, (0, 0))",
         "os.setpriority(os.PRIO_PROCESS, pid, 19)",
@@ -215,7 +215,7 @@ async def test_side_doors_are_closed(session):
         # What a kernel used to confine itself. Each of these would otherwise succeed.
         "c('capset', (ctypes.c_uint32 * 2)(0x20080522, 0), bytes(24))",
         "c('syscall', {'x86_64': 317}.get(os.uname().machine, 277), 2, 0, bytes(4))",  # seccomp
-        "os.memfd_create('uncounted')",
+        "c('memfd_create', b'uncounted', 0)",
         "mmap.mmap(-1, 4096, flags=mmap.MAP_SHARED)",
         "os.mknod('device', 0o20600, os.makedev(1, 3))",
     ]

@@ -1,10 +1,14 @@
 """The host's end of the channel to a kernel, in bounded memory."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import cast
 
+import orjson
+
 from wakeful_runtime import wire
+
+_LONGEST_TYPE_NAME = 100
 
 
 class Channel(asyncio.Protocol):
@@ -28,8 +32,8 @@ class Channel(asyncio.Protocol):
             self._transport.pause_reading()
         self.on_data()
 
-    def take_line(self) -> bytearray | None:
-        """The next whole line, if one has come. Raises ValueError for one that is too long."""
+    def take(self, token: str, functions: Container[str]) -> wire.Frame | None:
+        """The next frame, if it has come. Raises ValueError or TypeError for anything else."""
         end = self._unread.find(b"\n", self._searched, wire.MAX_FRAME_BYTES) + 1
         if not end:
             self._searched = len(self._unread)
@@ -41,7 +45,7 @@ class Channel(asyncio.Protocol):
         if self._paused and len(self._unread) <= wire.MAX_FRAME_BYTES:
             self._paused = False
             self._transport.resume_reading()
-        return line
+        return _checked(orjson.loads(line), token, functions)
 
     def send(self, frame: wire.Frame) -> bool:
         """Return False, and send nothing, to a kernel that has stopped reading."""
@@ -56,3 +60,15 @@ class Channel(asyncio.Protocol):
         self.on_data = lambda: None
         self._paused = False
         self._transport.abort()
+
+
+def _checked(frame: object, token: str, functions: Container[str]) -> wire.Frame:
+    """Accept only what the runtime itself would send during this cell."""
+    match frame:
+        case {"cell": cell, "raised": str(raised)} if cell == token:
+            return {"raised": wire.valid_text(raised[:_LONGEST_TYPE_NAME])}
+        case {"cell": cell, "id": int(number), "call": str(name), "arguments": dict(arguments)} if (
+            cell == token and name in functions
+        ):
+            return {"id": number, "call": name, "arguments": wire.plain(arguments)}
+    raise ValueError("not a frame of this cell")

@@ -10,8 +10,6 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import orjson
-
 from wakeful.sandbox import denials, endings
 from wakeful.sandbox.channel import Channel
 from wakeful.sandbox.endings import Ending
@@ -24,7 +22,6 @@ OnCall = Callable[[str, dict[str, Any]], Awaitable[Any]]
 
 _INTERRUPTS_BEFORE_KILL = 6
 _SECONDS_BETWEEN_INTERRUPTS = 0.5
-_LONGEST_TYPE_NAME = 100
 _ABANDONED = {"refused": endings.CANCELLED.sentence}
 
 
@@ -119,11 +116,10 @@ class Kernel:
 
     def _receive(self, cell: _Cell) -> wire.Frame | None:
         try:
-            if self._killed is None and (line := self._channel.take_line()):
-                return _checked(orjson.loads(line), cell.token, self._functions)
+            return None if self._killed else self._channel.take(cell.token, self._functions)
         except (ValueError, TypeError):
             self._kill(endings.GARBLED)
-        return None
+            return None
 
     async def _answer(self, cell: _Cell, frame: wire.Frame) -> None:
         try:
@@ -237,15 +233,3 @@ class Kernel:
             output = "\n".join([output.removesuffix("\n"), *remarks] if output else remarks)
         error_type = "" if cell.stopped else raised or ""
         return CellResult(status, output, error_type, kernel_lost=raised is None)
-
-
-def _checked(frame: object, token: str, functions: Mapping[str, HostFunction]) -> wire.Frame:
-    """Accept only what the runtime itself would send during this cell."""
-    match frame:
-        case {"cell": cell, "raised": str(raised)} if cell == token:
-            return {"raised": wire.valid_text(raised[:_LONGEST_TYPE_NAME])}
-        case {"cell": cell, "id": int(number), "call": str(name), "arguments": dict(arguments)} if (
-            cell == token and name in functions
-        ):
-            return {"id": number, "call": name, "arguments": wire.plain(arguments)}
-    raise ValueError("not a frame of this cell")

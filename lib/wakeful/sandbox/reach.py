@@ -50,7 +50,7 @@ def checked(
     return reach
 
 
-def within(path: str, folder: str) -> bool:
+def _within(path: str, folder: str) -> bool:
     """Whether one normalised path is the other, or lies below it."""
     return path == folder or path.startswith(f"{folder.rstrip('/')}/")
 
@@ -59,7 +59,7 @@ def _mount(mount: Mount, private: str, changeable: list[str]) -> str:
     real = realpath(mount.path)
     if _overlap(real, private):
         fault = f"would expose the Wakeful home {private}; mount a folder apart from it"
-    elif any(within(real, state) for state in _SYSTEM_STATE):
+    elif any(_within(real, state) for state in _SYSTEM_STATE):
         fault = "would expose processes or devices; mount ordinary files only"
     elif mount.writable and any(_overlap(real, realpath(code)) for code in _OWN_CODE):
         fault = "would let a cell change the code that Wakeful runs; mount it read-only"
@@ -71,7 +71,7 @@ def _mount(mount: Mount, private: str, changeable: list[str]) -> str:
 
 def _library(folder: Path, private: str, changeable: list[str]) -> str:
     real = realpath(folder)
-    if within(private, real) or within(changeable[0], real):
+    if _within(private, real) or _within(changeable[0], real):
         raise SandboxUnavailable(
             f"The library {folder} holds the Wakeful home or workspaces; give it its own folder."
         )
@@ -85,7 +85,7 @@ def _require_fixed(kind: str, path: Path, real: str, changeable: list[str]) -> N
     if str(path) != real:
         parents += map(realpath, path.absolute().parents)
     for holder in changeable:
-        if any(within(parent, holder) for parent in parents):
+        if any(_within(parent, holder) for parent in parents):
             raise SandboxUnavailable(
                 f"The {kind} {path} lies inside {holder}, which is writable; list only one of them."
             )
@@ -97,10 +97,10 @@ def _within_workspace(folder: Path, workspace: Path, real_workspace: str) -> str
     """By name alone: where its links lead is the kernel's to choose."""
     name = os.path.normpath(folder.absolute())
     for top in (str(workspace.absolute()), real_workspace):
-        if within(name, top):
+        if _within(name, top):
             return real_workspace + name.removeprefix(top)
     return None
 
 
 def _overlap(one: str, other: str) -> bool:
-    return within(one, other) or within(other, one)
+    return _within(one, other) or _within(other, one)

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import itertools
-import json
 import os
 import signal
 import subprocess
@@ -15,6 +14,7 @@ from wakeful.sandbox import endings
 from wakeful.sandbox.endings import Ending
 from wakeful.sandbox.launcher import Plan, Process, readable_paths
 from wakeful.sandbox.linux import link, privileges, processes
+from wakeful.sandbox.linux.memfd import memory_file
 from wakeful.sandbox.reach import Reach
 from wakeful.sandbox.terms import SandboxUnavailable
 from wakeful_runtime.wire import Frame, encode
@@ -85,8 +85,8 @@ class _Warden:
         self._failure = "The sandbox's warden stopped; see the log, and restart Wakeful."
         self._gone: asyncio.Task[None] | None = None
         near, far = link.pair()
-        with far, os.fdopen(os.memfd_create("setup"), "w+") as stdin:
-            json.dump({**setup, "link": far.fileno()}, stdin)
+        with far, memory_file() as stdin:
+            stdin.write(encode({**setup, "link": far.fileno()}))
             stdin.seek(0)
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "wakeful.sandbox.linux.warden"],

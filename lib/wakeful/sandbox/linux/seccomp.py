@@ -18,6 +18,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from wakeful.sandbox.linux.landlock import ABI_WITH_SIGNAL_SCOPE, ABI_WITH_TRUNCATE
+from wakeful.sandbox.linux.memfd import memory_file
 from wakeful.sandbox.terms import SandboxUnavailable
 
 _ALLOWED = """
@@ -101,7 +102,7 @@ def compile_filters(abi: int) -> Filters:
             if number(name) >= 0:  # Not every architecture has every call.
                 tests = (pyseccomp.Arg(at, pyseccomp.MASKED_EQ, *test) for at, *test in conditions)
                 compiled.add_rule(action, name, *tests)
-        with os.fdopen(os.memfd_create("filter"), "w+b") as file:
+        with memory_file() as file:
             compiled.export_bpf(file)
             file.seek(0)
             return file.read()

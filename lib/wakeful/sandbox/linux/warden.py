@@ -210,3 +210,4 @@ def _refuse(host: socket.socket, failure: str) -> None:
 
 if __name__ == "__main__":
     asyncio.run(_serve(json.load(sys.stdin)))
+    os._exit(0)  # The host is waiting, and nothing here needs Python's slow shutdown.

@@ -84,12 +84,8 @@ class Watchdog:
                 now = time.clock_gettime_ns(watch.clock)
             except OSError:
                 now = None
-            if (
-                now != watch.processor_time
-                or watch.has_children
-                or watch.unmeasured
-                or family.ending
-            ):
+            moved = now != watch.processor_time
+            if moved or watch.has_children or watch.unmeasured or family.ending:
                 watch.processor_time = now
                 active.add(family)
         return active
@@ -109,10 +105,8 @@ class Watchdog:
         watch.unmeasured = watch.walk is not None and not watch.walk.done()
         if watch.unmeasured:
             return
-        if (
-            not watch.has_children
-            and (used := disk.usage_if_small(family.reach.workspace)) is not None
-        ):
+        used = None if watch.has_children else disk.usage_if_small(family.reach.workspace)
+        if used is not None:
             self._judge_disk(family, used + processes.deleted_file_bytes(list(stats)))
         else:
             watch.walk = asyncio.create_task(self._walk(family, list(stats)))
