@@ -5,7 +5,8 @@ import secrets
 import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from unittest.mock import patch
 from urllib.parse import urlsplit
 
 import asyncpg
@@ -15,7 +16,7 @@ from tests.ports import free_port
 from wakeful.database import connected
 from wakeful.home import Home
 from wakeful.settings import Settings
-from wakeful_cli.postgres import embedded_postgres
+from wakeful_cli import postgres
 
 
 def pytest_configure():
@@ -52,7 +53,7 @@ def clean_environment(monkeypatch):
 
 @pytest.fixture(scope="session")
 def postgres_url(tmp_path_factory):
-    """A server for this test process, as its superuser."""
+    """A server for this test process, as its superuser. No test stops or kills this one."""
     if docker_answers():
         from testcontainers.postgres import PostgresContainer
 
@@ -61,7 +62,10 @@ def postgres_url(tmp_path_factory):
         return
     home = Home(tmp_path_factory.mktemp("postgres"))
     home.create()
-    with embedded_postgres(home):
+    with ExitStack() as stack:
+        # A commit that waits for a disk that other tests keep busy can outlast a short lease.
+        with patch.object(postgres, "_SERVER_OPTIONS", [*postgres._SERVER_OPTIONS, "--fsync=off"]):
+            stack.enter_context(postgres.embedded_postgres(home))
         yield home.embedded_database_url
 
 
@@ -74,7 +78,7 @@ def database_url(postgres_url):
 
 @pytest.fixture
 def migrated_database_url(postgres_url, migrated_template):
-    """A database of the test's own. Copying the schema takes half as long as migrating to it."""
+    """A database of the test's own. Copying the schema is far quicker than migrating to it."""
     with new_database(postgres_url, migrated_template) as url:
         yield url
 
@@ -93,7 +97,7 @@ def migrated_template(postgres_url):
 @contextmanager
 def new_database(postgres_url, template="template1"):
     name = f"test_{secrets.token_hex(6)}"
-    execute(postgres_url, f"CREATE DATABASE {name} TEMPLATE {template}")
+    execute(postgres_url, f"CREATE DATABASE {name} TEMPLATE {template} STRATEGY FILE_COPY")
     yield urlsplit(postgres_url)._replace(path=f"/{name}").geturl()
     execute(postgres_url, f"DROP DATABASE {name} WITH (FORCE)")
 
