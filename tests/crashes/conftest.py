@@ -1,19 +1,12 @@
 import pytest
 
 from tests.audit import audit_journals
-from tests.fakes.provider import FakeProvider
+from tests.integration.conftest import provider  # noqa: F401
 from tests.processes import Installation, model
 
 
 @pytest.fixture
-async def provider():
-    async with FakeProvider(None) as provider:
-        yield provider
-    assert provider.rejected == []
-
-
-@pytest.fixture
-async def wakeful(tmp_path, database_url, provider):
+async def wakeful(tmp_path, database_url, provider):  # noqa: F811
     """Admission and the gateway are running. The test starts its own workers."""
     settings = model(provider) | {"database.url": database_url, "turns.lease_seconds": 1}
     async with Installation(tmp_path, settings) as wakeful:

@@ -27,9 +27,9 @@ async def test_two_workers_take_up_a_half_done_turn_while_an_input_arrives(
     first = await client.submit("first")
     await until(client, "spoke")
     await worker.kill()
-    *_, second = await asyncio.gather(
-        wakeful.serve("turns"), wakeful.serve("turns"), client.submit("second")
-    )
+    # On a busy machine, the one that wins must not lose the session to the other.
+    rivals = [wakeful.serve("turns", settings={"turns.lease_seconds": 60}) for _ in range(2)]
+    *_, second = await asyncio.gather(*rivals, client.submit("second"))
     assert said(await client.get_input(first.id, wait=True)) == ["Part one.", "The rest."]
     assert said(await client.get_input(second.id, wait=True)) == ["The rest."]
     assert len(provider.requests) == 2

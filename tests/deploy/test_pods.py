@@ -13,7 +13,7 @@ import pytest
 from tests.audit import audit_journals
 from tests.deploy.pods import Overlay
 from tests.deploy.programs import ROOT, program
-from tests.fakes.provider import FakeProvider, cells, reply
+from tests.fakes.provider import cells
 from tests.processes import PATIENCE, PROGRAM, Process, assert_refused, eventually
 from tests.stack import context_of, outcome, said
 from wakeful import Client
@@ -33,13 +33,6 @@ await local.send(note.read_text() if note.exists() else "none yet")
 note.write_text("kept")
 await runtime.wait()
 """
-
-
-@pytest.fixture
-async def provider():
-    async with FakeProvider(lambda request: reply("hello")) as provider:
-        yield provider
-    assert provider.rejected == []
 
 
 @pytest.fixture

@@ -1,3 +1,1 @@
-from tests.integration.conftest import provider, site, stack
-
-__all__ = ["provider", "site", "stack"]
+from tests.integration.conftest import provider, site, stack  # noqa: F401

@@ -1,0 +1,1 @@
+from tests.integration.conftest import provider  # noqa: F401
