@@ -5,7 +5,7 @@ import io
 import math
 from collections.abc import Iterable
 
-from wakeful.behavior.release import contents, text_of
+from wakeful.behavior.release import changed_paths, contents, text_of
 from wakeful_protos.releases.v1.release_pb2 import FileDiff, Release
 
 # Matching lines can take quadratic time. Past this, a file is shown as replaced whole.
@@ -14,7 +14,7 @@ _MOST_MATCHED_LINES = 5000
 
 def differences(old: Release, new: Release) -> list[FileDiff]:
     before, after = contents(old), contents(new)
-    changed = [p for p in sorted(before.keys() | after.keys()) if before.get(p) != after.get(p)]
+    changed = changed_paths(before, after)
     # The more files, the fewer lines of each, so that the whole takes no longer than one.
     most = int(_MOST_MATCHED_LINES / math.sqrt(len(changed) or 1))
     return [

@@ -6,6 +6,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from wakeful.behavior.release import (
+    CHECKS,
+    HOOKS,
+    SKILLS,
     Tally,
     check_path,
     contents,
@@ -14,7 +17,7 @@ from wakeful.behavior.release import (
     is_litter,
     release_of,
 )
-from wakeful.behavior.skills import FOLDER, skills_of
+from wakeful.behavior.skills import skills_of
 from wakeful.behavior.validation import validate
 from wakeful_protos.releases.v1.release_pb2 import Release, ReleaseFile
 
@@ -56,20 +59,20 @@ def write_files(files: Mapping[str, bytes], folder: Path) -> None:
 def lay_out(release: Release, folder: Path) -> None:
     """Write it so that, with `folder` on its path, a kernel can import its hooks and skills."""
     # Without these, any installed package of the same name would win.
-    packages = {f"{name}/__init__.py": b"" for name in ("hooks", "checks", "skills")}
+    packages = {f"{package}__init__.py": b"" for package in (HOOKS, CHECKS, SKILLS)}
     _lay_out(packages | contents(release), release, folder)
 
 
 def install_skills(release: Release, root: Path) -> Path:
     """A folder under `root` with the skills alone. Releases with the same skills share it."""
-    files = {path: data for path, data in contents(release).items() if path.startswith(FOLDER)}
+    files = contents(release, SKILLS)
     folder = root / digest_of(files)[:32]
     if folder.is_dir():
         return folder
     root.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".", dir=root) as scratch:
         draft = Path(scratch, "draft")
-        _lay_out({f"{FOLDER}__init__.py": b"", **files}, release, draft)
+        _lay_out({f"{SKILLS}__init__.py": b"", **files}, release, draft)
         try:
             draft.rename(folder)
         except OSError:
@@ -85,4 +88,4 @@ def _lay_out(files: Mapping[str, bytes], release: Release, folder: Path) -> None
         entry.chmod(0o755)
     for skill in skills_of(release):
         if skill.module != skill.name:
-            (folder / FOLDER / skill.module).symlink_to(skill.name)
+            (folder / SKILLS / skill.module).symlink_to(skill.name)

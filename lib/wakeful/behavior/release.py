@@ -11,7 +11,8 @@ from wakeful_protos.releases.v1.release_pb2 import Release, ReleaseFile
 
 SOUL = "soul.md"
 CONTRACT = "CONTRACT.md"
-HOOK = "hooks/attention.py"
+HOOKS, CHECKS, SKILLS = "hooks/", "checks/", "skills/"
+HOOK = f"{HOOKS}attention.py"
 
 MAX_FILES = 500
 MAX_FILE_BYTES = 1 << 20
@@ -41,8 +42,13 @@ def release_of(files: Iterable[ReleaseFile]) -> Release:
     return Release(id=digest_of(kept), files=ordered)
 
 
-def contents(release: Release) -> dict[str, bytes]:
-    return {file.path: file.data for file in release.files}
+def contents(release: Release, under: str | tuple[str, ...] = "") -> dict[str, bytes]:
+    return {file.path: file.data for file in release.files if file.path.startswith(under)}
+
+
+def changed_paths(before: Mapping[str, bytes], after: Mapping[str, bytes]) -> list[str]:
+    every = sorted(before.keys() | after.keys())
+    return [path for path in every if before.get(path) != after.get(path)]
 
 
 def soul_of(release: Release) -> str:

@@ -6,11 +6,9 @@ from typing import Any
 
 import yaml
 
-from wakeful.behavior.release import contents, fault, text_of
+from wakeful.behavior.release import SKILLS, contents, fault, text_of
 from wakeful.text import first_line
 from wakeful_protos.releases.v1.release_pb2 import Release
-
-FOLDER = "skills/"
 
 _NAME = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")
 _FRONT_MATTER = re.compile(r"---[ \t]*(\n.*?)\n---[ \t]*(\n|\Z)", re.DOTALL)
@@ -26,23 +24,27 @@ class Skill:
 
     @property
     def module(self) -> str:
-        """Its name under `skills`, for an import."""
-        return self.name.replace("-", "_")
+        return module_of(self.name)
 
     @property
     def instructions(self) -> str:
-        return f"{FOLDER}{self.name}/SKILL.md"
+        return f"{SKILLS}{self.name}/SKILL.md"
 
 
 def skills_of(release: Release) -> list[Skill]:
     """By name. Each description is one line."""
-    files = contents(release)
-    names = {_folder_of(path) for path in files if path.startswith(FOLDER)}
-    return [_skill(name, files) for name in sorted(names)]
+    files = contents(release, SKILLS)
+    return [_skill(name, files) for name in sorted(set(map(skill_of, files)))]
 
 
-def _folder_of(path: str) -> str:
-    name, inside, _ = path.removeprefix(FOLDER).partition("/")
+def module_of(name: str) -> str:
+    """A skill's name under `skills`, for an import."""
+    return name.replace("-", "_")
+
+
+def skill_of(path: str) -> str:
+    """The name of the skill that a path under `skills/` is in."""
+    name, inside, _ = path.removeprefix(SKILLS).partition("/")
     if not inside:
         raise fault(path, "must be in a skill's own folder, skills/NAME/")
     return name

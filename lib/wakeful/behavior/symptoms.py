@@ -4,10 +4,17 @@ import ast
 import builtins
 import re
 
-from wakeful.behavior.release import contents
-from wakeful.behavior.skills import FOLDER
+from wakeful.behavior.release import SKILLS, contents
+from wakeful.behavior.skills import module_of, skill_of
 from wakeful_protos.releases.v1.gate_pb2 import Symptom
 from wakeful_protos.releases.v1.release_pb2 import Release
+
+# The kinds of a `HookFault`. A cell's `Symptom` has one of the first two.
+RAISED = "raised"
+HUNG = "hung"
+NONSENSE = "nonsense"
+SKIPPED = "skipped"
+UNAVAILABLE = "unavailable"
 
 _TRACEBACK = re.compile(r'^  File ".*\n(?:  .*\n)*.*', re.MULTILINE)
 _FRAME = re.compile(r'^  File "([^"\n]{1,4096})", line ([0-9]{1,7}), in ', re.MULTILINE)
@@ -61,8 +68,10 @@ def place_of(frame: str, release: Release) -> tuple[str, str, str]:
 
 
 def _as_imported(path: str) -> str:
-    name, slash, rest = path.removeprefix(FOLDER).partition("/")
-    return f"{FOLDER}{name.replace('-', '_')}{slash}{rest}" if path.startswith(FOLDER) else path
+    if not path.startswith(SKILLS):
+        return path
+    name = skill_of(path)
+    return path.replace(SKILLS + name, SKILLS + module_of(name), 1)
 
 
 def _function_at(source: bytes, line: int) -> str:

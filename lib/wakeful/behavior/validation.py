@@ -3,8 +3,19 @@
 import ast
 from pathlib import PurePosixPath
 
-from wakeful.behavior.release import CONTRACT, HOOK, SOUL, contents, fault, soul_of, text_of
-from wakeful.behavior.skills import FOLDER, skills_of
+from wakeful.behavior.release import (
+    CHECKS,
+    CONTRACT,
+    HOOK,
+    HOOKS,
+    SKILLS,
+    SOUL,
+    contents,
+    fault,
+    soul_of,
+    text_of,
+)
+from wakeful.behavior.skills import skills_of
 from wakeful.text import first_line
 from wakeful_protos.releases.v1.release_pb2 import Release
 
@@ -13,7 +24,7 @@ MAX_PROMPT_BYTES = 6000
 # Compiling takes about a hundred times the source's size in memory.
 MAX_PYTHON_BYTES = 256 << 10
 
-_CODE_FOLDERS = ("hooks/", "checks/", FOLDER)
+_CODE_FOLDERS = (HOOKS, CHECKS, SKILLS)
 _PYTEST_SETUP = ("conftest.py", "pytest.ini", "pytest.toml")
 
 
@@ -42,7 +53,7 @@ def _check_required(path: str, data: bytes | None) -> None:
 
 
 def _check_place(path: str) -> None:
-    if PurePosixPath(path).name in _PYTEST_SETUP and not path.startswith(FOLDER):
+    if PurePosixPath(path).name in _PYTEST_SETUP and not path.startswith(SKILLS):
         raise fault(path, "would change how checks are run; put fixtures in the checks themselves")
     if path.endswith(".so"):
         raise fault(path, "is compiled code, which no diff can show")

@@ -4,9 +4,10 @@ import asyncio
 from datetime import UTC
 
 from wakeful.behavior import differences, lineage, short_id
+from wakeful.behavior.release import CHECKS
 from wakeful.limits import is_repair_session
 from wakeful.notices import raise_notice, withdraw_notice
-from wakeful.text import first_line, visible
+from wakeful.text import visible
 from wakeful_maintenance import queries, wording
 from wakeful_maintenance.assessing import judge
 from wakeful_maintenance.cases import LEFT_ALONE, Cases
@@ -19,7 +20,6 @@ from wakeful_protos.releases.v1.release_pb2 import Activation, FileDiff
 
 _SQL = queries("assessing")
 _MOST_MISSED = 100
-_LONGEST_SUMMARY = 500
 
 
 async def catch_up(means: Means) -> None:
@@ -51,7 +51,7 @@ async def _note(means: Means, log: list[Activation]) -> None:
 
 
 def _code_paths(diffs: list[FileDiff]) -> list[str]:
-    return [diff.path for diff in diffs if not diff.path.startswith("checks/")]
+    return [diff.path for diff in diffs if not diff.path.startswith(CHECKS)]
 
 
 async def _missed(means: Means, release_id: str) -> list[str]:
@@ -65,7 +65,7 @@ async def _note_repair(
     cases: Cases, activation: Activation, diffs: list[FileDiff], missed: list[str]
 ) -> None:
     transaction, session, time = cases.transaction, activation.session, activation.time
-    summary = visible(first_line(activation.summary, _LONGEST_SUMMARY))
+    summary = wording.one_line(activation.summary)
     rows = await transaction.fetch(_SQL.case_of_session, session)
     if rows and is_repair_session(session):
         ((case_id, title),) = rows
@@ -100,7 +100,7 @@ async def _note_repair(
 
 
 def _checks_last(diff: FileDiff) -> bool:
-    return diff.path.startswith("checks/")
+    return diff.path.startswith(CHECKS)
 
 
 async def _note_undone(cases: Cases, activation: Activation, changes: list[Activation]) -> None:

@@ -7,7 +7,8 @@ from datetime import timedelta
 from typing import Any
 
 from wakeful.behavior import contents
-from wakeful.behavior.skills import FOLDER
+from wakeful.behavior.release import HOOKS, SKILLS
+from wakeful.behavior.skills import module_of, skill_of
 from wakeful.errors import RefusedError
 from wakeful.journal.following import Stretch
 from wakeful_maintenance import queries
@@ -97,7 +98,7 @@ def _recurs(repair: Any, finding: Finding) -> bool:
 
 async def _hook_helped(means: Means, repair: Any, runs: Sequence[Run]) -> str:
     """A message that the old code handles just as well shows nothing."""
-    if not any(path.startswith("hooks/") for path in repair["paths"]):
+    if not any(path.startswith(HOOKS) for path in repair["paths"]):
         return ""
     repair_id = repair["repair_id"]
     handled = [
@@ -131,7 +132,7 @@ async def _outdone(means: Means, repair: Any, input_ids: Sequence[str]) -> str:
 
 
 async def _skill_helped(means: Means, repair: Any, runs: Sequence[Run]) -> str:
-    paths = [path for path in repair["paths"] if path.startswith(FOLDER)]
+    paths = [path for path in repair["paths"] if path.startswith(SKILLS)]
     passed = [
         (stretch, event.seq)
         for stretch, event in (runs if paths else [])
@@ -142,7 +143,7 @@ async def _skill_helped(means: Means, repair: Any, runs: Sequence[Run]) -> str:
         return ""
     before = contents(await means.releases.get(repair["parent_id"]))
     after = contents(await means.releases.get(repair["release_id"]))
-    modules = {f"skills.{path.split('/')[1].replace('-', '_')}" for path in paths}
+    modules = {f"skills.{module_of(skill_of(path))}" for path in paths}
     if not any(path in before for path in paths):
         users = await _naming(means, passed, modules)
         return f"A cell in session {users[0].session} used it and ended well." if users else ""

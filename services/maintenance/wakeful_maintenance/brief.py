@@ -4,29 +4,27 @@ Whatever came from a message, a hook or a tainted cell only chooses among the ho
 release's. The template is given nothing else.
 """
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from wakeful.behavior import contents
-from wakeful.behavior.release import CONTRACT, HOOK, text_of
-from wakeful.behavior.symptoms import place_of
-from wakeful.behavior.vocabulary import Vocabulary, name_of
-from wakeful_maintenance import symptoms, wording
+from wakeful.behavior.release import CHECKS, CONTRACT, HOOK, HOOKS, SKILLS, text_of
+from wakeful.behavior.skills import module_of
+from wakeful.behavior.symptoms import HUNG, place_of
+from wakeful.behavior.vocabulary import Vocabulary
+from wakeful_maintenance import clues, symptoms, wording
 from wakeful_maintenance.cases import OpenFailure
 from wakeful_maintenance.failures import detail_of
 from wakeful_maintenance.means import Means
-from wakeful_maintenance.messages import Message, messages
+from wakeful_maintenance.messages import messages
 from wakeful_protos.maintenance.v1 import case_pb2 as pb
 from wakeful_protos.releases.v1.gate_pb2 import Symptom
 from wakeful_protos.releases.v1.release_pb2 import Release
 
-_QUOTED_WORD = re.compile(r"'(\w{1,40})'")
 _MOST_LINES = 8
 _MOST_QUOTES = 3
 _MOST_FILES_NAMED = 40
-_LONGEST_LITERAL = 40
 _LONGEST_QUOTE = 1500
 _LONGEST_REQUEST = 6000
 _SOURCE_CHARACTERS = 18_000
@@ -39,7 +37,7 @@ class Subject:
     repair_id: int
     # Newest first.
     failures: Sequence[OpenFailure]
-    # How its earlier repairs went, in the host's words.
+    # How its earlier repairs went: each one's assessment, or else its outcome, by name.
     earlier: Sequence[str]
 
 
@@ -68,7 +66,8 @@ async def compose(means: Means, subject: Subject) -> Brief:
     target = next((path for path in paths if path.endswith(".py")), "skills/NAME/__init__.py")
     sources = _excerpts(release, paths)
     lines = Counter(
-        _describe(one, about.get(one.failure.input_id), words, paths) for one in subject.failures
+        clues.describe(one, about.get(one.failure.input_id), words, paths)
+        for one in subject.failures
     )
     text = wording.render(
         "brief.md",
@@ -76,9 +75,9 @@ async def compose(means: Means, subject: Subject) -> Brief:
         title=subject.title,
         request=latest.event.input_admitted.text[:_LONGEST_REQUEST],
         quotes=[detail_of(one.event)[-_LONGEST_QUOTE:] for one in quoted],
-        failures=[f"{count}x {line}" for line, count in lines.most_common(_MOST_LINES)],
+        failures=lines.most_common(_MOST_LINES),
         frames={frame: line for frame, (*_, line) in zip(symptom.frames, places, strict=True)},
-        hung=symptom.kind == "hung",
+        hung=symptom.kind == HUNG,
         withheld=bool(taint or latest.failure.expected),
         tainted=bool(taint),
         earlier=subject.earlier,
@@ -86,11 +85,8 @@ async def compose(means: Means, subject: Subject) -> Brief:
         others=[path for path in contents(release) if path not in sources][:_MOST_FILES_NAMED],
         hook=HOOK in paths,
         target=target,
-        module=target.removesuffix(".py")
-        .removesuffix("/__init__")
-        .replace("/", ".")
-        .replace("-", "_"),
-        check=f"checks/test_repair_{subject.repair_id}.py",
+        module=module_of(target.removesuffix(".py").removesuffix("/__init__").replace("/", ".")),
+        check=f"{CHECKS}test_repair_{subject.repair_id}.py",
     )
     private = kind == pb.CASE_KIND_REQUEST or any(one.private for one in quoted)
     return Brief(text, taint, private, [one.admitted.traceparent for one in about.values()])
@@ -114,10 +110,10 @@ def _in_question(kind: int, release: Release, failing: Sequence[str]) -> list[st
         return [path for path in contents(release) if path.endswith("/SKILL.md")]
     if kind == pb.CASE_KIND_SKILL:
         folder = "/".join(failing[0].split("/")[:2])
-        paths = [*failing, f"{folder}/SKILL.md", *symptoms.paths_under(release, f"{folder}/")]
+        paths = [*failing, f"{folder}/SKILL.md", *contents(release, f"{folder}/")]
     else:
-        paths = [CONTRACT, *failing, HOOK, *symptoms.paths_under(release, "hooks/")]
-        paths += symptoms.paths_under(release, "skills/") if kind == pb.CASE_KIND_REQUEST else []
+        paths = [CONTRACT, *failing, HOOK, *contents(release, HOOKS)]
+        paths += contents(release, SKILLS) if kind == pb.CASE_KIND_REQUEST else []
     return [path for path in dict.fromkeys(paths) if path in contents(release)]
 
 
@@ -129,48 +125,3 @@ def _excerpts(release: Release, paths: Sequence[str]) -> dict[str, str]:
         if text and len(text) <= left:
             shown[path], left = text.strip("\n"), left - len(text)
     return shown
-
-
-def _describe(
-    open_failure: OpenFailure, message: Message | None, words: Vocabulary, paths: Sequence[str]
-) -> str:
-    failure, detail = open_failure.failure, detail_of(open_failure.event)
-    files = contents(words.release)
-    in_source = {word for path in paths for word in re.findall(rb"\w+", files[path])}
-    facts = ["a cell"]
-    if failure.expected and message:
-        facts = _about_message(message, words, paths)
-        if b"author" in in_source and not message.admitted.origin.author:
-            facts.append("`author` is empty")
-        if not message.attention.HasField("fault"):
-            facts.append(_about_decision(message, words))
-            if open_failure.event.HasField("input_flagged"):
-                facts.append(f"where the operator wants `{failure.expected}`")
-            return ", ".join(facts)
-    named = _QUOTED_WORD.findall(detail.strip().rpartition("\n")[2])[-1:]
-    facts += [f"the error names `{word}`" for word in named if word.encode() in in_source]
-    return ", ".join(facts)
-
-
-def _about_message(message: Message, words: Vocabulary, paths: Sequence[str]) -> list[str]:
-    admitted = message.admitted
-    text, source = admitted.text, admitted.source
-    facts = [
-        f"source `{source}`" if words.source(source) == source else "a source that is withheld",
-        "addressed" if admitted.addressed else "not addressed",
-        "from a bot" if admitted.origin.from_bot else "not from a bot",
-        f"{len(text)} characters in {len(text.split())} words",
-    ]
-    if not text.isascii():
-        facts.append("not all ASCII")
-    known = words.strings(paths)
-    short = (each for each in known if re.search(r"\w", each) and len(each) <= _LONGEST_LITERAL)
-    if held := [repr(each) for each in short if each in text][:_MOST_LINES]:
-        facts.append(f"its text contains {' and '.join(held)} (as the hook's code does)")
-    return facts
-
-
-def _about_decision(message: Message, words: Vocabulary) -> str:
-    reason = words.reason(message.attention.reason)
-    why = f" with the reason {reason!r}" if reason else ""
-    return f"decided as `{name_of(message.attention)}`{why}"

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
+from wakeful.behavior.symptoms import SKIPPED
 from wakeful.behavior.vocabulary import Vocabulary
 from wakeful.rpc.replicas import Replicas
 from wakeful_maintenance.failures import Failure, is_right
@@ -62,9 +63,7 @@ class Releases:
             return {}
         request = api.TryHookRequest(release_id=release_id, input_ids=input_ids[:MOST_INPUTS])
         trials = (await self._ask("TryHook", request, _TRIAL_SECONDS)).trials
-        return {
-            one.input_id: one.decision for one in trials if one.decision.fault.kind != "skipped"
-        }
+        return {one.input_id: one.decision for one in trials if one.decision.fault.kind != SKIPPED}
 
     async def cells(self, release_id: str, cells: Sequence[CellId]) -> list[CellTrial]:
         """How the first of these cells end with this release's skills."""

@@ -6,7 +6,7 @@ from typing import Any
 from wakeful.errors import NotFoundError, RefusedError
 from wakeful.limits import is_repair_session
 from wakeful.notices import raise_notice
-from wakeful.text import first_line, visible
+from wakeful.text import first_line
 from wakeful_maintenance import activations, queries, starting, wording
 from wakeful_maintenance.cases import LEFT_ALONE, Cases, open_failures
 from wakeful_maintenance.means import Means
@@ -17,7 +17,6 @@ from wakeful_protos.maintenance.v1 import case_pb2 as pb
 
 _SQL = queries("repairs")
 _OPEN = ("queued", "running", "held")
-_LONGEST_ACCOUNT = 500
 
 
 async def attend(means: Means) -> None:
@@ -47,7 +46,7 @@ async def _end(means: Means, repair: Any) -> None:
     denial = await _denial(means, repair["session_id"])
     async with means.alone() as transaction:
         if denial:
-            note = _one_line(denial.note)
+            note = wording.one_line(denial.note)
             await transaction.fetch(
                 _SQL.deny, repair["id"], pb.OUTCOME_DENIED, note, pb.OUTCOME_ACTIVATED
             )
@@ -73,7 +72,7 @@ def _without_a_decision(repair: Any) -> tuple[int, str]:
     if repair["state"] is None or repair["reason"] == "cancelled":
         return pb.OUTCOME_CANCELLED, ""
     if repair["state"] == "failed":
-        return pb.OUTCOME_FAILED, _one_line(repair["detail"].decode())
+        return pb.OUTCOME_FAILED, wording.one_line(repair["detail"].decode())
     return pb.OUTCOME_FAILED, "It ended with no activation, and no decision to leave things be."
 
 
@@ -124,9 +123,5 @@ async def in_session(means: Means, session: str) -> Any:
 async def leave_unchanged(means: Means, session: str, reason: str) -> None:
     repair_id = (await in_session(means, session))["id"]
     await means.database.fetch(
-        _SQL.leave, repair_id, pb.OUTCOME_UNCHANGED, _one_line(reason), pb.OUTCOME_ACTIVATED
+        _SQL.leave, repair_id, pb.OUTCOME_UNCHANGED, wording.one_line(reason), pb.OUTCOME_ACTIVATED
     )
-
-
-def _one_line(text: str) -> str:
-    return visible(first_line(text, _LONGEST_ACCOUNT))

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC
 
+from wakeful.behavior.symptoms import SKIPPED, UNAVAILABLE
 from wakeful.journal.events import kind_of
 from wakeful.journal.following import Stretch
 from wakeful.limits import is_repair_session
@@ -78,7 +79,7 @@ class Spotter:
     async def _in_decision(self, at: Failure, event: Event) -> Finding:
         attention = event.attention_decided.attention
         at = replace(at, input_id=event.changes[0].input_id)
-        if attention.fault.kind == "unavailable":
+        if attention.fault.kind == UNAVAILABLE:
             return Finding(faults.HOOK_UNAVAILABLE, at)
         at = replace(at, release_id=attention.release_id)
         words = await self._means.releases.words(attention.release_id)
@@ -139,7 +140,7 @@ def _is_suspect(event: Event) -> bool:
             attention = decided.attention
             # A message that was skipped waited behind one that hung, and that one counts.
             if attention.HasField("fault"):
-                return attention.fault.kind != "skipped"
+                return attention.fault.kind != SKIPPED
             # Admission itself ignores a bot that keeps calling, and so may a hook.
             return decided.addressed and not decided.from_bot and attention.heed != HEED_DIRECTED
     return True

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from wakeful.behavior.release import SKILLS, contents
 from wakeful.database import Queryable
 from wakeful.journal.events import SETUP_HOLDS
 from wakeful.notices import raise_notice
@@ -15,13 +16,6 @@ from wakeful_protos.maintenance.v1 import case_pb2 as pb
 SOURCE = "repair"
 
 _SQL = queries("repairs")
-_EARLIER = {
-    (pb.OUTCOME_UNCHANGED, None): "one changed nothing, and the failures went on",
-    (pb.OUTCOME_DENIED, None): "one proposed a change, which the operator denied",
-    (pb.OUTCOME_FAILED, None): "one ended without an activation",
-    (pb.OUTCOME_ACTIVATED, pb.ASSESSMENT_DID_NOT_HELP): "one went live, and did not help",
-    (pb.OUTCOME_ACTIVATED, pb.ASSESSMENT_ROLLED_BACK): "one went live, and was rolled back",
-}
 
 
 async def start_next(means: Means) -> bool:
@@ -71,9 +65,8 @@ async def _mended(means: Means, failures: list[OpenFailure]) -> list[OpenFailure
     return [one for one in failures if one.failure in handled]
 
 
-async def _skills(means: Means, release_id: str) -> list[object]:
-    files = (await means.releases.get(release_id)).files
-    return [file for file in files if file.path.startswith("skills/")]
+async def _skills(means: Means, release_id: str) -> dict[str, bytes]:
+    return contents(await means.releases.get(release_id), SKILLS)
 
 
 async def _capped(cases: Cases, case_id: int) -> bool:
@@ -88,7 +81,10 @@ async def _capped(cases: Cases, case_id: int) -> bool:
 async def admit_brief(means: Means, repair: Any, failures: list[OpenFailure]) -> None:
     """Safe to repeat, as after a crash between the admission and its record."""
     rows = await means.database.fetch(_SQL.earlier, repair["case_id"], repair["id"])
-    earlier = [_EARLIER[key] for key in map(tuple, rows) if key in _EARLIER]
+    earlier = [
+        pb.Assessment.Name(verdict) if verdict else pb.Outcome.Name(outcome)
+        for outcome, verdict in rows
+    ]
     subject = brief.Subject(repair["kind"], repair["title"], repair["id"], failures, earlier)
     composed = await brief.compose(means, subject)
     await means.database.fetch(_SQL.set_private, repair["id"], composed.quotes_private)

@@ -3,12 +3,21 @@
 from functools import cache
 from typing import TYPE_CHECKING
 
+from wakeful.text import first_line, visible
+
 if TYPE_CHECKING:
     from jinja2 import Environment
+
+_LONGEST_ACCOUNT = 500
 
 
 def render(template: str, **values: object) -> str:
     return _environment().get_template(template).render(values).strip()
+
+
+def one_line(account: str) -> str:
+    """The agent's or the operator's words on a repair, as they are stored and shown."""
+    return visible(first_line(account, _LONGEST_ACCOUNT))
 
 
 @cache

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from typing import Self
 
 from wakeful.behavior import contents, release_of
-from wakeful.behavior.release import CONTRACT, digest_of
-from wakeful.behavior.skills import FOLDER as SKILLS
-from wakeful_protos.releases.v1.release_pb2 import Release, ReleaseFile
-
-HOOKS, CHECKS = "hooks/", "checks/"
+from wakeful.behavior.release import CHECKS, CONTRACT, HOOKS, SKILLS, changed_paths, digest_of
+from wakeful.behavior.skills import skill_of
+from wakeful_protos.releases.v1.release_pb2 import Release
+from wakeful_releases.verdicts import sentence
 
 
 @dataclass(frozen=True)
@@ -22,8 +21,7 @@ class Changes:
     @classmethod
     def between(cls, active: Release, candidate: Release) -> Self:
         before, after = contents(active), contents(candidate)
-        every = sorted(before.keys() | after.keys())
-        return cls(before, after, [path for path in every if before.get(path) != after.get(path)])
+        return cls(before, after, changed_paths(before, after))
 
     @property
     def hook(self) -> bool:
@@ -31,7 +29,7 @@ class Changes:
 
     @property
     def skills(self) -> list[str]:
-        return sorted({_skill_of(path) for path in self.paths if path.startswith(SKILLS)})
+        return sorted({skill_of(path) for path in self.paths if path.startswith(SKILLS)})
 
     @property
     def code(self) -> bool:
@@ -48,15 +46,15 @@ class Changes:
     def reservations(self, *, private: bool) -> Iterator[str]:
         for path in self.paths:
             if not path.startswith((HOOKS, SKILLS)) and not self._is_new_check(path):
-                yield f"It {self._verb(path)} {path}."
+                yield sentence(self._verb(path), path=path)
         for skill in self.skills:
             if f"{SKILLS}{skill}/SKILL.md" not in self.after:
-                yield f"It removes the skill {skill}."
+                yield sentence("removes_skill", skill=skill)
             elif private:
-                yield f"It writes the skill {skill} from a private conversation, for all to read."
+                yield sentence("private_skill", skill=skill)
         # Or one proven fix could carry any other change along.
         if len(self.skills) + self.hook > 1:
-            yield "It changes more than one hook or skill, and a check may prove only one of them."
+            yield sentence("several")
 
     def _is_new_check(self, path: str) -> bool:
         # An `__init__.py` would be run with the checks that are there already.
@@ -76,13 +74,9 @@ def with_checks_of(checks: Release, rest: Release) -> Release:
 
 def code_digest(release: Release) -> str:
     """The same for releases whose hooks and skills differ only in comments and layout."""
-    files = (file for file in release.files if file.path.startswith((HOOKS, SKILLS)))
-    return digest_of({file.path: _essence(file) for file in files})
+    files = contents(release, (HOOKS, SKILLS))
+    return digest_of({path: _essence(path, data) for path, data in files.items()})
 
 
-def _essence(file: ReleaseFile) -> bytes:
-    return ast.dump(ast.parse(file.data)).encode() if file.path.endswith(".py") else file.data
-
-
-def _skill_of(path: str) -> str:
-    return path.removeprefix(SKILLS).partition("/")[0]
+def _essence(path: str, data: bytes) -> bytes:
+    return ast.dump(ast.parse(data)).encode() if path.endswith(".py") else data

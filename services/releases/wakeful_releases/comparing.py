@@ -4,15 +4,15 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from wakeful.behavior.symptoms import described
+from wakeful.behavior.symptoms import SKIPPED, described
 from wakeful.behavior.vocabulary import Vocabulary, name_of
 from wakeful.hook_events import fallback
 from wakeful_protos.journal.v1 import attention_pb2 as pb
 from wakeful_protos.journal.v1.attention_pb2 import Attention
 from wakeful_protos.releases.v1.release_pb2 import Release
 from wakeful_protos.releases.v1.releases_pb2 import HookEvent
-from wakeful_releases.decisions import SKIPPED
 from wakeful_releases.recorded import RecordedInput
+from wakeful_releases.verdicts import sentence
 
 _MOST_KINDS = 5
 
@@ -85,35 +85,29 @@ class Comparison:
 
     def refusals(self) -> Iterator[str]:
         if failing := [pair for pair in self._case if not pair.is_mended]:
-            yield self._listed("Messages of the case still fail", failing)
+            yield self._listed(sentence("case_fails"), failing)
         if broken := [pair for pair in self._pairs if pair.breaks_flag]:
-            yield self._listed("It goes against the operator's flags", broken)
+            yield self._listed(sentence("against_flags"), broken)
         if failing := [pair for pair in self._pairs if pair.real and pair.newly_fails]:
-            yield self._listed("It fails on messages that the active release decides", failing)
+            yield self._listed(sentence("newly_fails"), failing)
         unmatched = [p for p in self._silenced if p.event.source not in self._flagged_sources]
         if unmatched and not self._new_contract:
-            yield self._listed(
-                "It ignores messages that wake the agent now, and no flag asks for that. An "
-                "addressed message that the hook fails on wakes it too, so ignoring it is no "
-                "repair. If this is meant, say so in CONTRACT.md, and the operator is asked",
-                unmatched,
-            )
+            yield self._listed(sentence("silences"), unmatched)
 
     def reservations(self) -> Iterator[str]:
         if unflagged := [pair for pair in self._silenced if pair.real]:
-            yield f"It would have ignored {len(unflagged)} recent message(s) that woke the agent."
+            yield sentence("would_ignore", count=len(unflagged))
 
     def findings(self) -> Iterator[str]:
         real = [pair for pair in self._pairs if pair.real]
         changed = [pair for pair in real if name_of(pair.before) != name_of(pair.after)]
         if real:
-            sentence = f"Of {len(real)} real message(s), it decides {len(changed)} differently"
-            yield self._listed(sentence, changed)
+            yield self._listed(sentence("decides", count=len(real), changed=len(changed)), changed)
 
-    def _listed(self, sentence: str, pairs: Sequence[Pair]) -> str:
+    def _listed(self, heading: str, pairs: Sequence[Pair]) -> str:
         kinds = Counter(map(self._kind, pairs)).most_common(_MOST_KINDS)
         lines = "".join(f"\n  {count} x {kind}" for kind, count in kinds)
-        return f"{sentence}{':' if lines else '.'}{lines}"
+        return f"{heading}{':' if lines else '.'}{lines}"
 
     def _kind(self, pair: Pair) -> str:
         source = self._words.source(pair.event.source)

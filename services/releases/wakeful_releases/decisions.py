@@ -1,10 +1,9 @@
 """Turns what a kernel reports about a hook, which is untrusted, into a decision or a fault."""
 
+from wakeful.behavior.symptoms import NONSENSE, RAISED
 from wakeful.text import first_line
 from wakeful_protos.journal.v1 import attention_pb2 as pb
 from wakeful_protos.journal.v1.attention_pb2 import Attention, HookFault
-
-RAISED, HUNG, NONSENSE, UNAVAILABLE = "raised", "hung", "nonsense", "unavailable"
 
 _LONGEST_DETAIL = 4200
 _LONGEST_TYPE_NAME = 100
@@ -14,7 +13,6 @@ _HEEDS = {
     ("ignore", "directed"): pb.HEED_IGNORE,
     ("ignore", "ambient"): pb.HEED_IGNORE,
 }
-SKIPPED = "skipped"
 
 
 def decision_of(outcome: object) -> Attention:

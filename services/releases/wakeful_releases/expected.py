@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
+from wakeful.behavior.release import CHECKS
 from wakeful_protos.releases.v1.release_pb2 import Release, ReleaseFile
 
 
@@ -33,7 +34,7 @@ def misnamed(release: Release) -> dict[str, str]:
 
 
 def _modules(release: Release) -> list[ReleaseFile]:
-    return [f for f in release.files if f.path.startswith("checks/") and f.path.endswith(".py")]
+    return [f for f in release.files if f.path.startswith(CHECKS) and f.path.endswith(".py")]
 
 
 def _is_run(file: ReleaseFile) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from wakeful.behavior import differences, release_of, short_id, validate
-from wakeful.behavior.symptoms import described
+from wakeful.behavior.symptoms import HUNG, described
 from wakeful.errors import RefusedError
 from wakeful.text import first_line, visible
 from wakeful_protos.releases.v1 import gate_pb2 as pb
@@ -16,12 +16,12 @@ from wakeful_protos.releases.v1.releases_pb2 import HookEvent, JudgeRequest, Jud
 from wakeful_releases.changes import Changes, code_digest
 from wakeful_releases.checks import PROBES, Checker
 from wakeful_releases.comparing import Comparison, Pair
-from wakeful_releases.decisions import HUNG
 from wakeful_releases.kernels import Kernels, needing_sandbox
 from wakeful_releases.proving import Proving, prove
 from wakeful_releases.recorded import Recorded
 from wakeful_releases.store import Change, Store
 from wakeful_releases.trying import MAX_CELLS, MAX_INPUTS, try_cell, try_hook
+from wakeful_releases.verdicts import sentence
 
 AUTHOR = "agent"
 RECENT_INPUTS = 300
@@ -29,18 +29,6 @@ RECENT_INPUTS = 300
 _MOST_ROLLED_BACK = 20
 _MOST_SHOWN_FAILURES = 5
 _MOST_PROOFS = 20
-_STALE = (
-    "The active release has changed since this draft was made. Take a new draft, and make the "
-    "change again if it is still needed."
-)
-_NO_PROOF = (
-    "No new check fails on the active release and passes on the draft. Add one that shows the "
-    "defect, in a new file checks/test_NAME.py."
-)
-_NO_WITNESS = (
-    "The new checks show no change in what the hook decides. One must call `attention` on an "
-    "Event that the active hook gets wrong."
-)
 
 
 @dataclass(frozen=True)
@@ -58,7 +46,7 @@ class Gate:
             release_id=candidate.id, base_epoch=request.base_epoch, session=request.session
         )
         if request.base_epoch != in_force.epoch:
-            verdict.refusals.append(_STALE)
+            verdict.refusals.append(sentence("stale"))
             return JudgeResponse(judgement=verdict)
         active = await self.store.release(in_force.release_id)
         with needing_sandbox("The checks"):
@@ -85,7 +73,7 @@ class Gate:
             won = await self.store.activate(release_id, change, receipt_id)
             latest = won or await self.store.activation()
         if latest.release_id != release_id:
-            raise RefusedError(_STALE)
+            raise RefusedError(sentence("stale"))
         return latest
 
     async def _examine(
@@ -93,14 +81,14 @@ class Gate:
     ) -> None:
         changes = Changes.between(active, candidate)
         if not changes.paths:
-            verdict.refusals.append("The draft is the same as the active release.")
+            verdict.refusals.append(sentence("same"))
             return
         reserved = list(changes.reservations(private=request.private))
         verdict.reservations.extend(reserved)
         if self.require_approval:
-            verdict.reservations.append("Every change needs approval (repair.require_approval).")
+            verdict.reservations.append(sentence("always"))
         if await self._was_rolled_back(active, candidate):
-            verdict.reservations.append("It brings back code that was rolled back.")
+            verdict.reservations.append(sentence("rolled_back"))
         proving = await prove(self.checker, active, candidate, changes)
         verdict.receipt.CopyFrom(proving.receipt)
         if proving.broken:
@@ -109,12 +97,12 @@ class Gate:
         verdict.proof.extend(visible(first_line(name)) for name in proving.proof[:_MOST_PROOFS])
         # No check can prove prose, such as the soul or a SKILL.md. The operator's word stands in.
         if not proving.proof and (changes.code or not (changes.skills or reserved)):
-            verdict.refusals.append(_NO_PROOF)
+            verdict.refusals.append(sentence("no_proof"))
         elif not proving.proof and not reserved:
-            verdict.reservations.append("No new check proves it.")
+            verdict.reservations.append(sentence("unproven"))
         pairs = await self._pairs(active, candidate, request.evidence, proving)
         if changes.hook and proving.proof and not _is_witnessed(proving.witnesses, pairs):
-            verdict.refusals.append(_NO_WITNESS)
+            verdict.refusals.append(sentence("no_witness"))
         await asyncio.to_thread(_compare, verdict, pairs, request.evidence, candidate, changes)
         await self._try_cells(verdict, candidate, request.evidence.cells)
 
@@ -156,11 +144,11 @@ class Gate:
         failures = [each.symptom for each in trials if each.outcome == pb.CELL_OUTCOME_FAILED]
         if failures:
             verdict.refusals.append(
-                f"{len(failures)} cell(s) of the case still fail: {described(failures[0])}."
+                sentence("cells_fail", count=len(failures), symptom=described(failures[0]))
             )
         if trials:
             passed = sum(each.outcome == pb.CELL_OUTCOME_PASSED for each in trials)
-            verdict.findings.append(f"Of {len(trials)} cell(s) of the case, {passed} now pass.")
+            verdict.findings.append(sentence("cells_pass", count=len(trials), passed=passed))
 
 
 def _compare(
@@ -188,4 +176,4 @@ def _distinct(events: Sequence[HookEvent]) -> list[HookEvent]:
 
 def _failure(result: CheckResult) -> str:
     """Checks see only the draft, so what they say can come from nowhere else."""
-    return f"{result.name} fails on the draft:\n{textwrap.indent(result.detail, '  ')}"
+    return sentence("check_fails", check=result.name, detail=textwrap.indent(result.detail, "  "))

@@ -1,10 +1,9 @@
 """Who changed the active release, and what changed."""
 
 import asyncio
-import re
 
 from wakeful.behavior import differences
-from wakeful.errors import InvalidError
+from wakeful.journal.reading import parse_token
 from wakeful_protos.releases.v1.release_pb2 import FileDiff, Release
 from wakeful_protos.releases.v1.releases_pb2 import ListActivationsResponse
 from wakeful_releases.store import LAST_EPOCH, Store
@@ -15,10 +14,9 @@ _LARGEST_PAGE = 200
 
 async def page(store: Store, token: str, size: int) -> ListActivationsResponse:
     """A token is the epoch that its page starts at."""
-    if not re.fullmatch("[0-9]{0,10}", token):
-        raise InvalidError("That page token is not one that ListActivations gave.")
+    (newest,) = parse_token(token, LAST_EPOCH) if token else (LAST_EPOCH,)
     most = min(size, _LARGEST_PAGE) if size > 0 else _PAGE_SIZE
-    activations = await store.activations(min(int(token or LAST_EPOCH), LAST_EPOCH), most)
+    activations = await store.activations(newest, most)
     following = activations[-1].epoch - 1 if activations else 0
     return ListActivationsResponse(activations=activations, next_page_token=str(following or ""))
 

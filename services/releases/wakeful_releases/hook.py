@@ -8,11 +8,12 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+from wakeful.behavior.symptoms import HUNG, RAISED, SKIPPED, UNAVAILABLE
 from wakeful.sandbox import CellResult, SandboxUnavailable
 from wakeful_protos.journal.v1.attention_pb2 import Attention
 from wakeful_protos.releases.v1.release_pb2 import Release
 from wakeful_protos.releases.v1.releases_pb2 import HookEvent
-from wakeful_releases.decisions import HUNG, RAISED, SKIPPED, UNAVAILABLE, decision_of, fault
+from wakeful_releases.decisions import decision_of, fault
 from wakeful_releases.kernels import Kernels, ReleaseKernel, output_of
 from wakeful_runtime import Event
 

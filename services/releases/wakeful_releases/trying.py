@@ -6,14 +6,13 @@ from collections.abc import Sequence
 from contextlib import aclosing
 from typing import Any
 
-from wakeful.behavior.symptoms import cells_traceback, symptom_of
+from wakeful.behavior.symptoms import HUNG, RAISED, UNAVAILABLE, cells_traceback, symptom_of
 from wakeful.sandbox import CallRefused, CellResult, SandboxUnavailable
 from wakeful_protos.journal.v1.attention_pb2 import Attention
 from wakeful_protos.journal.v1.event_pb2 import CELL_STATUS_TIMEOUT
 from wakeful_protos.releases.v1 import gate_pb2 as pb
 from wakeful_protos.releases.v1.release_pb2 import Release
 from wakeful_protos.releases.v1.releases_pb2 import HookEvent
-from wakeful_releases.decisions import HUNG, RAISED, UNAVAILABLE
 from wakeful_releases.hook import Hook
 from wakeful_releases.kernels import Kernels
 from wakeful_releases.recorded import RecordedCell
