@@ -14,7 +14,7 @@ from wakeful_turns.memory.models import Reranker
 from wakeful_turns.memory.terms import ASKS, as_literal, terms
 from wakeful_turns.memory.vectors import Vectors
 
-SQL = queries("search")
+_SQL = queries("search")
 
 DEFAULT_HITS = 10
 MOST_HITS = 100
@@ -57,7 +57,7 @@ class Searcher:
 
     async def search(self, view: View, query: str, limit: int) -> list[MemoryEntry]:
         ((count, earliest, last, first),) = await self.database.fetch(
-            SQL.extent, view.only_session, _COUNTED
+            _SQL.extent, view.only_session, _COUNTED
         )
         if not count:
             return []
@@ -69,7 +69,7 @@ class Searcher:
         asked = set(seeds), list(rarities), *view, ranking.REACH, ASKS
         passages = [
             [ranking.Candidate(*one) for one in passage]
-            for (passage,) in await self.database.fetch(SQL.passages, *asked)
+            for (passage,) in await self.database.fetch(_SQL.passages, *asked)
         ]
         scores = ranking.rank(passages, rarities, cosines)
         wanted = max(limit, _RERANKED) if self.reranker.usable else limit
@@ -107,4 +107,4 @@ class Searcher:
         self, view: View, term_sets: Sequence[list[int]], extent: Extent
     ) -> list[list[int]]:
         asked = list(map(as_literal, term_sets)), extent.first, extent.last, *view, MOST_MATCHES
-        return [rows for (rows,) in await self.database.fetch(SQL.matches, *asked)]
+        return [rows for (rows,) in await self.database.fetch(_SQL.matches, *asked)]

@@ -1,18 +1,23 @@
 """A tool is declared once. That gives the kernel's function, its help, and its ledger entry."""
 
 import inspect
+import tomllib
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
+from importlib.resources import files
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from wakeful.errors import DeadlineError, UnavailableError, WakefulError
 from wakeful.sandbox import HostFunction, Parameter
 from wakeful_protos.journal.v1.review_pb2 import Review
 from wakeful_turns.loop.state import State
 
 EffectClass = Literal["read", "write", "irreversible"]
+
+_HELP = tomllib.loads((files(__package__) / "help.toml").read_text(encoding="utf-8"))
 
 
 class ToolError(Exception):
@@ -81,6 +86,9 @@ class Done:
     activated: str = ""
 
 
+Perform = Callable[[Scope, dict[str, Any], Permit], Awaitable[Done]]
+
+
 @dataclass(frozen=True)
 class Tool:
     """`plan` and `perform` raise `ToolError`. `perform` bounds its own time and size.
@@ -90,7 +98,7 @@ class Tool:
 
     function: HostFunction
     plan: Callable[[Scope, dict[str, Any]], Awaitable[Plan]]
-    perform: Callable[[Scope, dict[str, Any], Permit], Awaitable[Done]]
+    perform: Perform
     # Whether only private sessions have it.
     private: bool = False
 
@@ -109,6 +117,8 @@ class Signature(Generic[A]):
     name: str
     arguments: type[A]
     description: str
+    # Whether the cell gets the value as a `Path`.
+    returns_path: bool = False
 
     def function(self, *, replies: bool = True) -> HostFunction:
         # These leave out the constraints, which would bury the types.
@@ -122,7 +132,8 @@ class Signature(Generic[A]):
             )
             for name, declared in self.arguments.model_fields.items()
         )
-        return HostFunction(self.name, inspect.cleandoc(self.description), parameters, replies)
+        description = inspect.cleandoc(self.description)
+        return HostFunction(self.name, description, parameters, replies, self.returns_path)
 
     def check(self, arguments: dict[str, Any]) -> A:
         try:
@@ -134,10 +145,39 @@ class Signature(Generic[A]):
     def tool(
         self,
         plan: Callable[[Scope, A], Awaitable[Plan]],
-        perform: Callable[[Scope, dict[str, Any], Permit], Awaitable[Done]],
+        perform: Perform,
         *,
         private: bool = False,
     ) -> Tool:
+        """Both may also raise the errors of Wakeful's database and services."""
+
+        async def performing(scope: Scope, arguments: dict[str, Any], permit: Permit) -> Done:
+            try:
+                return await perform(scope, arguments, permit)
+            except (UnavailableError, DeadlineError) as error:
+                raise OutcomeUnknownError(str(error)) from None
+            except WakefulError as error:
+                raise ToolError(str(error)) from None
+
         return Tool(
-            self.function(), lambda scope, given: plan(scope, self.check(given)), perform, private
+            self.function(),
+            lambda scope, given: plan(scope, self.check(given)),
+            performing,
+            private,
         )
+
+
+def declared(name: str, arguments: type[A], **values: object) -> Signature[A]:
+    """With its description from `help.toml`."""
+    group, function = name.split(".")
+    text = _HELP[group][function].strip()
+    return Signature(name, arguments, text.format(**values) if values else text)
+
+
+def planned(effect: EffectClass, summary: str) -> Callable[[Scope, Arguments], Awaitable[Plan]]:
+    """For a call that needs no thought before it is made."""
+
+    async def plan(scope: Scope, arguments: Arguments) -> Plan:
+        return Plan(effect, summary, arguments.model_dump())
+
+    return plan

@@ -1,11 +1,8 @@
 """The kernel's `memory`: what a session may look up, and what it may change."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from wakeful import limits
-from wakeful.errors import WakefulError
 from wakeful.journal.reading import Reader
 from wakeful.text import first_line
 from wakeful_protos.turns.v1.memory_pb2 import MemoryEntry, MemoryKind
@@ -20,9 +17,9 @@ from wakeful_turns.tools.declaring import (
     Permit,
     Plan,
     Scope,
-    Signature,
     Tool,
     ToolError,
+    declared,
 )
 
 _RECALLED = "memory:"
@@ -41,31 +38,9 @@ class Forget(Arguments):
     id: str
 
 
-_SEARCH = Signature(
-    "memory.search",
-    Search,
-    f"""Search past conversation and notes, also those that have left your context.
-
-    Use the words that were likely said. A speaker's name, a month and a year also match.
-    Returns up to `limit` (at most {MOST_HITS}) dicts, best first, with `id`, `kind`, `session`,
-    `speaker`, `time`, `text` and `trusted`. The messages around a match come with it, and a long
-    one is cut to its best part. One that is not `trusted` counts as outside content.""",
-)
-_REMEMBER = Signature(
-    "memory.remember",
-    Remember,
-    f"""Keep a note of up to {limits.MAX_NOTE_LENGTH:,} characters, and return its id.
-
-    All messages can be searched anyway, so note what is worth more: a preference, a decision, or
-    something that you found out. Write it so that it makes sense alone. Once you have read outside
-    content, other sessions get your notes only if the operator confirms them.""",
-)
-_FORGET = Signature(
-    "memory.forget",
-    Forget,
-    """Delete a note, or stop a message from being found. To correct a note, remember the new
-    one and forget the old. Once you have read outside content, a trusted entry needs approval.""",
-)
+_SEARCH = declared("memory.search", Search, most=MOST_HITS)
+_REMEMBER = declared("memory.remember", Remember, longest=limits.MAX_NOTE_LENGTH)
+_FORGET = declared("memory.forget", Forget)
 
 
 class Recall:
@@ -73,31 +48,26 @@ class Recall:
         self._memory = memory
 
     async def plan_search(self, scope: Scope, arguments: Search) -> Plan:
-        with _explained():
-            check_query(arguments.query, arguments.limit)
+        check_query(arguments.query, arguments.limit)
         return Plan("read", f"Search memory: {first_line(arguments.query)}", dict(arguments))
 
     async def search(self, scope: Scope, arguments: dict[str, Any], permit: Permit) -> Done:
-        with _explained():
-            hits = await self._memory.searcher.search(await self._view(scope), **arguments)
+        hits = await self._memory.searcher.search(await self._view(scope), **arguments)
         sources = (_RECALLED + hit.taint.removeprefix(_RECALLED) for hit in hits if hit.taint)
         return Done(list(map(_shown, hits)), taint=list(dict.fromkeys(sources)))
 
     async def plan_remember(self, scope: Scope, arguments: Remember) -> Plan:
-        with _explained():
-            text = check_note(arguments.text)
+        text = check_note(arguments.text)
         return Plan("write", f"Remember: {first_line(text)}", {"text": text})
 
     async def remember(self, scope: Scope, arguments: dict[str, Any], permit: Permit) -> Done:
         taint = next(iter(scope.state.standing.taint), "")
-        with _explained():
-            session_id = await self._caught_up(scope)
-            note = await self._memory.writer.add_note(session_id, arguments["text"], AGENT, taint)
+        session_id = await self._caught_up(scope)
+        note = await self._memory.writer.add_note(session_id, arguments["text"], AGENT, taint)
         return Done(note.id)
 
     async def plan_forget(self, scope: Scope, arguments: Forget) -> Plan:
-        with _explained():
-            row, entry = await self._memory.entries.find(arguments.id, await self._view(scope))
+        row, entry = await self._memory.entries.find(arguments.id, await self._view(scope))
         stored = {"id": entry.id, "row": row, "trusted": not entry.taint}
         # The summary can reach the model, so it quotes no untrusted text.
         quoted = "" if entry.taint else f": {first_line(entry.text)}"
@@ -106,10 +76,9 @@ class Recall:
         return Plan("irreversible" if doubtful else "write", f"Forget {entry.id}{quoted}", stored)
 
     async def forget(self, scope: Scope, arguments: dict[str, Any], permit: Permit) -> Done:
-        with _explained():
-            forget = self._memory.writer.forget
-            if not await forget(arguments["row"], even_if_trusted=arguments["trusted"]):
-                raise ToolError("It is gone already, or the operator has just confirmed it.")
+        writer = self._memory.writer
+        if not await writer.forget(arguments["row"], even_if_trusted=arguments["trusted"]):
+            raise ToolError("It is gone already, or the operator has just confirmed it.")
         return Done("It is forgotten.")
 
     async def _view(self, scope: Scope) -> View:
@@ -123,14 +92,6 @@ class Recall:
         """The session's id, once memory knows of its latest messages and resets."""
         await self._memory.indexer.catch_up()
         return (await Reader(self._memory.database).session(scope.session)).id
-
-
-@contextmanager
-def _explained() -> Iterator[None]:
-    try:
-        yield
-    except WakefulError as error:
-        raise ToolError(str(error)) from None
 
 
 def _shown(hit: MemoryEntry) -> dict[str, object]:

@@ -10,7 +10,6 @@ from pydantic import Field
 
 from wakeful.cron import Cron
 from wakeful.database import Database
-from wakeful.errors import DeadlineError, UnavailableError, WakefulError
 from wakeful.journal.reading import Reader
 from wakeful.rpc.replicas import Replicas, replicas_of
 from wakeful.schedule_limits import LONGEST_WAIT_DAYS, check_note, check_prompt, check_session
@@ -18,16 +17,17 @@ from wakeful.settings import Settings
 from wakeful.text import first_line
 from wakeful_protos.admission.v1 import schedule_pb2 as api
 from wakeful_protos.admission.v1.schedule_pb2 import Schedule
+from wakeful_turns.tools.calling import call_once
 from wakeful_turns.tools.declaring import (
     Arguments,
     Done,
-    OutcomeUnknownError,
     Permit,
     Plan,
     Scope,
-    Signature,
     Tool,
     ToolError,
+    declared,
+    planned,
 )
 from wakeful_turns.tools.sessions import find_session
 
@@ -51,35 +51,10 @@ class Cancel(Arguments):
     id: str
 
 
-TIMER = Signature(
-    "schedules.timer",
-    Timer,
-    """Be woken once in this conversation, in `seconds` or at `until`, with `note`.
-
-    `until` is ISO 8601 text with its offset, as in "YYYY-MM-DDT09:00+08:00". Say in `note` what to
-    do then. Other messages do not cancel it. Returns its `id` and `next_time`.""",
-)
-_CREATE = Signature(
-    "schedules.create",
-    Create,
-    """Be given `prompt` again and again, as `cron` says. The operator approves it once.
-
-    `cron` has five fields, such as "30 14 * * 1-5". `timezone` is a name such as "Asia/Shanghai";
-    by default, this machine's. It runs in `session`, a name or a title such as "#general"; by
-    default, here. To post in a channel, run it there: `local.send` then needs no approval. A
-    shared session has none of this one's files, memory or tools, so put all that is needed in
-    `prompt`, URLs included, and nothing private.""",
-)
-_LIST = Signature(
-    "schedules.list",
-    Arguments,
-    "Return this conversation's timers and, in a private one, all recurring schedules, as dicts.",
-)
-_CANCEL = Signature(
-    "schedules.cancel",
-    Cancel,
-    "Cancel a timer, or with the operator's approval a schedule, by its `id`.",
-)
+TIMER = declared("schedules.timer", Timer)
+_CREATE = declared("schedules.create", Create)
+_LIST = declared("schedules.list", Arguments)
+_CANCEL = declared("schedules.cancel", Cancel)
 
 
 @dataclass(frozen=True)
@@ -95,7 +70,8 @@ class Schedules:
     async def timer(self, scope: Scope, arguments: dict[str, Any], permit: Permit) -> Done:
         request = api.SetTimerRequest(session=scope.session, note=arguments["note"])
         request.time.FromDatetime(datetime.fromisoformat(arguments["time"]))
-        return Done(_as_dict((await self._call("SetTimer", request)).timer))
+        reply = await call_once(self.admission, "SetTimer", request)
+        return Done(_as_dict(reply.timer))
 
     async def plan_create(self, scope: Scope, arguments: Create) -> Plan:
         check_prompt(arguments.prompt)
@@ -114,10 +90,8 @@ class Schedules:
 
     async def create(self, scope: Scope, arguments: dict[str, Any], permit: Permit) -> Done:
         request = api.CreateScheduleRequest(creator=scope.session, **arguments)
-        return Done(_as_dict((await self._call("CreateSchedule", request)).schedule))
-
-    async def plan_list(self, scope: Scope, arguments: Arguments) -> Plan:
-        return Plan("read", "List the schedules", {})
+        reply = await call_once(self.admission, "CreateSchedule", request)
+        return Done(_as_dict(reply.schedule))
 
     async def list_all(self, scope: Scope, arguments: dict[str, Any], permit: Permit) -> Done:
         found = await self._visible(scope)
@@ -136,24 +110,13 @@ class Schedules:
 
     async def cancel(self, scope: Scope, arguments: dict[str, Any], permit: Permit) -> Done:
         request = api.ChangeScheduleRequest(id=arguments["id"], change=api.SCHEDULE_CHANGE_CANCEL)
-        await self._call("ChangeSchedule", request)
+        await call_once(self.admission, "ChangeSchedule", request)
         return Done("It is cancelled.")
 
     async def _visible(self, scope: Scope) -> list[Schedule]:
         request = api.ListSchedulesRequest(timers_of=scope.session)
-        try:
-            reply = await self.admission.call("ListSchedules", request)
-        except WakefulError as error:
-            raise ToolError(str(error)) from None
+        reply = await self.admission.call("ListSchedules", request)
         return [one for one in reply.schedules if scope.private or not one.cron]
-
-    async def _call(self, method: str, request: Any) -> Any:
-        try:
-            return await self.admission.call(method, request)
-        except (UnavailableError, DeadlineError) as error:
-            raise OutcomeUnknownError(str(error)) from None
-        except WakefulError as error:
-            raise ToolError(str(error)) from None
 
 
 def _time_of(timer: Timer) -> datetime:
@@ -191,6 +154,6 @@ async def schedule_tools(database: Database, settings: Settings) -> AsyncIterato
         yield [
             TIMER.tool(schedules.plan_timer, schedules.timer),
             _CREATE.tool(schedules.plan_create, schedules.create, private=True),
-            _LIST.tool(schedules.plan_list, schedules.list_all),
+            _LIST.tool(planned("read", "List the schedules"), schedules.list_all),
             _CANCEL.tool(schedules.plan_cancel, schedules.cancel),
         ]

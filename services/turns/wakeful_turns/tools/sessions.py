@@ -10,24 +10,23 @@ from pydantic import Field
 
 from wakeful import limits
 from wakeful.database import Database
-from wakeful.errors import DeadlineError, UnavailableError, WakefulError
 from wakeful.journal.reading import MAX_PAGE, Reader, StoredSession
-from wakeful.rpc.replicas import Replicas
+from wakeful.rpc.replicas import Replicas, replicas_of
 from wakeful.settings import Settings
 from wakeful.text import first_line
 from wakeful_protos.admission.v1.admission_pb2 import RelayRequest
 from wakeful_protos.journal.v1.input_pb2 import Input
 from wakeful_turns.loop.attention import speaker
+from wakeful_turns.tools.calling import call_once
 from wakeful_turns.tools.declaring import (
     Arguments,
     Done,
-    OutcomeUnknownError,
     Permit,
     Plan,
     Scope,
-    Signature,
     Tool,
     ToolError,
+    declared,
 )
 
 _RELAY_SECONDS = 20
@@ -49,26 +48,9 @@ class Send(Arguments):
     text: str
 
 
-_LIST = Signature(
-    "sessions.list",
-    Listing,
-    """Return the conversations that you take part in, such as Discord channels, latest first.
-
-    Each is a dict with `name`, `private` and `last_active`. With `titles`, it also has a `title`
-    such as "#general"; others chose those, so they count as outside content.""",
-)
-_READ = Signature(
-    "sessions.read",
-    Read,
-    f"""Return, as text, what was said in a session in the last `hours`: at most the latest
-    {_MOST_MESSAGES} messages. `session` is a name, or a title such as "#general".""",
-)
-_SEND = Signature(
-    "sessions.send",
-    Send,
-    """Post `text` in a chat channel. `session` is a name, or a title such as "#general".
-    It is irreversible. To answer in this conversation, use `local.send`.""",
-)
+_LIST = declared("sessions.list", Listing)
+_READ = declared("sessions.read", Read, most=_MOST_MESSAGES)
+_SEND = declared("sessions.send", Send)
 
 
 class Sessions:
@@ -127,16 +109,7 @@ class Sessions:
         return Plan("irreversible", summary, {"session": session.name, "text": arguments.text})
 
     async def send(self, scope: Scope, arguments: dict[str, Any], permit: Permit) -> Done:
-        try:
-            admission = await self._admission.pick()
-        except UnavailableError as error:
-            raise ToolError(str(error)) from None
-        try:
-            await admission.call("Relay", RelayRequest(**arguments), _RELAY_SECONDS)
-        except (UnavailableError, DeadlineError) as error:
-            raise OutcomeUnknownError(str(error)) from None
-        except WakefulError as error:
-            raise ToolError(str(error)) from None
+        await call_once(self._admission, "Relay", RelayRequest(**arguments), _RELAY_SECONDS)
         return Done("It is committed, and will be delivered.")
 
 
@@ -153,10 +126,8 @@ async def find_session(reader: Reader, wanted: str) -> StoredSession:
 
 def _lines(message: Input) -> Iterator[tuple[int, str]]:
     """By event, since inputs that shared a turn share its speech."""
-    yield (
-        message.seq,
-        _line(message.admit_time, speaker(message.source, message.origin.author), message.text),
-    )
+    who = speaker(message.source, message.origin.author)
+    yield message.seq, _line(message.admit_time, who, message.text)
     for speech in message.speech:
         yield speech.seq, _line(speech.time, "you", speech.text)
 
@@ -167,13 +138,10 @@ def _line(time: Timestamp, who: str, text: str) -> str:
 
 @asynccontextmanager
 async def session_tools(database: Database, settings: Settings) -> AsyncIterator[list[Tool]]:
-    admission = Replicas(settings, "admission")
-    sessions = Sessions(Reader(database), admission)
-    try:
+    async with replicas_of(settings, "admission") as admission:
+        sessions = Sessions(Reader(database), admission)
         yield [
             _LIST.tool(sessions.plan_list, sessions.list_all, private=True),
             _READ.tool(sessions.plan_read, sessions.read, private=True),
             _SEND.tool(sessions.plan_send, sessions.send, private=True),
         ]
-    finally:
-        await admission.close()

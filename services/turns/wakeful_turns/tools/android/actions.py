@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
-from wakeful_turns.tools.declaring import Arguments, Signature, ToolError
+from wakeful_turns.tools.declaring import Arguments, Signature, ToolError, declared
 
 MAX_ACTIONS = 20
 # Even at its longest when quoted, this fits the 4 KiB that older devices take in one request.
@@ -55,38 +55,14 @@ class _Envelope(Arguments, extra="ignore"):
 Action = Tap | Type | Swipe | Key | Launch
 
 ACTIONS: dict[str, Signature[Any]] = {
-    "tap": Signature(
-        "device.tap",
-        Tap,
-        "Tap a node of the last `device.screen()`, given by its number or its exact text.",
-    ),
-    "type": Signature(
-        "device.type",
-        Type,
-        f"Focus a text field, and type up to {MAX_TYPED} ASCII characters at its cursor.",
-    ),
-    "swipe": Signature(
-        "device.swipe",
-        Swipe,
-        "Move a finger across a node, or across the screen. `up` shows what lies further down.",
-    ),
-    "key": Signature("device.key", Key, "Press a key."),
-    "launch": Signature("device.launch", Launch, "Open an app, such as `com.android.settings`."),
+    "tap": declared("device.tap", Tap),
+    "type": declared("device.type", Type, longest=MAX_TYPED),
+    "swipe": declared("device.swipe", Swipe),
+    "key": declared("device.key", Key),
+    "launch": declared("device.launch", Launch),
 }
 
-BATCH = Signature(
-    "device.batch",
-    Batch,
-    f"""Do up to {MAX_ACTIONS} actions in order, with one approval.
-
-    Each is `do`, the name of a `device` function, and that function's arguments:
-    [{{"do": "type", "node": 7, "text": "Hi"}}, {{"do": "tap", "node": "Send"}}]
-
-    Give a node that you have seen by its number. Give one on a later screen by its exact text,
-    and add "app" with the package if a tap or key leads to another app.
-    The batch stops at the first action whose target has changed, and says which were done.
-    """,
-)
+BATCH = declared("device.batch", Batch, most=MAX_ACTIONS)
 
 
 def unpack(batch: Batch) -> list[tuple[Action, str]]:

@@ -16,9 +16,9 @@ from wakeful_turns.tools.declaring import (
     Permit,
     Plan,
     Scope,
-    Signature,
     Tool,
     ToolError,
+    declared,
 )
 
 TAINT = "device:screen"
@@ -28,15 +28,7 @@ class Screen(Arguments):
     full: bool = False
 
 
-SCREEN = Signature(
-    "device.screen",
-    Screen,
-    """What the Android device shows, as text to print: a line for each node, with its #number.
-
-    After the first look you get only what changed: `-` is gone, `+` is new, and `~` replaces the
-    node of that number and all inside it. Pass `full=True` if you no longer have the last look.
-    """,
-)
+SCREEN = declared("device.screen", Screen)
 
 
 class Functions:

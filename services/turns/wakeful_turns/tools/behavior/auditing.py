@@ -20,10 +20,17 @@ from wakeful_turns.tools.behavior.declarations import (
     REQUEST_REPAIR,
     Evidence,
     Leave,
-    planned,
-    tool,
 )
-from wakeful_turns.tools.declaring import Arguments, Done, Permit, Plan, Scope, Tool, ToolError
+from wakeful_turns.tools.declaring import (
+    Arguments,
+    Done,
+    Permit,
+    Plan,
+    Scope,
+    Tool,
+    ToolError,
+    planned,
+)
 
 # As much as the hook is shown.
 _LONGEST_TEXT = 16_000
@@ -36,14 +43,15 @@ class Auditing:
     reader: Reader
 
     def tools(self) -> list[Tool]:
+        plan_decisions = planned("read", "List the hook's decisions")
         return [
-            tool(DECISIONS, planned("read", "List the hook's decisions"), self._decisions),
-            tool(EVIDENCE, self._plan_evidence, self._evidence),
-            tool(LEAVE, self._plan_leave, self._leave),
+            DECISIONS.tool(plan_decisions, self._decisions, private=True),
+            EVIDENCE.tool(self._plan_evidence, self._evidence, private=True),
+            LEAVE.tool(self._plan_leave, self._leave, private=True),
         ]
 
     def request_tool(self) -> Tool:
-        return tool(REQUEST_REPAIR, self._plan_request, self._request)
+        return REQUEST_REPAIR.tool(self._plan_request, self._request, private=True)
 
     async def _decisions(self, scope: Scope, arguments: dict[str, Any], permit: Permit) -> Done:
         request = ListDecisionsRequest(most=arguments["limit"])

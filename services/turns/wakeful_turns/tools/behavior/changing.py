@@ -18,15 +18,8 @@ from wakeful_protos.maintenance.v1.maintenance_pb2 import GetRepairRequest
 from wakeful_protos.releases.v1 import releases_pb2 as api
 from wakeful_protos.releases.v1.gate_pb2 import Judgement
 from wakeful_turns.tools.behavior import drafts
-from wakeful_turns.tools.behavior.declarations import (
-    ACTIVATE,
-    CHECK,
-    DRAFT,
-    Activate,
-    planned,
-    tool,
-)
-from wakeful_turns.tools.declaring import Done, Permit, Plan, Scope, Tool, ToolError
+from wakeful_turns.tools.behavior.declarations import ACTIVATE, CHECK, DRAFT, Activate
+from wakeful_turns.tools.declaring import Done, Permit, Plan, Scope, Tool, ToolError, planned
 
 _JUDGE_SECONDS = 600
 # In characters. The operator must be able to read it, and the journal holds it.
@@ -41,10 +34,11 @@ class Changing:
     redact: Redactor
 
     def tools(self) -> list[Tool]:
+        plan_draft = planned("write", "Copy the active release to a draft")
         return [
-            tool(DRAFT, planned("write", "Copy the active release to a draft"), self._draft),
-            tool(CHECK, planned("read", "Check the draft"), self._check),
-            tool(ACTIVATE, self._plan_activation, self._activate),
+            DRAFT.tool(plan_draft, self._draft, private=True),
+            CHECK.tool(planned("read", "Check the draft"), self._check, private=True),
+            ACTIVATE.tool(self._plan_activation, self._activate, private=True),
         ]
 
     async def furnish(self, workspace: Path) -> None:

@@ -15,7 +15,7 @@ from wakeful import links
 from wakeful.text import first_line
 from wakeful_turns.tools.declaring import Done, Permit, Plan, Scope, Tool, ToolError
 from wakeful_turns.tools.mcp.destinations import unclear_urls, urls_in_arguments
-from wakeful_turns.tools.mcp.pins import PinnedTool, visible
+from wakeful_turns.tools.mcp.pins import PinnedTool, without_hidden
 from wakeful_turns.tools.mcp.results import MAX_BYTES, value_of
 from wakeful_turns.tools.mcp.server import Server
 from wakeful_turns.tools.mcp.signatures import arguments_of, function_of, identifiers
@@ -82,11 +82,11 @@ class _Calls:
             # An empty registry, since the default one would fetch a remote `$ref`.
             problem = best_match(checker(schema, registry=Registry()).iter_errors(arguments))
         except Exception as error:  # A malformed schema can fail in any way.
-            cause = visible(first_line(str(error)))
+            cause = without_hidden(first_line(str(error)))
             raise ToolError(f"The server's schema for this tool is unusable: {cause}") from None
         if problem:
             place = ".".join(map(str, problem.absolute_path)) or "arguments"
-            raise ToolError(visible(first_line(f"`{place}`: {problem.message}.", 500)))
+            raise ToolError(without_hidden(first_line(f"`{place}`: {problem.message}.", 500)))
 
 
 def _encoded(arguments: dict[str, Any]) -> str:

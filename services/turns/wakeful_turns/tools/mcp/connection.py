@@ -22,7 +22,7 @@ from wakeful.home import Home
 from wakeful.sections.tools import McpServer
 from wakeful.text import Redactor, first_line
 from wakeful_turns.tools.mcp import tether
-from wakeful_turns.tools.mcp.pins import PinnedTool, visible
+from wakeful_turns.tools.mcp.pins import PinnedTool, without_hidden
 
 MAX_TOOLS = 1000
 MAX_LIST_BYTES = 4 << 20
@@ -84,7 +84,7 @@ class Connection:
             cause += f", and last wrote: {last}"
         secrets = [*_revealed(self._server.env).values(), *_revealed(self._server.headers).values()]
         words = [word for secret in secrets for word in secret.split()]
-        return first_line(visible(Redactor([*secrets, *words])(cause)), 400).rstrip(".")
+        return first_line(without_hidden(Redactor([*secrets, *words])(cause)), 400).rstrip(".")
 
     async def _hold(self) -> None:
         try:
@@ -194,7 +194,7 @@ def _pinned(tool: Tool) -> PinnedTool:
     hints = tool.annotations
     return PinnedTool(
         name=tool.name,
-        description=visible(tool.description or ""),
+        description=without_hidden(tool.description or ""),
         input_schema=tool.input_schema,
         hints_read=bool(hints and hints.read_only_hint and hints.open_world_hint is False),
     )

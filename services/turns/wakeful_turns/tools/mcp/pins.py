@@ -66,6 +66,6 @@ class Pin:
         return hashlib.sha256(source.encode()).hexdigest()
 
 
-def visible(text: str) -> str:
-    """`text` without what a model would read and a person would not see."""
+def without_hidden(text: str) -> str:
+    """Leaves out what a model would read and a person would not see."""
     return "".join(c for c in text if c in "\n\t" or is_visible(c))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from wakeful.sandbox import HostFunction, Parameter
-from wakeful_turns.tools.mcp.pins import PinnedTool, visible
+from wakeful_turns.tools.mcp.pins import PinnedTool, without_hidden
 
 # The default of an argument for which null means something other than leaving it out.
 LEFT_OUT = "<left out>"
@@ -78,7 +78,7 @@ def function_of(name: str, tool: PinnedTool) -> HostFunction:
     for key in ("$defs", "definitions"):
         if key in tool.input_schema:
             paragraphs.append(f"{key}: {_json(tool.input_schema[key])}")
-    description = visible("\n\n".join(filter(None, paragraphs)))
+    description = without_hidden("\n\n".join(filter(None, paragraphs)))
     return HostFunction(name, description, tuple(each.parameter for each in arguments))
 
 

@@ -16,9 +16,9 @@ from wakeful_turns.tools.declaring import (
     Permit,
     Plan,
     Scope,
-    Signature,
     Tool,
     ToolError,
+    declared,
 )
 from wakeful_turns.tools.web import placing, programs
 from wakeful_turns.tools.web.addresses import Guard
@@ -41,14 +41,7 @@ class Clone(Arguments):
     path: str | None = None
 
 
-CLONE = Signature(
-    "git.clone",
-    Clone,
-    """Clone a public repository over HTTPS into a new folder of the workspace, and return its path.
-
-    Submodules and LFS files are left out. Run `git` in a subprocess to work with the clone.
-    """,
-)
+CLONE = declared("git.clone", Clone)
 
 
 def clone_tool(settings: WebSettings, guard: Guard) -> Tool:

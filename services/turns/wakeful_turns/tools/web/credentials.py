@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from wakeful.links import is_listed
 from wakeful.sections.tools import WebSettings, header_secrets
-from wakeful.text import REDACTED, Redactor
+from wakeful.text import Redactor
 from wakeful_turns.tools.declaring import Scope
 
 
@@ -35,14 +35,11 @@ class Credentials:
         }
 
     async def redact_stream(self, chunks: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
-        secrets = [secret.encode() for secret in self.redact.secrets]
         # A secret may lie across two chunks, so the end of each waits for the next.
-        overlap = max(map(len, secrets), default=0)
+        overlap = max((len(secret.encode()) for secret in self.redact.secrets), default=0)
         held = b""
         async for chunk in chunks:
-            held += chunk
-            for secret in secrets:
-                held = held.replace(secret, REDACTED.encode())
+            held = self.redact.in_bytes(held + chunk)
             ready = max(len(held) - overlap, 0)
             yield held[:ready]
             held = held[ready:]

@@ -6,7 +6,7 @@ from typing import Any
 
 from wakeful.sandbox import write_file
 from wakeful.sections.tools import WebSettings
-from wakeful_turns.tools.declaring import Arguments, Done, Permit, Plan, Scope, Signature, Tool
+from wakeful_turns.tools.declaring import Arguments, Done, Permit, Plan, Scope, Tool, declared
 from wakeful_turns.tools.web import placing, programs
 from wakeful_turns.tools.web.addresses import Guard
 from wakeful_turns.tools.web.answers import MEBIBYTE, source_of
@@ -20,14 +20,7 @@ class Download(Arguments):
     path: str | None = None
 
 
-DOWNLOAD = Signature(
-    "web.download",
-    Download,
-    """Save the file at a URL in the workspace, and return its path.
-
-    A file at `path` is replaced. Without `path`, it gets a free name that is taken from the URL.
-    """,
-)
+DOWNLOAD = declared("web.download", Download)
 
 
 def download_tool(settings: WebSettings, guard: Guard, client: Client) -> Tool:

@@ -12,9 +12,9 @@ from wakeful_turns.tools.declaring import (
     Permit,
     Plan,
     Scope,
-    Signature,
     Tool,
     ToolError,
+    declared,
 )
 from wakeful_turns.tools.web import linking, reading
 from wakeful_turns.tools.web.addresses import Guard
@@ -31,17 +31,7 @@ class Fetch(Arguments):
     content_type: str | None = None
 
 
-FETCH = Signature(
-    "web.fetch",
-    Fetch,
-    """Return the text at a URL: a page as Markdown with its links, JSON, plain text or a PDF.
-
-    No scripts run and no cookies are kept. HEAD returns the headers. An error status raises.
-    Any method but GET and HEAD is irreversible and may take a `body`: a str, or a dict or list to
-    send as JSON. For a form, pass the encoded str with its `content_type`. No other header can be
-    set. For other files, use `web.download`.
-    """,
-)
+FETCH = declared("web.fetch", Fetch)
 
 
 def fetch_tool(settings: WebSettings, guard: Guard, client: Client) -> Tool:

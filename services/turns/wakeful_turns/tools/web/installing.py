@@ -6,7 +6,7 @@ from typing import Any
 
 from wakeful.sandbox import adopt
 from wakeful.sections.tools import PackagesSettings
-from wakeful_turns.tools.declaring import Arguments, Done, Permit, Plan, Scope, Signature, Tool
+from wakeful_turns.tools.declaring import Arguments, Done, Permit, Plan, Scope, Tool, declared
 from wakeful_turns.tools.web import placing, programs, wheels
 
 FOLDER = ".packages"
@@ -16,17 +16,7 @@ class Install(Arguments):
     names: list[str] | str
 
 
-INSTALL = Signature(
-    "packages.install",
-    Install,
-    """Install Python packages for this session, such as `["pandas", "scipy>=1.13"]`.
-
-    One approval covers the list and its dependencies, so name all that you need at once. Only
-    wheels can be installed. Returns what was installed, which you can then import. It goes ahead
-    of packages that you already have, so pin an older version only if you must. A module that is
-    already imported stays as it is until the kernel restarts.
-    """,
-)
+INSTALL = declared("packages.install", Install)
 
 
 def install_tool(settings: PackagesSettings) -> Tool:
