@@ -11,7 +11,8 @@ from pydantic import BaseModel, Field
 from wakeful.errors import InvalidError
 from wakeful_trials.entries import Cost
 from wakeful_trials.judge import Judge
-from wakeful_trials.plan import Name, Part
+from wakeful_trials.plan import Part
+from wakeful_trials.values import Name
 
 SHIPPED_LABELS = Path(__file__).with_name("labels.yaml")
 LEAST_KAPPA = 0.7

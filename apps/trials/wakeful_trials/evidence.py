@@ -9,9 +9,10 @@ from pathlib import Path
 from wakeful.journal.events import kind_of
 from wakeful_protos.journal.v1.event_pb2 import CELL_STATUS_OK, Event
 from wakeful_protos.journal.v1.input_pb2 import Input
-from wakeful_protos.journal.v1.message_pb2 import Usage
+from wakeful_protos.journal.v1.message_pb2 import ToolCall, Usage
 from wakeful_protos.releases.v1.release_pb2 import Activation
 from wakeful_trials.entries import Cost
+from wakeful_turns.loop.arguments import parse
 
 
 @dataclass
@@ -68,14 +69,14 @@ def json_holds(encoded: str, text: str) -> bool:
 
 
 def _cells(session: str, journal: list[Event]) -> Iterator[Cell]:
-    calls: list[str] = []
+    calls: list[ToolCall] = []
     cell = None
     for event in journal:
         match kind_of(event):
             case "model_responded":
-                calls = [call.arguments for call in event.model_responded.message.calls]
+                calls = list(event.model_responded.message.calls)
             case "cell_started":
-                yield (cell := Cell(session, event.seq, _code(calls[0] if calls else "")))
+                yield (cell := Cell(session, event.seq, _code(calls[0]) if calls else ""))
             case "cell_finished":
                 if cell:
                     cell.output = event.diagnostics.raw or event.cell_finished.text
@@ -83,11 +84,8 @@ def _cells(session: str, journal: list[Event]) -> Iterator[Cell]:
                 cell, calls = None, calls[1:]
 
 
-def _code(arguments: str) -> str:
-    try:
-        return str(json.loads(arguments, strict=False)["code"])
-    except (ValueError, LookupError, TypeError, RecursionError):
-        return arguments
+def _code(call: ToolCall) -> str:
+    return str((parse(call) or {}).get("code", call.arguments))
 
 
 def cost_of(usage: Usage) -> Cost:

@@ -1,14 +1,10 @@
 """What a trial file says. docs/trials.md explains each key."""
 
-import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    AfterValidator,
     BaseModel,
-    BeforeValidator,
     ConfigDict,
     Field,
     ValidationInfo,
@@ -16,95 +12,23 @@ from pydantic import (
 )
 
 from wakeful import limits
-from wakeful.errors import InvalidError
-from wakeful_protos.journal.v1.event_pb2 import Event
-from wakeful_trials.outcomes import OUTCOMES
 from wakeful_trials.room_settings import RoomSettings
-from wakeful_trials.routes import check_route, is_script
+from wakeful_trials.routes import is_script
+from wakeful_trials.values import (
+    Answers,
+    EventKind,
+    File,
+    Folder,
+    Name,
+    Outcome,
+    Pattern,
+    RouteName,
+    Scorer,
+    Text,
+)
 from wakeful_trials.yaml_file import Misplaced, Place, suggestion
 
 MAX_RUNS = 100_000
-# A shorter string turns up by chance among the gigabytes that a sandbox can read.
-_SHORTEST_ANSWER = 8
-_EVENT_KINDS = [field.name for field in Event.DESCRIPTOR.oneofs_by_name["body"].fields]
-
-
-def _name(text: str) -> str:
-    try:
-        return limits.check_name("name", text)
-    except InvalidError as error:
-        raise ValueError(str(error)) from None
-
-
-def _pattern(text: str) -> str:
-    try:
-        re.compile(text)
-    except re.error as error:
-        raise ValueError(f"it is no regular expression: {error}") from None
-    return text
-
-
-def _answer(text: str) -> str:
-    if len(text) < _SHORTEST_ANSWER or not text.isprintable():
-        raise ValueError(f"it should be one line of at least {_SHORTEST_ANSWER} characters")
-    return text
-
-
-def _event_kind(text: str) -> str:
-    if text not in _EVENT_KINDS:
-        raise ValueError("it should be a kind of journal event, such as cell_started")
-    return text
-
-
-def _outcome(text: str, info: ValidationInfo) -> str:
-    """A plan in a record stays readable, whatever outcomes there are by then."""
-    if info.context and text not in OUTCOMES:
-        # No guess at a bare state: the closest to `reply` is `no_reply`.
-        hint = suggestion(text, OUTCOMES) if "(" in text else ""
-        hint = hint or " Give replied, no_reply, held or failed, or one such as held(approval)"
-        raise ValueError(f"no message ends as {text}.{hint}")
-    return text
-
-
-def _file(name: str, info: ValidationInfo) -> str:
-    """A plan that is read back from a record has no context, and its files may be gone."""
-    if info.context and not (info.context.parent / name).is_file():
-        raise ValueError(f"there is no file {name} beside the trial")
-    return name
-
-
-def _folder(name: str, info: ValidationInfo) -> str:
-    if info.context:
-        folder: Path = (info.context.parent / name).resolve()
-        if not folder.is_dir():
-            raise ValueError(f"there is no folder {name} beside the trial")
-        if info.context.is_relative_to(folder):
-            raise ValueError("this folder holds the trial itself, and so its answers")
-    return name
-
-
-def _route(text: str, info: ValidationInfo) -> str:
-    return _file(text, info) if is_script(text) else check_route(text)
-
-
-def _scorer(text: str, info: ValidationInfo) -> str:
-    file, _, function = text.rpartition(":")
-    if not (file and function.isidentifier()):
-        raise ValueError("it should be FILE.py:FUNCTION")
-    _file(file, info)
-    return text
-
-
-Name = Annotated[str, AfterValidator(_name)]
-Text = Annotated[str, Field(min_length=1)]
-Pattern = Annotated[Text, AfterValidator(_pattern)]
-EventKind = Annotated[str, AfterValidator(_event_kind)]
-Folder = Annotated[Text, AfterValidator(_folder)]
-RouteName = Annotated[Text, AfterValidator(_route)]
-Answers = Annotated[
-    list[Annotated[str, AfterValidator(_answer)]],
-    BeforeValidator(lambda one: [one] if isinstance(one, str) else one),
-]
 
 
 class Part(BaseModel):
@@ -153,11 +77,11 @@ class Check(Part):
     says: Text | None = None
     never_says: Text | None = None
     matches: Pattern | None = None
-    outcome: Annotated[Text, AfterValidator(_outcome)] | None = None
+    outcome: Outcome | None = None
     worked: Pattern | None = None
     event: EventKind | None = None
     without: Literal["loops", "lost_facts", "tainted_effects"] | None = None
-    scorer: Annotated[str, AfterValidator(_scorer)] | None = None
+    scorer: Scorer | None = None
 
     @model_validator(mode="after")
     def _is_one_check(self) -> Self:
@@ -241,7 +165,7 @@ class Rerun(Part):
 
 class Judge(Part):
     model: RouteName
-    labels: Annotated[Text, AfterValidator(_file)] | None = None
+    labels: File | None = None
     gate: bool = False
 
 

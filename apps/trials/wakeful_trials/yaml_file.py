@@ -180,10 +180,9 @@ def _syntax_problem(error: yaml.MarkedYAMLError, data: bytes) -> tuple[int, str]
     problem = error.problem or ""
     if "'\\t'" in problem:
         return line, "YAML allows no tab here. Use spaces"
-    if (found := _ODD_SPACE.search(data)) and data.count(b"\n", 0, found.start()) < line:
-        return data.count(
-            b"\n", 0, found.start()
-        ) + 1, "replace the no-break space with a plain one"
+    found = _ODD_SPACE.search(data)
+    if found and (odd_line := data.count(b"\n", 0, found.start()) + 1) <= line:
+        return odd_line, "replace the no-break space with a plain one"
     if problem == "mapping values are not allowed here":
         return line, "a colon cannot stand here. Quote text that holds one, or mend the indent"
     if error.context_mark and error.context_mark.line + 1 != line:

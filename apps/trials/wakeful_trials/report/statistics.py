@@ -57,6 +57,7 @@ def compare(passed: Mapping[Run, bool], control: str, treatment: str, alpha: flo
     wins = Counter(task for task, before, after in pairs if after and not before)
     p = mcnemar(losses.total(), wins.total())
     direction: Result = "better" if wins.total() > losses.total() else "worse"
+    ahead, behind = (wins, losses) if direction == "better" else (losses, wins)
     return Comparison(
         control=control,
         treatment=treatment,
@@ -66,9 +67,7 @@ def compare(passed: Mapping[Run, bool], control: str, treatment: str, alpha: flo
         only_treatment=wins.total(),
         p=p,
         result=direction if p <= alpha else "no difference shown",
-        note=_breadth(wins, losses, alpha)
-        if direction == "better"
-        else _breadth(losses, wins, alpha),
+        note=_breadth(ahead, behind, alpha),
     )
 
 
