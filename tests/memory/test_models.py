@@ -89,7 +89,7 @@ async def test_a_failing_model_fails_no_turn_and_raises_one_notice(stack, models
     assert await best(stack, "automobile") == "car"
 
 
-async def test_a_model_that_hangs_holds_up_ever_fewer_searches(database_url, monkeypatch):
+async def test_a_model_that_hangs_holds_up_ever_fewer_searches(migrated_database_url, monkeypatch):
     now, asked = 0, []
 
     async def embed(texts, query):
@@ -100,7 +100,7 @@ async def test_a_model_that_hangs_holds_up_ever_fewer_searches(database_url, mon
 
     monkeypatch.setattr(guarded, "_SEARCH_SECONDS", 0)
     monkeypatch.setattr(guarded, "time", SimpleNamespace(monotonic=lambda: now))
-    async with connected(Settings(database={"url": database_url})) as database:
+    async with connected(Settings(database={"url": migrated_database_url})) as database:
         embedder = guarded.Embedder(MemoryRoute(name="slow"), database, str)
         embedder._backend = SimpleNamespace(embed=embed)
         while now < 2870:

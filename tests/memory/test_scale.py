@@ -52,15 +52,17 @@ async def rows_read(database, view, query):
 
 
 async def test_search_is_bounded_for_common_words_and_still_finds_old_entries(
-    database_url, monkeypatch
+    migrated_database_url, monkeypatch
 ):
     monkeypatch.setattr(search, "MOST_MATCHES", 50)
     monkeypatch.setattr(search, "_COUNTED", 100)
     views = EVERYTHING, View([1]), View([1, TRUSTED])
-    async with connected(Settings(database={"url": database_url})) as database:
+    async with connected(Settings(database={"url": migrated_database_url})) as database:
         read = []
         for first, last in (0, 1024), (1024, 10_240):
-            await fill(database_url, range(first * STEP + 1, last * STEP, STEP), vocabulary=2000)
+            await fill(
+                migrated_database_url, range(first * STEP + 1, last * STEP, STEP), vocabulary=2000
+            )
             read.append([await rows_read(database, view, "w0 w1 w2") for view in views])
         assert all(large < 1.5 * small for small, large in zip(*read, strict=True)), read
 

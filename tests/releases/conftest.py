@@ -6,8 +6,8 @@ from wakeful.settings import Settings
 
 
 @pytest.fixture
-def settings(tmp_path, database_url, monkeypatch):
-    monkeypatch.setenv("WAKEFUL_DATABASE__URL", database_url)
+def settings(tmp_path, migrated_database_url, monkeypatch):
+    monkeypatch.setenv("WAKEFUL_DATABASE__URL", migrated_database_url)
     home = Home(tmp_path / "home")
     home.create()
     return Settings.load(home)

@@ -63,10 +63,10 @@ async def test_publishing_the_active_release_again_changes_nothing(releases):
 
 
 async def test_a_refused_candidate_leaves_a_receipt_and_cannot_be_rolled_back_to(
-    releases, database_url
+    releases, migrated_database_url
 ):
     refused = (await releases.publish({CHECKS: "def test_x(): assert False"})).receipt.release_id
-    connection = await asyncpg.connect(database_url)
+    connection = await asyncpg.connect(migrated_database_url)
     rows = await connection.fetch("SELECT release_id, passed FROM receipts")
     await connection.close()
     assert list(map(tuple, rows)) == [(refused, False)]

@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from tests.fakes.web import Caller, serving
+from tests.fakes.web import Caller
 from wakeful.errors import RefusedError
 from wakeful.home import Home
 from wakeful.sections.tools import PackagesSettings
@@ -47,12 +47,6 @@ def publish_source(site, name, marker):
             member.size = len(text)
             archive.addfile(member, io.BytesIO(text.encode()))
     return publish(site, name, f"{name}-1.0.tar.gz", data.getvalue())
-
-
-@pytest.fixture
-async def site():
-    async with serving() as site:
-        yield site
 
 
 @pytest.fixture

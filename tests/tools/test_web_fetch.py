@@ -5,18 +5,12 @@ from dataclasses import replace
 import pytest
 from aiohttp import web
 
-from tests.fakes.web import Caller, serving
+from tests.fakes.web import Caller
 from tests.library.test_attachments import pdf
 from wakeful_turns.tools.declaring import OutcomeUnknownError, ToolError
 from wakeful_turns.tools.web import programs
 
 MIB = 1 << 20
-
-
-@pytest.fixture
-async def site():
-    async with serving() as site:
-        yield site
 
 
 @pytest.fixture

@@ -29,12 +29,6 @@ NOT_PUBLIC = """
 
 
 @pytest.fixture
-async def site():
-    async with serving() as site:
-        yield site
-
-
-@pytest.fixture
 def caller(site, tmp_path):
     return Caller(tmp_path, allow_hosts=["a.test", "b.test"], credentials={"a.test": HEADERS})
 
