@@ -1,15 +1,14 @@
-"""The folder that holds one installation."""
+"""The folder that holds one installation.
+
+Every command waits for this module, so what few of them need is imported where it is used.
+"""
 
 import hashlib
 import os
-import secrets
 import stat
-import tempfile
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote
-
-import platformdirs
 
 from wakeful.errors import RefusedError
 
@@ -19,8 +18,7 @@ _LONGEST_RUN_FOLDER = 80
 _NOT_IN_AN_ADDRESS = frozenset(",%#?:")
 
 
-@dataclass(frozen=True)
-class Home:
+class Home(NamedTuple):
     path: Path
     # Replicas that share a home across machines keep these two outside it.
     config_folder: Path | None = None
@@ -28,7 +26,7 @@ class Home:
 
     @classmethod
     def find(cls) -> "Home":
-        chosen = os.environ.get("WAKEFUL_HOME") or platformdirs.user_data_dir("wakeful")
+        chosen = os.environ.get("WAKEFUL_HOME") or _default_folder()
         apart = map(os.environ.get, ("WAKEFUL_CONFIG_DIR", "WAKEFUL_RUN_DIR"))
         folders = (Path(folder).resolve() if folder else None for folder in apart)
         return cls(Path(chosen).expanduser().resolve(), *folders)
@@ -66,8 +64,14 @@ class Home:
     def embedded_database_url(self) -> str:
         return f"postgresql://wakeful@/postgres?host={quote(str(self.run))}&port=5432"
 
+    @property
+    def not_running(self) -> str:
+        return f"Wakeful is not running for {self.path}. Start it with `wakeful up`."
+
     def create(self) -> None:
         """Make the folders and the token, if they are not there yet."""
+        import secrets
+
         try:
             for folder in (self.path, self.workspaces, self.packages, self.run):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -89,8 +93,16 @@ class Home:
         return found.st_uid == os.geteuid() and not stat.S_IMODE(found.st_mode) & 0o077
 
 
+def _default_folder() -> str:
+    import platformdirs
+
+    return platformdirs.user_data_dir("wakeful")
+
+
 def write_private(path: Path, text: str, *, replace: bool = True) -> None:
     """Write a file that only its owner can read, and that is never seen half written."""
+    import tempfile
+
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         draft = Path(folder, path.name)
         draft.touch(mode=0o600)

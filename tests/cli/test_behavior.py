@@ -135,4 +135,4 @@ async def test_a_decision_is_flagged_and_the_flag_withdrawn(wakeful):
     assert "ignored already" in (await wakeful.run("flag", ignored.id, "--should", "ignore")).out
     assert "is withdrawn" in (await wakeful.run("flag", ignored.id, "--withdraw")).out
     assert_refused(await wakeful.run("flag", "x", "--should", "answer"), "'--should': 'answer' is")
-    assert_refused(await wakeful.run("cases", "show", "repair.1"), "an integer. See --help.")
+    assert_refused(await wakeful.run("cases", "show", "repair.1"), "a whole number")

@@ -1,9 +1,13 @@
 import json
+import re
+from importlib import import_module
+from pkgutil import iter_modules
 
 import pytest
 
 from tests.cli.screen import on_terminal
 from tests.processes import Installation, assert_refused, eventually
+from wakeful_cli import grammar
 
 
 def next_step(result):
@@ -180,12 +184,12 @@ async def test_a_token_from_the_environment_stays_off_the_disk(wakeful):
     assert not kept_by_gateway(wakeful)
 
 
-async def test_send_loads_neither_the_settings_nor_the_database_driver(wakeful, monkeypatch):
+async def test_send_loads_no_library_that_it_has_no_use_for(wakeful, monkeypatch):
     await wakeful.up()
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
     sent = await wakeful.run("send", "@say hello")
     assert sent.out == "hello\n" and "grpc" in sent.err
-    assert "pydantic_settings" not in sent.err and "asyncpg" not in sent.err
+    assert not re.findall(r"\| +(pydantic|asyncpg|rich|opentelemetry)\b", sent.err)
 
 
 async def test_a_session_that_does_not_exist_is_named(wakeful):
@@ -209,6 +213,9 @@ async def test_a_session_that_does_not_exist_is_named(wakeful):
         (["send", "hi", "--sesion", "x"], "No such option"),
         (["send", "hi", "--session", ""], "empty"),
         (["session", "delete", "", "--yes"], "empty"),
+        (["session"], "list, stop"),
+        (["exprot"], "'export'"),
+        (["events", "--after", "-1"], "whole number"),
     ],
 )
 async def test_a_wrong_command_line_gets_a_hint(tmp_path, arguments, hint):
@@ -218,11 +225,14 @@ async def test_a_wrong_command_line_gets_a_hint(tmp_path, arguments, hint):
     assert result.code == 2
 
 
-@pytest.mark.parametrize("arguments", [[], ["send", "--help"], ["session", "reset", "-h"]])
-async def test_help_shows_flags_without_a_value(tmp_path, arguments):
+async def test_the_help_lists_every_module_of_the_grammar(tmp_path):
     async with Installation(tmp_path) as stopped:
-        shown = (await stopped.run(*arguments)).out
-    assert "Show this message" in shown and "<bool>" not in shown
+        shown = await stopped.run()
+    listed = set(re.findall(r"^  ([a-z]+) ", shown.out, re.MULTILINE))
+    names = (f"{grammar.__name__}.{each.name}" for each in iter_modules(grammar.__path__))
+    tops = [module.top for module in map(import_module, names) if hasattr(module, "top")]
+    assert shown.code == 0
+    assert listed == {name for top in tops for name in top.commands}
 
 
 async def test_a_terminal_is_told_of_provider_retries(wakeful, provider):

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.cli.test_doctor import doctor
-from tests.cluster.network import free_port
+from tests.ports import free_port
 from tests.processes import Installation
 from wakeful import Client
 from wakeful.errors import WakefulError

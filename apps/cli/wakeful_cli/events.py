@@ -1,6 +1,7 @@
 """The `events` command: a session's journal, one line for each event."""
 
 from wakeful import Client
+from wakeful.journal.events import HELD
 from wakeful.text import first_line, visible
 from wakeful_cli import attention, compactions, files, outcome, sessions, terminal
 from wakeful_protos.gateway.v1.operator_pb2 import ListEventsResponse, WatchResponse
@@ -10,16 +11,20 @@ from wakeful_protos.journal.v1.event_pb2 import EffectStatus, Event, StateChange
 
 async def show_all(client: Client, session: str, after_seq: int, as_json: bool) -> None:
     await sessions.mention_if_missing(client, session)
-    journal = client.events(session, after_seq=after_seq)
+    pages = client.event_pages(session, after_seq=after_seq)
     if as_json:
-        events = [event async for event in journal]
+        events = [event async for page in pages for event in page]
         terminal.json(ListEventsResponse(events=events, last_seq=events[-1].seq if events else 0))
         return
-    latest: dict[str, StateChange] = {}
-    async for event in journal:
-        terminal.out(_line(event))
-        latest |= _changes(event)
-    _advise(latest, session)
+    held: dict[str, StateChange] = {}
+    async for page in pages:
+        terminal.out("\n".join(map(_line, page)))
+        for change in (change for event in page for change in event.changes):
+            if change.state == HELD:
+                held[change.input_id] = change
+            else:
+                held.pop(change.input_id, None)
+    _advise(held, session)
 
 
 async def follow(client: Client, session: str, after_seq: int, as_json: bool) -> None:
@@ -32,11 +37,7 @@ async def follow(client: Client, session: str, after_seq: int, as_json: bool) ->
             terminal.json(WatchResponse(event=item))
         else:
             terminal.out(_line(item))
-            _advise(_changes(item), session)
-
-
-def _changes(event: Event) -> dict[str, StateChange]:
-    return {change.input_id: change for change in event.changes}
+            _advise({change.input_id: change for change in item.changes}, session)
 
 
 def _advise(latest: dict[str, StateChange], session: str) -> None:
@@ -46,10 +47,10 @@ def _advise(latest: dict[str, StateChange], session: str) -> None:
 
 def _line(event: Event) -> str:
     kind = event.WhichOneof("body") or "unknown"
-    changes = [f"[{change.input_id} {outcome.state(change)}]" for change in event.changes]
-    taint = [f"[taint {visible(source)}]" for source in event.taint]
-    gist = " ".join([*changes, *taint, first_line(_gist(event, kind), 120)]).strip()
-    return f"{event.seq:>5}  {terminal.local_time(event.time)}  {kind:<15}  {gist}".rstrip()
+    parts = [f"{event.seq:>5}  {terminal.local_time(event.time)}  {kind:<15} "]
+    parts += [f"[{change.input_id} {outcome.state(change)}]" for change in event.changes]
+    parts += [f"[taint {visible(source)}]" for source in event.taint]
+    return " ".join([*parts, first_line(_gist(event, kind), 120)]).rstrip()
 
 
 def _gist(event: Event, kind: str) -> str:

@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import shutil
 import sys
 from pathlib import Path
 
@@ -17,11 +16,18 @@ def command(*arguments: str) -> str:
     return line
 
 
+def runnable(advice: str) -> str:
+    """The library's advice assumes that `wakeful` is on the path, and the home the default."""
+    return advice.replace("`wakeful up`", f"`{command('up')}`")
+
+
 def program_path() -> Path:
     return Path(sys.argv[0]).absolute()
 
 
 def _program() -> str:
+    import shutil  # Slow to load, and few commands suggest another.
+
     ours = program_path()
     found = shutil.which("wakeful")
     return "wakeful" if found and Path(found).resolve() == ours.resolve() else str(ours)

@@ -4,7 +4,7 @@ import os
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager, suppress
 
-from wakeful.client import loaded_file
+from wakeful.client.connection import loaded_file
 from wakeful.config_file import ConfigFile
 from wakeful.home import Home, write_private
 from wakeful.rpc.describing import describe_replicas

@@ -1,39 +1,28 @@
-"""The `wakeful` command."""
+"""The `wakeful` process. Most of a command's time is Python's own start and end."""
 
-import io
+import atexit
+import gc
+import os
 import sys
 
-import typer
-
-from wakeful.errors import WakefulError
-from wakeful_cli import terminal
-from wakeful_cli.grammar.root import app
+# More than a client command's imports allocate, none of which is garbage.
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        sys.exit(app(standalone_mode=False))
-    except typer.TyperException as error:
-        _fail(f"{_plain(error.format_message())} See --help.", error.exit_code)
-    except (WakefulError, OSError) as error:
-        _fail(_runnable(str(error)), 1)
+    code: int | None = None
 
+    @atexit.register  # Registered first, so it runs last, once all threads have ended.
+    def skip_teardown() -> None:
+        if code is not None:
+            os._exit(code)  # Output is flushed as it is written.
 
-def _plain(message: str) -> str:
-    """typer passes pydantic's wording on, which has a prefix and no full stop."""
-    message = message.replace(": Value error, ", ": ").replace(": Input should", ": it should")
-    return message if message.endswith((".", "?", "?)")) else f"{message}."
+    collect_rarely()
+    from wakeful_cli.ending import exit_code
 
-
-def _runnable(message: str) -> str:
-    """The library's advice assumes that `wakeful` is on the path, and the home the default."""
-    from wakeful_cli.invocation import command
-
-    return message.replace("`wakeful up`", f"`{command('up')}`")
-
-
-def _fail(message: str, code: int) -> None:
-    terminal.err(" ".join(message.splitlines()))
+    code = exit_code()
     sys.exit(code)
+
+
+def collect_rarely() -> None:
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)

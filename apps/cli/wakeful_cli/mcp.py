@@ -58,7 +58,9 @@ class Classing:
                 terminal.err(str(error))
 
 
-def server_table(words: list[str], env: list[str], url: str, headers: list[str]) -> dict[str, Any]:
+def server_table(
+    words: Sequence[str], env: Sequence[str], url: str, headers: Sequence[str]
+) -> dict[str, Any]:
     """The options as `wakeful.toml` holds them. No error repeats a value, which may be a key."""
     if bool(words) == bool(url):
         raise InvalidError("Give either --url, or a command after --.")

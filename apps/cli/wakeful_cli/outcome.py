@@ -37,7 +37,7 @@ def remedies(of: Input | StateChange, input_id: str, session: str) -> list[list[
     if of.state != events.HELD:
         return [["retry", input_id]] if of.retryable else []
     if of.reason in events.BUDGET_HOLDS:
-        # A new turn is no help against a cap on the day.
+        # A new turn is no help against a cap on the day. A budget's detail names its setting.
         return [_RAISE_THE_CAP if "spend.daily_" in of.detail else ["continue", input_id]]
     return {
         events.APPROVAL_HOLD: [["approve", input_id], ["deny", input_id]],

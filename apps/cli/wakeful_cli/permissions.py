@@ -14,12 +14,12 @@ from wakeful_protos.journal.v1.effect_pb2 import Permission
 _SETTINGS = {"host": "web.allow_hosts", "tool": "effects.grants"}
 
 
-def named(hosts: Sequence[str] | None, tools: Sequence[str] | None) -> list[Permission]:
+def named(hosts: Sequence[str], tools: Sequence[str]) -> list[Permission]:
     if not hosts and not tools:
         raise InvalidError("Give --host or --tool.")
     return [
-        *(Permission(host=well_formed(host)) for host in hosts or []),
-        *(Permission(tool=well_formed(tool)) for tool in tools or []),
+        *(Permission(host=well_formed(host)) for host in hosts),
+        *(Permission(tool=well_formed(tool)) for tool in tools),
     ]
 
 

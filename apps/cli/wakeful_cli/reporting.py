@@ -3,8 +3,8 @@
 import asyncio
 import sys
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from wakeful import Client
 from wakeful.errors import UnavailableError, WakefulError
@@ -16,8 +16,7 @@ from wakeful_protos.journal.v1.event_pb2 import Event
 from wakeful_protos.journal.v1.input_pb2 import Input
 
 
-@dataclass(frozen=True)
-class Report:
+class Report(NamedTuple):
     """How the operator wants to hear what becomes of an input."""
 
     as_json: bool

@@ -8,7 +8,6 @@ from wakeful.home import Home
 from wakeful.rpc.sockets import live_addresses
 from wakeful.settings import Settings
 from wakeful_cli import services, terminal
-from wakeful_cli.invocation import command
 from wakeful_protos.gateway.v1.operator_pb2 import RestartResponse
 from wakeful_protos.replica.v1.launcher_pb2 import RESTART_STAGE_WAITING
 
@@ -18,9 +17,7 @@ async def run(as_json: bool) -> None:
     home = Home.find()
     if not is_running(home):
         _refuse_if_managed(home)
-        raise UnavailableError(
-            f"Wakeful is not running for {home.path}. Start it with `{command('up')}`."
-        )
+        raise UnavailableError(home.not_running)
     await restart(home)
     if as_json:
         terminal.json(RestartResponse())

@@ -71,7 +71,7 @@ async def reset(client: Client, name: str, *, clean: bool, yes: bool, as_json: b
 
 async def delete(client: Client, name: str, *, yes: bool, as_json: bool) -> None:
     if not yes:
-        consequence = "This deletes the session's inputs, journal and workspace, for good."
+        consequence = "This deletes the session's inputs, journal, memory and workspace, for good."
         await _confirm(client, name, consequence, "Delete")
     await client.delete_session(name)
     if as_json:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from wakeful.errors import InvalidError, RefusedError, WakefulError
 from wakeful.home import Home
+from wakeful.managed import refuse_configuring
 from wakeful.presets import key_in, preset_named, presets
 from wakeful.routing import configure_route, kept_key
 from wakeful.settings import ModelSettings, Settings
@@ -36,7 +37,7 @@ class Given:
 
 
 def set_up(given: Given, *, yes: bool, as_json: bool) -> int:
-    settings = Settings.load()
+    refuse_configuring(settings := Settings.load())
     asking = sys.stdin.isatty() and not yes
     request = _request(given, settings, asking=asking, yes=yes)
     settings.home.create()

@@ -22,6 +22,7 @@ from wakeful.errors import UnavailableError, WakefulError
 from wakeful.home import Home
 from wakeful.settings import Settings
 from wakeful_cli import services
+from wakeful_cli.main import collect_rarely
 from wakeful_cli.signals import run_until_stopped
 
 log = logging.getLogger(__name__)
@@ -107,6 +108,7 @@ def _end_with(parent: socket.socket) -> None:
 
 
 def _be_child(name: str, parent: socket.socket) -> None:
+    collect_rarely()
     parent.set_inheritable(False)
     with parent.makefile() as lines:
         config, ports = json.loads(lines.readline())

@@ -45,12 +45,12 @@ def json(*messages: "Message") -> None:
 def table(rows: Iterable[Sequence[object]]) -> None:
     cells = [[inert(str(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        out("  ".join(map(str.ljust, row, widths)).rstrip())
+    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in cells)
+    print("".join(lines), end="", flush=True)
 
 
 def local_time(time: "Timestamp") -> str:
-    return f"{datetime.fromtimestamp(time.seconds):%Y-%m-%d %H:%M:%S}"
+    return str(datetime.fromtimestamp(time.seconds))
 
 
 def read_line(limit: int = -1) -> bytes:

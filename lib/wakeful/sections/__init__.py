@@ -1,1 +1,1 @@
-"""The larger sections of the settings, which `wakeful.settings` puts together."""
+"""The sections of the settings, and all else that `wakeful.settings` puts together."""

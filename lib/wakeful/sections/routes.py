@@ -3,9 +3,11 @@
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, PrivateAttr, SecretStr
+from pydantic import AfterValidator, Field, PrivateAttr, SecretStr, ValidationError
 
+from wakeful.errors import InvalidError
 from wakeful.limits import is_repair_session
+from wakeful.sections.mistakes import problem
 from wakeful.sections.types import Count, Credential, HttpUrl, Seconds, Section
 
 # Where each API's requests go, under the base URL.
@@ -100,3 +102,16 @@ class Routes(Route):
         filled = route.model_copy(update={name: getattr(self, name) for name in unset})
         filled._section, filled._borrowed = f"model.{place}", _OF_THE_SERVER & unset
         return filled
+
+
+class ModelSettings(Routes):
+    tries: Annotated[Count, Field(le=100)] = 5
+
+    def rerouted(self, base_url: str, name: str, api_key: str, api: str) -> "ModelSettings":
+        """These settings with another route. Raises `InvalidError`."""
+        route = {"base_url": base_url, "name": name, "api_key": api_key, "api": api or "chat"}
+        try:
+            return ModelSettings.model_validate(dict(self) | route)
+        except ValidationError as error:
+            wrong = error.errors()[0]
+            raise InvalidError(f"model.{wrong['loc'][0]} is wrong: {problem(wrong)}.") from None

@@ -19,6 +19,7 @@ from wakeful.scripted import MODEL_NAME, scripted_model
 from wakeful.settings import Settings
 from wakeful_cli import browser, services, terminal
 from wakeful_cli.demo import script, story
+from wakeful_cli.ending import INTERRUPTED
 from wakeful_cli.invocation import command
 from wakeful_cli.postgres import embedded_postgres
 from wakeful_cli.signals import run_until_stopped
@@ -32,7 +33,6 @@ model = {{ base_url = "{base_url}", name = "{name}" }}
 gateway = {{ http_port = 0, grpc_port = 0 }}
 """
 _WIDTH = 96
-_INTERRUPTED = 130
 
 
 class _Told(Exception):
@@ -82,7 +82,7 @@ def run(*, keep_open: bool, as_json: bool) -> int:
         run_until_stopped([_installation(home)], demo.tell)
     if demo.told and not keep_open:
         demo.show(f"To look around afterwards: {command('demo', '--open')}")
-    return 0 if demo.told else _INTERRUPTED
+    return 0 if demo.told else INTERRUPTED
 
 
 def _wrapped(line: str) -> str:

@@ -9,15 +9,13 @@ from wakeful.drift import differing_keys, hidden_fault
 from wakeful.settings import Settings, variables
 from wakeful_cli.doctor.findings import Finding, fault, note, ok
 from wakeful_cli.doctor.patient import Patient
-from wakeful_cli.invocation import command
+from wakeful_cli.invocation import command, runnable
 from wakeful_protos.replica.v1.replica_pb2 import Replica
 
 
 async def services(patient: Patient) -> AsyncIterator[Finding]:
     if not patient.running:
-        yield fault(
-            f"Wakeful is not running for {patient.home.path}. Start it with `{command('up')}`."
-        )
+        yield fault(runnable(patient.home.not_running))
         return
     for name, answers in patient.answers.items():
         if patient.managed and (not answers or None in answers):

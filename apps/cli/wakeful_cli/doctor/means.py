@@ -1,17 +1,14 @@
 """What a turn needs: a model, a sandbox, its mounts, its MCP servers and room on the disk."""
 
-import os
 import shutil
-import sys
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
 from wakeful.errors import WakefulError
-from wakeful.home import Home
+from wakeful.mounts import mount_fault, use_of
 from wakeful.rpc.describing import each_replica
 from wakeful.rpc.peer import Peer
-from wakeful.sandbox import Limits, Mount, Sandbox, SandboxUnavailable, reach
-from wakeful.sandbox.linux import privileges
+from wakeful.sandbox import Limits, Sandbox, SandboxUnavailable
 from wakeful.settings import SandboxSettings
 from wakeful_cli.doctor.findings import Finding, fault, note, ok
 from wakeful_cli.doctor.patient import Patient
@@ -70,8 +67,9 @@ async def mounts(patient: Patient) -> AsyncIterator[Finding]:
     elif patient.managed:
         yield note("The turns replicas check these, and report under `sandbox`.")
     else:
-        for listed in patient.settings.files.mounts:
-            yield _judge_mount(Mount(listed.path, listed.writable), patient.home)
+        for mount in patient.settings.files.mounts:
+            problem = mount_fault([mount], patient.home)
+            yield fault(problem) if problem else ok(f"{mount.path} can be {use_of(mount)}.")
 
 
 async def disk(patient: Patient) -> AsyncIterator[Finding]:
@@ -86,7 +84,7 @@ async def disk(patient: Patient) -> AsyncIterator[Finding]:
     else:
         yield fault(
             f"Only {free_mb:,} MB are free under {patient.home.path}. "
-            "Make room, or remove old sessions with `wakeful session delete`."
+            f"Make room, or remove old sessions with `{command('session', 'delete')}`."
         )
 
 
@@ -122,20 +120,6 @@ def _judge(which: str, name: str, base_url: str, problem: str) -> Finding:
     route = f"{which}, {name} at {base_url},"
     did = "answered" if which == "model.summary" else "called the tool"
     return fault(f"{route} failed. {problem}") if problem else ok(f"{route} {did}.")
-
-
-def _judge_mount(mount: Mount, home: Home) -> Finding:
-    try:
-        granted = reach.checked(home.workspaces, [mount], [], home.path)
-        if sys.platform == "linux":
-            privileges.check_mounts(granted, privileges.kernel_uid())
-    except SandboxUnavailable as error:
-        return fault(str(error))
-    use = "read and written" if mount.writable else "read"
-    access = os.R_OK | (os.W_OK if mount.writable else 0) | (os.X_OK if mount.path.is_dir() else 0)
-    if not os.access(mount.path, access):
-        return fault(f"The mount {mount.path} cannot be {use}. Change its mode or its owner.")
-    return ok(f"{mount.path} can be {use}.")
 
 
 async def _probe(patient: Patient) -> list[str]:

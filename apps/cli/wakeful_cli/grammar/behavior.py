@@ -1,36 +1,27 @@
 """`wakeful behavior` and `wakeful flag`."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from wakeful_cli.grammar.options import InputId, Json, Yes, connected
+from wakeful_cli.grammar.kinds import Group
+from wakeful_cli.grammar.options import PATH, connected, input_argument, needless_yes, yes_option
 
-group = typer.Typer(name="behavior", help="Edit, publish or roll back how the agent behaves.")
-app = typer.Typer()
-app.add_typer(group)
+group = Group("behavior", help="Edit, publish or roll back how the agent behaves.")
+top = Group(commands=[group])
 
-Folder = Annotated[Path, typer.Argument(metavar="DIR")]
-Why = Annotated[str, typer.Option("--message", "-m", metavar="WHY", help="For the log.")]
-
-
-class Should(StrEnum):
-    WAKE = "wake"
-    IGNORE = "ignore"
+_folder = click.argument("folder", type=PATH, metavar="DIR")
+_why = click.option(
+    "--message", "-m", "why", metavar="WHY", default="", help="The reason, for `behavior log`."
+)
 
 
 @group.command()
-def checkout(
-    folder: Folder,
-    release: Annotated[
-        str, typer.Option("--release", metavar="ID", help="Take the files of this id or epoch.")
-    ] = "",
-    merge: Annotated[bool, typer.Option("--merge", help="Keep the folder's own edits.")] = False,
-    yes: Yes = False,
-    as_json: Json = False,
-) -> None:
+@_folder
+@click.option("--release", metavar="ID", default="", help="Take the files of this id or epoch.")
+@click.option("--merge", is_flag=True, help="Keep the folder's own edits.")
+@yes_option
+def checkout(folder: Path, release: str, merge: bool, yes: bool, as_json: bool) -> None:
     """Write the active release to a folder, to edit it."""
     from wakeful_cli import behavior
 
@@ -38,22 +29,20 @@ def checkout(
 
 
 @group.command()
-def publish(
-    folder: Folder,
-    why: Why = "",
-    replace: Annotated[
-        bool, typer.Option("--replace", help="Any folder, in place of whatever is active.")
-    ] = False,
-    as_json: Json = False,
-) -> int | None:
-    """Run a checkout's checks, and make it the active release for every session."""
+@_folder
+@_why
+@click.option(
+    "--replace", is_flag=True, help="Publish any folder, though it is no checkout or out of date."
+)
+def publish(folder: Path, why: str, replace: bool, as_json: bool) -> int | None:
+    """Run a checkout's checks, and make it the active release."""
     from wakeful_cli import behavior
 
     return connected(behavior.publish, folder, why, replace=replace, as_json=as_json)
 
 
 @group.command()
-def log(as_json: Json = False) -> None:
+def log(as_json: bool) -> None:
     """List who changed the active release and why, newest first."""
     from wakeful_cli import behavior
 
@@ -61,11 +50,9 @@ def log(as_json: Json = False) -> None:
 
 
 @group.command()
-def diff(
-    old: Annotated[str, typer.Argument(metavar="[OLD]", help="An id, epoch or folder.")] = "",
-    new: Annotated[str, typer.Argument(metavar="[NEW]", help="The active one by default.")] = "",
-    as_json: Json = False,
-) -> None:
+@click.argument("old", default="", help="A release's id or epoch, or a folder.")
+@click.argument("new", default="", help="The same. The active release by default.")
+def diff(old: str, new: str, as_json: bool) -> None:
     """Compare releases. Alone it shows the latest change; with just a checkout, its edits."""
     from wakeful_cli import behavior
 
@@ -73,31 +60,24 @@ def diff(
 
 
 @group.command()
-def rollback(
-    release: Annotated[
-        str, typer.Argument(metavar="[RELEASE]", help="An id or epoch. The one before by default.")
-    ] = "",
-    why: Why = "",
-    # It asks nothing, as it can be undone, but a script may well pass this.
-    yes: Annotated[bool, typer.Option("--yes", "-y", hidden=True)] = False,
-    as_json: Json = False,
-) -> None:
+@click.argument("release", default="", help="Its id or epoch. The one before by default.")
+@_why
+@needless_yes
+def rollback(release: str, why: str, as_json: bool) -> None:
     """Make an earlier release the active one again."""
     from wakeful_cli import behavior
 
     connected(behavior.rollback, release, why, as_json=as_json)
 
 
-@app.command()
-def flag(
-    input_id: InputId,
-    should: Annotated[Should | None, typer.Option(help="What should have happened.")] = None,
-    withdraw: Annotated[bool, typer.Option("--withdraw", help="Take the flag back.")] = False,
-    as_json: Json = False,
-) -> None:
-    """Record that the agent was wrong to wake for a message, or to ignore it."""
+@top.command()
+@input_argument
+@click.option("--should", type=click.Choice(["wake", "ignore"]), help="What it should have done.")
+@click.option("--withdraw", is_flag=True, help="Take the flag back.")
+def flag(input_id: str, should: str | None, withdraw: bool, as_json: bool) -> None:
+    """Say that the agent was wrong to wake, or to ignore a message."""
     if withdraw == (should is not None):
-        raise typer.BadParameter("Give one of --should wake, --should ignore and --withdraw.")
+        raise click.UsageError("Give one of --should wake, --should ignore and --withdraw.")
     from wakeful_cli import behavior
 
     connected(behavior.flag, input_id, should, as_json=as_json)

@@ -1,42 +1,39 @@
 """`wakeful cases`."""
 
-from typing import Annotated
+import click
 
-import typer
+from wakeful_cli.grammar.kinds import Group, listing_group
+from wakeful_cli.grammar.options import Whole, connected
 
-from wakeful_cli.grammar.options import Json, connected
+group = listing_group("cases", "See what keeps failing, and what was done about it.")
+top = Group(commands=[group])
 
-app = typer.Typer(name="cases")
-
-CaseId = Annotated[int, typer.Argument(metavar="CASE", min=1, max=2**31 - 1, help="Its number.")]
-
-
-@app.callback(invoke_without_command=True)
-def cases(context: typer.Context, as_json: Json = False) -> None:
-    """See what keeps failing, and what was done about it."""
-    if context.invoked_subcommand is None:
-        list_(as_json)
+_case = click.argument(
+    "case_id", type=Whole(1), metavar="CASE", help="Its number, as `cases` shows it."
+)
 
 
-@app.command("list")
-def list_(as_json: Json = False) -> None:
+@group.command("list")
+def list_(as_json: bool) -> None:
     """List the cases, newest first."""
     from wakeful_cli import cases
 
     connected(cases.list_all, as_json=as_json)
 
 
-@app.command()
-def show(case_id: CaseId, as_json: Json = False) -> None:
-    """Show a case's failures and repairs, with each repair's proof and diff."""
+@group.command()
+@_case
+def show(case_id: int, as_json: bool) -> None:
+    """Show a case's failures, and each repair's proof and diff."""
     from wakeful_cli import cases
 
     connected(cases.show, case_id, as_json=as_json)
 
 
-@app.command()
-def answer(case_id: CaseId, as_json: Json = False) -> None:
-    """Have the agent answer the messages that it wrongly ignored before the repair."""
+@group.command()
+@_case
+def answer(case_id: int, as_json: bool) -> None:
+    """Have the agent answer the messages that it wrongly ignored."""
     from wakeful_cli import cases
 
     connected(cases.answer, case_id, as_json=as_json)

@@ -1,30 +1,43 @@
-"""Deciding on held calls."""
+"""Deciding on held calls, one at a time or by standing permissions."""
 
-from typing import Annotated
+from collections.abc import Sequence
 
-import typer
+import click
 
-from wakeful_cli.grammar.options import InputId, Json, NoWait, Yes, connected
+from wakeful_cli.grammar.kinds import Group, listing_group
+from wakeful_cli.grammar.options import (
+    connected,
+    input_argument,
+    needless_yes,
+    no_wait_option,
+    yes_option,
+)
 
-app = typer.Typer()
+top = Group()
 
-Note = Annotated[str, typer.Option(metavar="TEXT", help="For the model.")]
-# Scripts pass --yes to every decision, though only `approve` asks first.
-NeedlessYes = Annotated[bool, typer.Option("--yes", "-y", hidden=True)]
+_note = click.option("--note", default="", help="What to tell the model.")
+_hosts = click.option(
+    "--host", "hosts", metavar="HOST", multiple=True, help="A host that any session may send to."
+)
+_tools = click.option(
+    "--tool",
+    "tools",
+    metavar="TOOL",
+    multiple=True,
+    help="A tool that clean, private sessions may use unasked.",
+)
 
 
-@app.command()
+@top.command()
+@input_argument
+@click.option("--list-host", is_flag=True, help="From now on, let any session send to its host.")
+@click.option(
+    "--grant", is_flag=True, help="From now on, let clean, private sessions use its tool."
+)
+@yes_option
+@no_wait_option
 def approve(
-    input_id: InputId,
-    list_host: Annotated[
-        bool, typer.Option("--list-host", help="Also let any session send to its host.")
-    ] = False,
-    grant: Annotated[
-        bool, typer.Option("--grant", help="Also let clean, private sessions use its tool.")
-    ] = False,
-    yes: Yes = False,
-    no_wait: NoWait = False,
-    as_json: Json = False,
+    input_id: str, list_host: bool, grant: bool, yes: bool, no_wait: bool, as_json: bool
 ) -> int | None:
     """Show the call that an input is held for, and make it once."""
     from wakeful_cli import decisions
@@ -34,14 +47,12 @@ def approve(
     return connected(decisions.approve, input_id, report, list_host=list_host, grant=grant, yes=yes)
 
 
-@app.command()
-def deny(
-    input_id: InputId,
-    note: Note = "",
-    _yes: NeedlessYes = False,
-    no_wait: NoWait = False,
-    as_json: Json = False,
-) -> int | None:
+@top.command()
+@input_argument
+@_note
+@needless_yes
+@no_wait_option
+def deny(input_id: str, note: str, no_wait: bool, as_json: bool) -> int | None:
     """Refuse a held call. The model is told, and goes on."""
     from wakeful_cli import decisions
     from wakeful_cli.reporting import Report
@@ -49,21 +60,53 @@ def deny(
     return connected(decisions.deny, input_id, note, Report(as_json, no_wait))
 
 
-@app.command()
+@top.command()
+@input_argument
+@click.option("--happened", is_flag=True, help="The call took effect.")
+@click.option("--did-not-happen", is_flag=True, help="The call had no effect.")
+@_note
+@needless_yes
+@no_wait_option
 def resolve(
-    input_id: InputId,
-    happened: Annotated[bool, typer.Option("--happened", help="It took effect.")] = False,
-    did_not: Annotated[bool, typer.Option("--did-not-happen", help="It had no effect.")] = False,
-    note: Note = "",
-    _yes: NeedlessYes = False,
-    no_wait: NoWait = False,
-    as_json: Json = False,
+    input_id: str, happened: bool, did_not_happen: bool, note: str, no_wait: bool, as_json: bool
 ) -> int | None:
     """Say what became of a call whose outcome is unknown."""
-    if happened and did_not:
-        raise typer.BadParameter("Give --happened or --did-not-happen, not both.")
+    if happened and did_not_happen:
+        raise click.UsageError("Give --happened or --did-not-happen, not both.")
     from wakeful_cli import decisions
     from wakeful_cli.reporting import Report
 
-    answer = happened if happened or did_not else None
+    answer = happened if happened or did_not_happen else None
     return connected(decisions.resolve, input_id, answer, note, Report(as_json, no_wait))
+
+
+standing = listing_group("permissions", "List, add or revoke standing permissions.")
+top.add_command(standing)
+
+
+@standing.command("list")
+def list_(as_json: bool) -> None:
+    """List the hosts and tools that need no approval. Those in the settings are included."""
+    from wakeful_cli import permissions
+
+    connected(permissions.change, as_json=as_json)
+
+
+@standing.command()
+@_hosts
+@_tools
+def add(hosts: Sequence[str], tools: Sequence[str], as_json: bool) -> None:
+    """Allow a host or a tool, at once. Both options repeat, and `*` is a wildcard."""
+    from wakeful_cli import permissions
+
+    connected(permissions.change, add=permissions.named(hosts, tools), as_json=as_json)
+
+
+@standing.command()
+@_hosts
+@_tools
+def revoke(hosts: Sequence[str], tools: Sequence[str], as_json: bool) -> None:
+    """Take a permission back. One from the settings must be removed there."""
+    from wakeful_cli import permissions
+
+    connected(permissions.change, remove=permissions.named(hosts, tools), as_json=as_json)

@@ -2,35 +2,41 @@
 
 import re
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
 
-import typer
-from typer.core import TyperCommand
+import click
 
-from wakeful_cli.grammar.options import InputId, InSession, Json, NoWait, Yes, connected
+from wakeful_cli.grammar.kinds import Command, Group
+from wakeful_cli.grammar.options import (
+    PATH,
+    Whole,
+    connected,
+    input_argument,
+    no_wait_option,
+    session_option,
+    yes_option,
+)
 
-app = typer.Typer()
+top = Group()
 
-SaveTo = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="Save the agent's files, replacing none.")
-]
-
-
+_save_to = click.option(
+    "--save-to", type=PATH, metavar="DIR", help="Save the agent's files here, replacing none."
+)
 # No option is a number or has a space in its name.
 _DASHED_MESSAGE = re.compile(r"-\d|-[^=\s]*\s")
 
 
-class _Send(TyperCommand):
+class _Send(Command):
     """Tells how to get a message past the shell and the options."""
 
     allow_extra_args = True
 
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         dashed = "--" not in args and any(map(_DASHED_MESSAGE.match, args))
         try:
             extra = super().parse_args(ctx, args)
-        except typer.TyperException:
+        except click.UsageError:
             if dashed:
                 ctx.fail("Put -- before a message that starts with a dash: send -- '-5 plus 3'.")
             raise
@@ -39,33 +45,35 @@ class _Send(TyperCommand):
         return extra
 
 
-@app.command(cls=_Send)
+@top.command(cls=_Send)
+@click.argument("text", required=False, help="The message, or - to read it from stdin.")
+@session_option
+@click.option("--file", "paths", type=PATH, multiple=True, help="Attach a file. Repeatable.")
+@click.option("--trusted", is_flag=True, help="Vouch for the files, so that they do not taint.")
+@_save_to
+@click.option(
+    "--request-id", metavar="ID", default="", help="A session takes a message with this id once."
+)
+@no_wait_option
 def send(
-    text: Annotated[
-        str | None, typer.Argument(metavar="TEXT", help="The message, or - to read stdin.")
-    ] = None,
-    paths: Annotated[
-        list[Path] | None,
-        typer.Option("--file", metavar="PATH", readable=False, help="Attach a file. Repeatable."),
-    ] = None,
-    trusted: Annotated[
-        bool, typer.Option("--trusted", help="Vouch for the files, so that they do not taint.")
-    ] = False,
-    save_to: SaveTo = None,
-    session: InSession = "main",
-    request_id: Annotated[str, typer.Option(help="Makes it safe to repeat in this session.")] = "",
-    no_wait: NoWait = False,
-    as_json: Json = False,
+    text: str | None,
+    session: str,
+    paths: Sequence[Path],
+    trusted: bool,
+    save_to: Path | None,
+    request_id: str,
+    no_wait: bool,
+    as_json: bool,
 ) -> int | None:
     """Send a message and print the reply. Exits 0 only if there is one."""
     if text is None and not paths:
-        raise typer.BadParameter("Give TEXT, --file or both.")
+        raise click.UsageError("Give TEXT, --file or both.")
     if save_to and no_wait:
-        raise typer.BadParameter("Give --save-to or --no-wait, not both.")
+        raise click.UsageError("Give --save-to or --no-wait, not both.")
     from wakeful_cli import files, inputs
     from wakeful_cli.reporting import Report
 
-    uploads = files.uploads(paths or [], trusted=trusted)
+    uploads = files.uploads(paths, trusted=trusted)
     if save_to:
         files.make_folder(save_to)  # A bad folder is told before the turn, not after it.
     text = inputs.read_message() if text == "-" else text or ""
@@ -73,8 +81,9 @@ def send(
     return connected(inputs.send, text, session, report, request_id, uploads)
 
 
-@app.command()
-def chat(session: InSession = "main", as_json: Json = False) -> int | None:
+@top.command()
+@session_option
+def chat(session: str, as_json: bool) -> int | None:
     """Hold a conversation. With piped input, each line is a message."""
     if as_json or not (sys.stdin.isatty() and sys.stdout.isatty()):
         from wakeful_cli.inputs import send_lines
@@ -86,77 +95,90 @@ def chat(session: InSession = "main", as_json: Json = False) -> int | None:
     return connected(converse, session)
 
 
-@app.command("inputs")
-def list_inputs(session: InSession = "main", as_json: Json = False) -> None:
+@top.command("inputs")
+@session_option
+def list_inputs(session: str, as_json: bool) -> None:
     """List a session's inputs and what became of each."""
     from wakeful_cli import inputs
 
     connected(inputs.show_all, session, as_json)
 
 
-@app.command()
-def inbox(as_json: Json = False) -> None:
-    """List the notices, and what is held, failed or without a reply, in all sessions."""
+@top.command()
+def inbox(as_json: bool) -> None:
+    """List what needs you, in all sessions.
+
+    That is the notices, and each input that is held, has failed or got no reply.
+    """
     from wakeful_cli import inputs
 
     connected(inputs.show_inbox, as_json)
 
 
-@app.command()
-def dismiss(
-    numbers: Annotated[list[int], typer.Argument(metavar="NOTICE...", help="Their numbers.")],
-    as_json: Json = False,
-) -> None:
+@top.command()
+@click.argument(
+    "numbers",
+    type=Whole(0, 2**63 - 1),
+    nargs=-1,
+    required=True,
+    metavar="NOTICE...",
+    help="Their numbers, as `inbox` shows them.",
+)
+def dismiss(numbers: Sequence[int], as_json: bool) -> None:
     """Take notices out of the inbox."""
     from wakeful_cli import notices
 
     connected(notices.dismiss, numbers, as_json=as_json)
 
 
-@app.command("events")
-def list_events(
-    session: InSession = "main",
-    after: Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Skip up to this event.")] = 0,
-    follow: Annotated[bool, typer.Option("--follow", "-f", help="Wait for more.")] = False,
-    as_json: Json = False,
-) -> None:
+@top.command("events")
+@session_option
+@click.option("--after", type=Whole(0), metavar="SEQ", default=0, help="Start after this event.")
+@click.option("--follow", "-f", is_flag=True, help="Keep printing events as they come.")
+def list_events(session: str, after: int, follow: bool, as_json: bool) -> None:
     """Print a session's journal."""
     from wakeful_cli import events
 
     connected(events.follow if follow else events.show_all, session, after, as_json)
 
 
-@app.command()
-def retry(
-    input_id: InputId, yes: Yes = False, no_wait: NoWait = False, as_json: Json = False
-) -> int | None:
-    """Try again at an input that failed or got no reply."""
+@top.command()
+@input_argument
+@yes_option
+@no_wait_option
+def retry(input_id: str, yes: bool, no_wait: bool, as_json: bool) -> int | None:
+    """Try again at an input that failed or got no reply. Asks first if code had run for it."""
     from wakeful_cli import inputs
     from wakeful_cli.reporting import Report
 
     return connected(inputs.retry, input_id, Report(as_json, no_wait), yes=yes)
 
 
-@app.command("continue")
-def continue_input(input_id: InputId, no_wait: NoWait = False, as_json: Json = False) -> int | None:
-    """Give new budgets to an input that ran out."""
+@top.command("continue")
+@input_argument
+@no_wait_option
+def continue_input(input_id: str, no_wait: bool, as_json: bool) -> int | None:
+    """Give more steps, time and money to an input that ran out."""
     from wakeful_cli import inputs
     from wakeful_cli.reporting import Report
 
     return connected(inputs.continue_input, input_id, Report(as_json, no_wait))
 
 
-@app.command()
-def cancel(input_id: InputId, as_json: Json = False) -> None:
+@top.command()
+@input_argument
+def cancel(input_id: str, as_json: bool) -> None:
     """End an input that is queued, running or held."""
     from wakeful_cli import inputs
 
     connected(inputs.cancel, input_id, as_json)
 
 
-@app.command("files")
-def list_files(input_id: InputId, save_to: SaveTo = None, as_json: Json = False) -> None:
-    """List or save the files that the agent sent in answer to an input."""
+@top.command("files")
+@input_argument
+@_save_to
+def list_files(input_id: str, save_to: Path | None, as_json: bool) -> None:
+    """List or save the files that the agent sent with a reply."""
     from wakeful_cli import files
 
     connected(files.show_all, input_id, save_to, as_json)

@@ -1,99 +1,102 @@
 """`wakeful memory`."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from wakeful.limits import DEFAULT_SESSION
-from wakeful_cli.grammar.options import InSession, Json, Yes, connected
+from wakeful_cli.grammar.kinds import Group
+from wakeful_cli.grammar.options import PATH, Whole, connected, session_option, yes_option
 
-app = typer.Typer(name="memory", help="Search, import and correct what the agent can look up.")
+group = Group("memory", help="Search, import and correct what the agent can look up.")
+top = Group(commands=[group])
 
-Within = Annotated[
-    str, typer.Option("--session", "-s", help="Only this session's. By default, every session's.")
-]
-EntryId = Annotated[str, typer.Argument(metavar="ID", help="As `search` and `list` show it.")]
-Text = Annotated[str, typer.Argument(metavar="TEXT")]
+_within = click.option(
+    "--session", "-s", metavar="NAME", default="", help="Look only here, not in every session."
+)
+_entry = click.argument("entry", metavar="ID", help="As `search` and `list` show it.")
 
 
-@app.command()
-def search(
-    query: Annotated[str, typer.Argument(metavar="QUERY")],
-    session: Within = "",
-    limit: Annotated[int, typer.Option("--limit", "-n", min=1, max=100, metavar="N")] = 10,
-    as_json: Json = False,
-) -> None:
+@group.command()
+@click.argument("query")
+@_within
+@click.option(
+    "--limit", "-n", type=Whole(1, 100), default=10, help="The most hits to show, 10 by default."
+)
+def search(query: str, session: str, limit: int, as_json: bool) -> None:
     """Search past conversation, notes and imported records. The best comes first."""
     from wakeful_cli.memory import entries
 
     connected(entries.search, query, session, limit, as_json)
 
 
-@app.command("import")
-def import_(
-    file: Annotated[Path, typer.Argument(metavar="FILE")],
-    session: InSession = DEFAULT_SESSION,
-    trusted: Annotated[
-        bool, typer.Option("--trusted", help="Vouch for it: every private session can find it.")
-    ] = False,
-    as_json: Json = False,
-) -> None:
-    """Add JSON Lines with `id`, `speaker`, `text` and `time`. It is safe to repeat."""
+@group.command("import")
+@click.argument("file", type=PATH, help="JSON Lines with `id`, `speaker`, `text` and `time`.")
+@session_option
+@click.option("--trusted", is_flag=True, help="Vouch for it: every private session can find it.")
+def import_(file: Path, session: str, trusted: bool, as_json: bool) -> None:
+    """Add the records in a file. It is safe to repeat."""
     from wakeful_cli.memory import importing
 
     connected(importing.import_file, file, session, trusted=trusted, as_json=as_json)
 
 
-@app.command("list")
-def list_(
-    session: Within = "",
-    untrusted: Annotated[
-        bool, typer.Option("--untrusted", help="Only those that you have yet to confirm.")
-    ] = False,
-    as_json: Json = False,
-) -> None:
+@group.command("list")
+@_within
+@click.option("--untrusted", is_flag=True, help="Only those that you have yet to confirm.")
+def list_(session: str, untrusted: bool, as_json: bool) -> None:
     """List the notes, latest first."""
     from wakeful_cli.memory import entries
 
     connected(entries.list_notes, session, untrusted, as_json)
 
 
-@app.command()
-def show(entry: EntryId, session: Within = "", as_json: Json = False) -> None:
+@group.command()
+@_entry
+@_within
+def show(entry: str, session: str, as_json: bool) -> None:
     """Print the whole of an entry."""
     from wakeful_cli.memory import entries
 
     connected(entries.show, entry, session, as_json)
 
 
-@app.command()
-def add(text: Text, session: InSession = DEFAULT_SESSION, as_json: Json = False) -> None:
-    """Write a note, which that session and every private one can find."""
+@group.command()
+@click.argument("text")
+@session_option
+def add(text: str, session: str, as_json: bool) -> None:
+    """Write a note. Its own session and every private one can find it."""
     from wakeful_cli.memory import entries
 
     connected(entries.add, text, session, as_json)
 
 
-@app.command()
-def edit(entry: EntryId, text: Text, as_json: Json = False) -> None:
+@group.command()
+@_entry
+@click.argument("text", help="The new text.")
+def edit(entry: str, text: str, as_json: bool) -> None:
     """Replace a note's text."""
     from wakeful_cli.memory import entries
 
     connected(entries.edit, entry, text, as_json)
 
 
-@app.command()
-def confirm(entry: EntryId, session: Within = "", yes: Yes = False, as_json: Json = False) -> None:
-    """Vouch for an untrusted entry, so that every private session can find it."""
+@group.command()
+@_entry
+@_within
+@yes_option
+def confirm(entry: str, session: str, yes: bool, as_json: bool) -> None:
+    """Vouch for an untrusted entry. Every private session can then find it."""
     from wakeful_cli.memory import entries
 
     connected(entries.confirm, entry, session, yes=yes, as_json=as_json)
 
 
-@app.command()
-def forget(entry: EntryId, session: Within = "", yes: Yes = False, as_json: Json = False) -> None:
-    """Delete a note or an imported record, or stop a message from being found."""
+@group.command()
+@_entry
+@_within
+@yes_option
+def forget(entry: str, session: str, yes: bool, as_json: bool) -> None:
+    """Delete a note or record, or hide a message from searches."""
     from wakeful_cli.memory import entries
 
     connected(entries.forget, entry, session, yes=yes, as_json=as_json)

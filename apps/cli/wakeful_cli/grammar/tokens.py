@@ -1,48 +1,55 @@
 """`wakeful token`."""
 
-from typing import Annotated
+from collections.abc import Sequence
 
-import typer
+import click
 
-from wakeful_cli.grammar.options import Json, connected
+from wakeful_cli.grammar.kinds import Group
+from wakeful_cli.grammar.options import connected
 
-app = typer.Typer(name="token", help="Create, list or revoke API tokens for other services.")
+group = Group("token", help="Create, list or revoke API tokens for other services.")
+top = Group(commands=[group])
 
-Name = Annotated[str, typer.Argument(metavar="NAME")]
 
-
-@app.command()
+@group.command()
+@click.argument("name", help="What you will know the token by.")
+@click.option(
+    "--session",
+    "-s",
+    "sessions",
+    metavar="NAME",
+    multiple=True,
+    required=True,
+    help="A session that it reaches, or a prefix and `*`. Repeatable.",
+)
+@click.option(
+    "--method",
+    "methods",
+    metavar="METHOD",
+    multiple=True,
+    help="A method that it may call. Repeatable. Submit, GetInput, ListInputs and Watch if none.",
+)
+@click.option("--trusted", is_flag=True, help="Count its messages as your own words.")
 def create(
-    name: Name,
-    sessions: Annotated[
-        list[str],
-        typer.Option("--session", "-s", help="A session that it reaches, or a prefix and `*`."),
-    ],
-    methods: Annotated[
-        list[str] | None,
-        typer.Option("--method", help="In place of Submit, GetInput, ListInputs and Watch."),
-    ] = None,
-    trusted: Annotated[
-        bool, typer.Option("--trusted", help="Its inputs count as your own words.")
-    ] = False,
-    as_json: Json = False,
+    name: str, sessions: Sequence[str], methods: Sequence[str], trusted: bool, as_json: bool
 ) -> None:
     """Make a token, and print it once."""
     from wakeful_cli import tokens
 
-    connected(tokens.create, name, sessions, methods or [], trusted, as_json)
+    connected(tokens.create, name, list(sessions), list(methods), trusted, as_json)
 
 
-@app.command("list")
-def list_(as_json: Json = False) -> None:
-    """Show what each token may do."""
+@group.command("list")
+def list_(as_json: bool) -> None:
+    """List the tokens, and what each may do."""
     from wakeful_cli import tokens
 
     connected(tokens.show, as_json)
 
 
-@app.command()
-def revoke(name: Name, as_json: Json = False) -> None:
+@group.command()
+@click.argument("name")
+def revoke(name: str, as_json: bool) -> None:
     """End a token. The inputs that it sent go on."""
     from wakeful_cli import tokens
 

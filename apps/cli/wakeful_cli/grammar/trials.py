@@ -2,33 +2,29 @@
 
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from wakeful.errors import RefusedError
+from wakeful_cli.grammar.kinds import Group
+from wakeful_cli.grammar.options import PATH, Whole
 
-group = typer.Typer(name="trial", help="Find out whether a change, a model or a repair helps.")
-app = typer.Typer()
-app.add_typer(group)
+group = Group("trial", help="Find out whether a change, a model or a repair helps.")
+top = Group(commands=[group])
 
 _EXTRA = ("jinja2", "matplotlib", "scipy", "sklearn")
 _ROUTES = "A preset, MODEL@PRESET, MODEL@URL, or `installed` for your own."
 
-Trial = Annotated[Path, typer.Argument(metavar="FILE", help="The trial's YAML file.")]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-RecordIn = Annotated[
-    Path | None,
-    typer.Option(
-        "--record",
-        metavar="DIR",
-        file_okay=False,
-        help="Where the record is. By default, beside FILE.",
-    ),
-]
-Deviation = Annotated[
-    str, typer.Option(metavar="REASON", help="Why the plan has changed since its first run.")
-]
+_trial = click.argument("file", type=PATH, help="The trial's YAML file.")
+_record = click.option(
+    "--record",
+    type=click.Path(path_type=Path, file_okay=False),
+    metavar="DIR",
+    help="Where the record is kept, beside FILE by default.",
+)
+_deviation = click.option(
+    "--deviation", metavar="WHY", default="", help="Why the plan has changed since its first run."
+)
 
 
 def _require_extra() -> None:
@@ -37,10 +33,11 @@ def _require_extra() -> None:
 
 
 @group.command()
-def register(
-    file: Trial, deviation: Deviation = "", record: RecordIn = None, as_json: Json = False
-) -> None:
-    """Freeze the plan, its files and Wakeful's version, and print the SHA-256."""
+@_trial
+@_deviation
+@_record
+def register(file: Path, deviation: str, record: Path | None, as_json: bool) -> None:
+    """Freeze the plan, its files and Wakeful's version. Prints their SHA-256."""
     _require_extra()
     from wakeful_cli import trials
 
@@ -48,15 +45,13 @@ def register(
 
 
 @group.command()
+@_trial
+@click.option("--route", metavar="ROUTE", default="", help=f"In place of the plan's. {_ROUTES}")
+@click.option("--jobs", "-j", type=Whole(1, 64), default=3, help="Runs at once, 3 by default.")
+@_deviation
+@_record
 def run(
-    file: Trial,
-    route: Annotated[
-        str, typer.Option("--route", metavar="ROUTE", help=f"In place of the plan's. {_ROUTES}")
-    ] = "",
-    jobs: Annotated[int, typer.Option("--jobs", "-j", min=1, max=64, help="Rooms at once.")] = 3,
-    deviation: Deviation = "",
-    record: RecordIn = None,
-    as_json: Json = False,
+    file: Path, route: str, jobs: int, deviation: str, record: Path | None, as_json: bool
 ) -> int:
     """Make the runs that are still owed, each in a clean room. Exits 0 once none is."""
     _require_extra()
@@ -66,18 +61,12 @@ def run(
 
 
 @group.command()
+@_trial
+@click.option("--route", metavar="ROUTE", help="Whose runs, those of the last one by default.")
+@click.option("--out", "-o", type=PATH, metavar="DIR", help="Write here, not in the record.")
+@_record
 def report(
-    file: Trial,
-    route: Annotated[
-        str | None,
-        typer.Option("--route", metavar="ROUTE", help="By default, the one that ran last."),
-    ] = None,
-    out: Annotated[
-        Path | None,
-        typer.Option("--out", "-o", metavar="DIR", help="For the files. By default, the record."),
-    ] = None,
-    record: RecordIn = None,
-    as_json: Json = False,
+    file: Path, route: str | None, out: Path | None, record: Path | None, as_json: bool
 ) -> int:
     """Write the report as Markdown, JSON and HTML. Exits 3 if the plan's `require` is not met."""
     _require_extra()
@@ -87,20 +76,17 @@ def report(
 
 
 @group.command()
-def calibrate(
-    file: Annotated[
-        Path | None,
-        typer.Argument(metavar="FILE", help="Labelled runs. By default, a model-labelled set."),
-    ] = None,
-    route: Annotated[
-        str,
-        typer.Option(
-            "--route", metavar="ROUTE", help=f"The judge, unless FILE holds its verdicts. {_ROUTES}"
-        ),
-    ] = "",
-    as_json: Json = False,
-) -> int:
-    """Measure a model judge against labelled runs, and say whether it may gate."""
+@click.argument(
+    "file", type=PATH, required=False, help="Labelled runs. By default, a model-labelled set."
+)
+@click.option(
+    "--route",
+    metavar="ROUTE",
+    default="",
+    help=f"The judge, unless FILE holds its verdicts. {_ROUTES}",
+)
+def calibrate(file: Path | None, route: str, as_json: bool) -> int:
+    """Measure a model judge against labelled runs. Says whether it may gate."""
     _require_extra()
     from wakeful_cli import trials
 

@@ -21,12 +21,8 @@ async def search(client: Client, query: str, session: str, limit: int, as_json: 
 async def list_notes(client: Client, session: str, untrusted: bool, as_json: bool) -> None:
     request = api.ListNotesRequest(session=well_formed(session), untrusted_only=untrusted)
     found = api.ListNotesResponse()
-    while True:
-        page = await client.call("ListNotes", request)
+    async for page in client.pages("ListNotes", request):
         found.notes.extend(page.notes)
-        request.page_token = page.next_page_token
-        if not request.page_token:
-            break
     _print(found, _listed(found.notes) or "There are no notes.", as_json)
 
 
