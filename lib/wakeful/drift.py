@@ -26,14 +26,15 @@ def drift_of(loaded: Settings) -> Drift:
         fault = f"{error} Wakeful runs on its old settings. Mend that, then run `wakeful restart`."
         return Drift([fault], [])
     faults = []
-    if changed := differing_keys(loaded.described(), fresh.described()):
+    if fresh is not loaded and (changed := differing_keys(loaded.described(), fresh.described())):
         faults.append(
             f"wakeful.toml differs from the running settings in {', '.join(changed)}. "
             "Run `wakeful restart` to load it."
         )
     before, now = _written(loaded.file), _written(file)
-    hidden = [key for key in variables() if key in now and not _agrees(loaded, key, now[key])]
-    faults += [hidden_fault(key, variables()[key]) for key in hidden if now[key] != before.get(key)]
+    given = variables() if now else {}
+    hidden = [key for key in given if key in now and not _agrees(loaded, key, now[key])]
+    faults += [hidden_fault(key, given[key]) for key in hidden if now[key] != before.get(key)]
     return Drift(faults, hidden)
 
 

@@ -28,7 +28,7 @@ def demo(keep_open: bool, as_json: bool) -> int:
 @click.option("--base-url", metavar="URL", default="", help="The model server's address.")
 @click.option("--api", metavar="API", default="", help="chat, messages or responses.")
 @click.option("--model", metavar="NAME", default="", help="The model, as the server names it.")
-@click.option("--key-env", metavar="VARIABLE", default="", help="Take the API key from this.")
+@click.option("--key-env", metavar="VARIABLE", default="", help="Take the API key from here.")
 @click.option("--key-stdin", is_flag=True, help="Read the API key from stdin.")
 @click.option("--with-packages", is_flag=True, help="Also install pandas and matplotlib.")
 @click.option("--yes", "-y", is_flag=True, help="Ask nothing, and use the preset's key if set.")
@@ -88,7 +88,7 @@ def doctor(as_json: bool) -> int:
 
 
 @top.command()
-@click.option("--days", type=Whole(1, 366), default=30, help="Up to today, 30 by default.")
+@click.option("--days", type=Whole(1, 366), default=30, help="The latest N days, 30 by default.")
 @click.option(
     "--requests", type=Whole(0, 10_000), default=0, help="List the latest N requests, not sums."
 )
@@ -131,7 +131,10 @@ def uninstall(as_json: bool) -> None:
 
 @top.command()
 @click.argument(
-    "name", type=click.Choice(services.NAMES), metavar="NAME", help=f"{', '.join(services.NAMES)}."
+    "name",
+    type=click.Choice(services.NAMES),
+    metavar="NAME",
+    help=f"One of {', '.join(services.NAMES)}.",
 )
 def serve(name: str, as_json: bool) -> None:
     """Run one replica of one service."""

@@ -62,7 +62,7 @@ def run(
 
 @group.command()
 @_trial
-@click.option("--route", metavar="ROUTE", help="Whose runs, those of the last one by default.")
+@click.option("--route", metavar="ROUTE", help="Report on this route, not the latest to run.")
 @click.option("--out", "-o", type=PATH, metavar="DIR", help="Write here, not in the record.")
 @_record
 def report(
