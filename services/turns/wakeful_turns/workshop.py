@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from wakeful import sandbox
 from wakeful.database import Database
 from wakeful.journal.working import Lease, patiently
 from wakeful.limits import is_repair_session
-from wakeful.sandbox import Kernel, Limits, Sandbox, SandboxUnavailable, reach
+from wakeful.mounts import granted, mount_fault
+from wakeful.sandbox import Kernel, Limits, Sandbox, SandboxUnavailable
 from wakeful.sections.tools import Mount
 from wakeful.settings import ModelSettings, Settings
 from wakeful.telemetry import Tracer
@@ -94,17 +94,10 @@ class Workshop:
             self._set_sandbox_fault("")
 
     def faults(self) -> list[str]:
-        found = [self._hold_detail, self.sandbox_fault, self._mount_fault(), *self._tool_faults()]
+        # Looked at each time, since a disk can come and go.
+        mounts = mount_fault(self.settings.files.mounts, self.settings.home)
+        found = [self._hold_detail, self.sandbox_fault, mounts, *self._tool_faults()]
         return list(filter(None, dict.fromkeys(found)))
-
-    def _mount_fault(self) -> str:
-        """Looked at each time, since a disk can come and go."""
-        home = self.settings.home
-        try:
-            reach.checked(home.workspaces, _granted(self.settings.files.mounts), [], home.path)
-        except SandboxUnavailable as error:
-            return str(error)
-        return ""
 
     def mounts(self, session: str, private: bool) -> tuple[Mount, ...]:
         listed = self.settings.files.mounts if private else []
@@ -137,13 +130,9 @@ class Workshop:
             await furnish(workspace)
         return await self.kits[kind].sandbox.open_kernel(
             workspace,
-            mounts=_granted(mounts),
+            mounts=granted(mounts),
             library=[workspace / ".packages", self.settings.home.packages, *filter(None, [skills])],
         )
-
-
-def _granted(mounts: Sequence[Mount]) -> list[sandbox.Mount]:
-    return [sandbox.Mount(mount.path, mount.writable) for mount in mounts]
 
 
 @asynccontextmanager
