@@ -117,9 +117,9 @@ async def test_a_failed_import_shows_only_the_hooks_own_frames(releases):
 
 
 async def test_a_check_that_hangs_is_stopped(releases, monkeypatch):
-    monkeypatch.setattr(checks, "CHECK_SECONDS", 2)
+    monkeypatch.setattr(checks, "CHECK_SECONDS", 6)
     reply = await releases.publish(extra("def test_x(): time.sleep(600)"))
-    assert "time limit of 2 seconds" in failures(reply)["checks"]
+    assert "time limit of 6 seconds" in failures(reply)["checks"]
     assert f"{EXTRA}::test_x" in failures(reply)
 
 
