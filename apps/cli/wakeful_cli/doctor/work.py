@@ -8,11 +8,10 @@ from typing import Any
 import asyncpg
 
 from wakeful import Client
-from wakeful.database import load_queries, migrations
+from wakeful.database import cause_of, load_queries, migrations
 from wakeful.errors import UnavailableError, WakefulError
 from wakeful.rpc.describing import database_faults
 from wakeful.settings import Settings
-from wakeful.text import first_line
 from wakeful_cli.doctor.findings import Finding, fault, note, ok
 from wakeful_cli.doctor.patient import Patient
 from wakeful_cli.invocation import command
@@ -140,7 +139,7 @@ async def _fetch(settings: Settings, query: str) -> list[Any]:
     except asyncpg.UndefinedTableError:
         return []
     except (OSError, ValueError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
-        cause = settings.redact(first_line(str(error) or type(error).__name__)).rstrip(".")
+        cause = cause_of(error, settings)
         log = settings.home.path / "postgres.log"
         fix = "Check database.url and its server" if settings.database.url else f"See {log}"
         raise UnavailableError(f"Cannot use the database: {cause}. {fix}.") from None
