@@ -133,7 +133,7 @@ async def test_a_long_session_opens_at_its_end_and_pages_back(stack, open_consol
 async def test_ten_thousand_inputs_open_with_the_work_of_a_hundred(stack, open_console, browser):
     url = (await open_console()).url
     # These repeat on a timer, whatever is open.
-    overview = ("GetStatus", "ListSessions", "ListInbox")
+    overview = ("GetStatus", "ListSessions", "ListInbox", "ListNotices")
 
     async def cost_of_opening(count):
         await fill_session(stack.client, f"of-{count}", count)

@@ -1,6 +1,7 @@
 """A session's events, read from the journal at the watcher's own pace, with live progress."""
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import AsyncGenerator, Callable
 from contextlib import suppress
@@ -23,6 +24,8 @@ from wakeful_protos.turns.v1.turns_pb2 import FollowRequest, Progress
 
 _FRAGMENT_BACKLOG = 1000
 _FOLLOW_SECONDS = 3600
+# While a session is quiet, how long a lost hint or a new replica may go unnoticed.
+_QUIET_SECONDS = 5
 
 
 class Cursor:
@@ -68,6 +71,7 @@ class Watches:
         fragments: deque[Progress] = deque(maxlen=_FRAGMENT_BACKLOG)
         # The latest request whose answer is already in the stream.
         answered = 0
+        news_at = time.monotonic()
         with self._hints.on(session) as signal:
 
             def on_progress(progress: Progress) -> None:
@@ -80,6 +84,7 @@ class Watches:
                         for event in await cursor.next_page(most=200):
                             if event.HasField("model_responded") or event.HasField("turn_ended"):
                                 answered = event.seq
+                            news_at = time.monotonic()
                             yield WatchResponse(event=event)
                         if cursor.seq < cursor.last_seq:
                             continue
@@ -88,18 +93,22 @@ class Watches:
                     while fragments and fragments[0].request_seq <= read:
                         if (progress := _joined(fragments)).request_seq > answered:
                             yield WatchResponse(progress=progress)
-                    await signalled(signal, POLL_SECONDS)
+                    quiet = time.monotonic() - news_at > _QUIET_SECONDS
+                    await signalled(signal, _QUIET_SECONDS if quiet else POLL_SECONDS)
 
     async def _follow_all(self, session: str, on_progress: Callable[[Progress], None]) -> None:
         """Any replica may get the session, and replicas come and go."""
         following: dict[Peer, asyncio.Task[None]] = {}
         try:
-            while True:
-                following = {peer: task for peer, task in following.items() if not task.done()}
-                for peer in await self._turns.listed(max_age=POLL_SECONDS):
-                    if peer not in following:
+            with self._hints.on(session) as stirred:
+                while True:
+                    following = {peer: task for peer, task in following.items() if not task.done()}
+                    for peer in set(await self._turns.listed(max_age=POLL_SECONDS)) - {*following}:
                         following[peer] = asyncio.create_task(_follow(peer, session, on_progress))
-                await asyncio.sleep(POLL_SECONDS)
+                        following[peer].add_done_callback(lambda _: stirred.set())
+                    await asyncio.sleep(POLL_SECONDS)
+                    if following:
+                        await signalled(stirred, _QUIET_SECONDS - POLL_SECONDS)
         finally:
             await cancel_all(following.values())
 
