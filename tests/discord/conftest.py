@@ -22,7 +22,7 @@ async def start(discord, stack, monkeypatch):
     """Starts services, as `Stack.start` does, and waits until the bot is connected."""
     # All that this does is to sleep five seconds before a second identify.
     monkeypatch.setattr("discord.Client.before_identify_hook", AsyncMock())
-    monkeypatch.setattr("wakeful_gateway.channels.discord.connection.SERVER_WAIT_SECONDS", 0.02)
+    monkeypatch.setattr("wakeful_gateway.channels.discord.connection.SERVER_WAIT_SECONDS", 0.2)
     monkeypatch.setattr("wakeful_gateway.channels.alerts._GATHER_SECONDS", 0.02)
     monkeypatch.setattr("wakeful_gateway.channels.lanes._FIRST_PAUSE_SECONDS", 0.1)
     stack.configure(bot_settings(discord))
