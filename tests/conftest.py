@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 import asyncpg
 import pytest
+import trustme
 
 from tests.ports import free_port
 from wakeful.database import connected
@@ -43,9 +44,18 @@ def unused_tcp_port():
     return free_port()
 
 
+@pytest.fixture(scope="session")
+def one_authority(tmp_path_factory):
+    """In place of the machine's certificates, which are slow to load in each started process."""
+    file = tmp_path_factory.mktemp("authority") / "ca.pem"
+    trustme.CA().cert_pem.write_to_path(file)
+    return file
+
+
 @pytest.fixture(autouse=True)
-def clean_environment(monkeypatch):
-    """No test sees the developer's own installation, collector or proxy."""
+def clean_environment(monkeypatch, one_authority):
+    """No test sees the developer's own installation, collector, proxy or certificates."""
+    monkeypatch.setenv("SSL_CERT_FILE", str(one_authority))
     for name in list(os.environ):
         if name.startswith(("WAKEFUL_", "OTEL_")) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)

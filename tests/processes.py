@@ -33,6 +33,11 @@ def model(provider):
     return {"model.base_url": provider.base_url, "model.name": "scripted"}
 
 
+def variables_for(settings):
+    """The environment that gives these settings, which are by dotted key."""
+    return {f"WAKEFUL_{k.upper().replace('.', '__')}": str(v) for k, v in settings.items()}
+
+
 async def eventually(condition):
     """For what sends no signal, such as the end of another process's child."""
     async with asyncio.timeout(PATIENCE):
@@ -169,8 +174,7 @@ class Installation:
         await all_ended(left)
 
     def environment(self, settings=None):
-        chosen = {**self.settings, **(settings or {})}
-        variables = {f"WAKEFUL_{k.upper().replace('.', '__')}": str(v) for k, v in chosen.items()}
+        variables = variables_for({**self.settings, **(settings or {})})
         return {**os.environ, "WAKEFUL_HOME": str(self.home.path), **variables}
 
     def write_config(self, settings):

@@ -7,13 +7,14 @@ from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 import aiohttp
 import asyncpg
 
+from tests.processes import model, variables_for
 from wakeful import Client
 from wakeful.home import Home
 from wakeful.journal.events import describe, kind_of
 from wakeful.settings import Settings
+from wakeful_cli.services import NAMES
 from wakeful_protos.journal.v1.event_pb2 import Event
 
-SERVICES = ("releases", "admission", "turns", "maintenance", "gateway")
 PATIENCE = 60
 
 
@@ -77,18 +78,17 @@ class Stack:
                 "database.url": database_url,
                 "gateway.http_port": 0,
                 "gateway.grpc_port": 0,
-                "model.base_url": provider.base_url,
-                "model.name": "scripted",
+                **model(provider),
                 "turns.drain_seconds": 0.2,
             }
         )
 
     def configure(self, settings):
         """By dotted key. Services that start later use them."""
-        for key, value in settings.items():
-            self._monkeypatch.setenv(f"WAKEFUL_{key.upper().replace('.', '__')}", str(value))
+        for name, value in variables_for(settings).items():
+            self._monkeypatch.setenv(name, value)
 
-    async def start(self, script=None, settings=None, *, services=SERVICES):
+    async def start(self, script=None, settings=None, *, services=NAMES):
         self.provider.script = script or self.provider.script
         self.configure(settings or {})
         self.home.create()
