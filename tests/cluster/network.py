@@ -8,7 +8,6 @@ import trustme
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
-from tests.ports import free_port  # noqa: F401
 from wakeful.rpc.channel import open_channel
 
 
