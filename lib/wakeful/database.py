@@ -15,6 +15,8 @@ from wakeful.errors import RefusedError, UnavailableError, WakefulError
 from wakeful.settings import Settings
 from wakeful.text import first_line
 
+_CONNECTIONS = 6
+_AT_HAND = 3
 _CONNECT_SECONDS = 5
 _STATEMENT_SECONDS = 60
 _MIGRATION_SECONDS = 3600
@@ -71,6 +73,9 @@ class Database:
     def __init__(self, pool: "asyncpg.Pool[Any]", settings: Settings) -> None:
         self._pool = pool
         self._settings = settings
+        self._waiting = 0
+        # Kept between statements while nobody waits, as a release costs a task and two wake-ups.
+        self._at_hand: list[asyncpg.pool.PoolConnectionProxy[Any]] = []
 
     async def identity(self) -> str:
         """The same by whatever URL it is reached. Empty if the server keeps that to itself."""
@@ -80,17 +85,41 @@ class Database:
 
     async def fetch(self, query: str, /, *arguments: object) -> list[Any]:
         try:
-            return await self._pool.fetch(query, *arguments)
+            connection, sound = await self._acquire(), False
+            try:
+                rows, sound = await connection.fetch(query, *arguments), True
+                return rows
+            finally:
+                if sound and not self._waiting and len(self._at_hand) < _AT_HAND:
+                    self._at_hand.append(connection)
+                else:
+                    await self._pool.release(connection)
         except _OUTAGES as error:
             raise self._outage(error) from error
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Queryable]:
         try:
-            async with self._pool.acquire() as connection, connection.transaction():
-                yield connection
+            connection = await self._acquire()
+            try:
+                async with connection.transaction():
+                    yield connection
+            finally:
+                await self._pool.release(connection)
         except _OUTAGES as error:
             raise self._outage(error) from error
+
+    async def _acquire(self) -> "asyncpg.pool.PoolConnectionProxy[Any]":
+        while self._at_hand:
+            # The pool has taken back one that the server closed, and it then raises.
+            with suppress(asyncpg.InterfaceError):
+                if not (connection := self._at_hand.pop()).is_closed():
+                    return connection
+        self._waiting += 1
+        try:
+            return await self._pool.acquire()
+        finally:
+            self._waiting -= 1
 
     async def listen(self, channel: str, on_hint: Callable[[str], None]) -> None:
         """Pass on a channel's notifications until cancelled. Some are lost in an outage."""
@@ -128,7 +157,7 @@ async def connected(settings: Settings) -> AsyncIterator[Database]:
         pool = await asyncpg.create_pool(
             settings.database_url,
             min_size=1,
-            max_size=6,
+            max_size=_CONNECTIONS,
             reset=_keep_state,
             timeout=_CONNECT_SECONDS,
             command_timeout=_STATEMENT_SECONDS,

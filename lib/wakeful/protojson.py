@@ -1,9 +1,15 @@
 """The JSON form of the protos, as HTTP and `--json` show it."""
 
+import base64
 import json
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable
+from functools import cache, partial
+from operator import methodcaller
+from typing import Any, NamedTuple, TypeVar
 
 from google.protobuf import json_format
+from google.protobuf.descriptor import Descriptor
+from google.protobuf.descriptor import FieldDescriptor as Field
 from google.protobuf.message import Message
 
 from wakeful.errors import InvalidError
@@ -14,9 +20,68 @@ M = TypeVar("M", bound=Message)
 
 def to_dict(message: Message) -> dict[str, Any]:
     """With snake_case names, and with empty fields present so that scripts need no defaults."""
-    return json_format.MessageToDict(
-        message, preserving_proto_field_name=True, always_print_fields_with_no_presence=True
-    )
+    if (plan := _plan(message.DESCRIPTOR)) is None:
+        return json_format.MessageToDict(
+            message, preserving_proto_field_name=True, always_print_fields_with_no_presence=True
+        )
+    shown = plan.scalars.copy()
+    for name in plan.lists:
+        shown[name] = []
+    for field, value in message.ListFields():
+        name, convert = plan.fields[field]
+        shown[name] = value if convert is None else convert(value)
+    return shown
+
+
+class _Plan(NamedTuple):
+    # The fields that show when empty.
+    scalars: dict[str, Any]
+    lists: list[str]
+    fields: dict[object, tuple[str, Callable[[Any], Any] | None]]
+
+
+@cache
+def _plan(kind: Descriptor) -> _Plan | None:
+    """What the library works out anew for each value. None leaves a rare kind to the library."""
+    plan = _Plan({}, [], {})
+    for field in kind.fields:
+        if field.type not in _CONVERTERS or (field.message_type and _is_map(field.message_type)):
+            return None
+        convert = _converter(field)
+        if field.is_repeated:
+            plan.lists.append(field.name)
+            convert = partial(_each, convert) if convert else list
+        elif not field.has_presence:
+            empty = field.default_value
+            plan.scalars[field.name] = convert(empty) if convert else empty
+        plan.fields[field] = field.name, convert
+    return plan
+
+
+_CONVERTERS: dict[int, Callable[[Any], Any] | None] = {
+    **dict.fromkeys([Field.TYPE_STRING, Field.TYPE_BOOL, Field.TYPE_INT32, Field.TYPE_UINT32]),
+    **dict.fromkeys([Field.TYPE_INT64, Field.TYPE_UINT64], str),
+    Field.TYPE_BYTES: lambda data: base64.b64encode(data).decode(),
+    Field.TYPE_ENUM: None,
+    Field.TYPE_MESSAGE: to_dict,
+}
+
+
+def _converter(field: Field) -> Callable[[Any], Any] | None:
+    if field.enum_type:
+        names = {value.number: value.name for value in field.enum_type.values}
+        return lambda number: names.get(number, number)
+    if field.message_type and field.message_type.full_name == "google.protobuf.Timestamp":
+        return methodcaller("ToJsonString")
+    return _CONVERTERS[field.type]
+
+
+def _is_map(kind: Descriptor) -> bool:
+    return kind.GetOptions().map_entry
+
+
+def _each(convert: Callable[[Any], Any], values: Iterable[Any]) -> list[Any]:
+    return list(map(convert, values))
 
 
 def from_json(body: bytes, kind: type[M]) -> M:

@@ -6,7 +6,8 @@ and `following`.
 
 from types import SimpleNamespace
 
-# Carries a session's name after each append, behind a `!` if an input was held or ended.
+# Carries the names of the sessions that a commit appended to, with spaces between them. A name is
+# behind a `!` if an input was held or ended.
 EVENTS_CHANNEL = "wakeful_events"
 # Carries a session's id after admission has written to it.
 WORK_CHANNEL = "wakeful_work"

@@ -69,16 +69,20 @@ def now_micros() -> int:
 
 
 def stamp(event: Event, micros: int) -> Event:
-    event.time.seconds, event.time.nanos = micros // 10**6, micros % 10**6 * 1000
+    when = event.time
+    when.seconds, when.nanos = micros // 10**6, micros % 10**6 * 1000
     return event
 
 
 def micros_of(event: Event) -> int:
-    return event.time.seconds * 10**6 + event.time.nanos // 1000
+    when = event.time
+    return when.seconds * 10**6 + when.nanos // 1000
 
 
 def encode(event: Event) -> tuple[bytes, bytes]:
     """Its payload, on which decisions may depend, and its diagnostics, on which none does."""
+    if not (event.seq or event.hash or event.HasField("diagnostics")):
+        return event.SerializeToString(), b""
     payload = Event()
     payload.CopyFrom(event)
     for field in ("seq", "hash", "diagnostics"):
@@ -109,12 +113,16 @@ def call_digest(proposal: Proposal) -> str:
 
 
 def as_row(event: Event) -> tuple[Any, ...]:
-    """The event as a `new_event` in SQL."""
-    kind = kind_of(event)
-    answers = [(a.input_id, a.attempt) for a in event.spoke.answers] if kind == "spoke" else []
-    awaits = kind == "input_admitted" and event.input_admitted.awaits_attention
-    changes = [_change_row(change) for change in event.changes]
-    return kind, *encode(event), changes, answers, list(event.taint), awaits
+    """The event as a `new_event` in SQL. NULL stands for an empty array, and costs far less."""
+    kind, changes, taint = kind_of(event), event.changes, event.taint
+    return (
+        kind,
+        *encode(event),
+        [_change_row(change) for change in changes] if changes else None,
+        [(a.input_id, a.attempt) for a in event.spoke.answers] if kind == "spoke" else None,
+        list(taint) if taint else None,
+        kind == "input_admitted" and event.input_admitted.awaits_attention,
+    )
 
 
 def _change_row(c: StateChange) -> tuple[Any, ...]:

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import starmap
 from typing import Any
 
 from wakeful.batching import Batcher
@@ -34,6 +35,8 @@ class EventPage:
     # Zero if the session is gone.
     epoch: int
     deleted: bool
+    # The release that was active at that moment.
+    release_id: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,8 +89,8 @@ class Reader:
         columns = zip(*wanted, strict=True)
         rows = await self._database.fetch(_SQL.event_pages, *columns, _PAGE_BYTES)
         return [
-            EventPage([decode(*event) for event in events], last_seq or 0, epoch or 0, not name)
-            for name, last_seq, epoch, events in rows
+            EventPage(list(starmap(decode, events)), last_seq or 0, epoch or 0, not name, release)
+            for name, last_seq, epoch, release, events in rows
         ]
 
     async def events_between(

@@ -19,6 +19,8 @@ _SQL = queries("working")
 
 CLAIMS_PER_SWEEP = 200
 LONG_READ = 5000
+# Than to ask for its last checkpoint.
+_QUICKER_TO_FOLD = 20
 _OUTAGE_PAUSE_SECONDS = 0.2
 
 T = TypeVar("T")
@@ -100,10 +102,8 @@ class Lease:
         await self._database.fetch(_SQL.store_setup, id_of(setup), setup.SerializeToString())
 
     async def _append_batch(self, appends: list[tuple[Any, ...]]) -> list[bool]:
-        order = sorted(range(len(appends)), key=lambda index: appends[index][0])
-        rows = await self._database.fetch(_SQL.append, [appends[index] for index in order])
-        accepted = {order[position - 1] for (position,) in rows}
-        return [index in accepted for index in range(len(appends))]
+        made = {position for (position,) in await self._database.fetch(_SQL.append, appends)}
+        return [position in made for position in range(1, len(appends) + 1)]
 
 
 class ClaimedJournal:
@@ -112,8 +112,12 @@ class ClaimedJournal:
     def __init__(self, lease: Lease, claim: Claim) -> None:
         self._lease = lease
         self._claim = claim
+        # The release that was active at the last read.
+        self.release_id: str | None = None
 
     async def fold_start(self) -> int:
+        if self._claim.last_seq <= _QUICKER_TO_FOLD:
+            return 0
         return await patiently(self._lease.reader.fold_start, self._claim.session_id)
 
     async def read(self, after_seq: int) -> list[Event]:
@@ -125,6 +129,7 @@ class ClaimedJournal:
             if page.epoch != self._claim.epoch:
                 raise LeaseLostError
             events += page.events
+            self.release_id = page.release_id
             if after_seq + len(events) >= page.last_seq or len(events) >= LONG_READ:
                 return events
 

@@ -12,9 +12,9 @@ class Hints:
         # By the hint that wakes them: a session's name, or `!` and the name for outcomes only.
         self._waiting: dict[str, set[asyncio.Event]] = {}
 
-    def deliver(self, hint: str) -> None:
-        for key in {hint, hint.removeprefix("!")}:
-            for signal in self._waiting.get(key, ()):
+    def deliver(self, hints: str) -> None:
+        for key in self._waiting.keys() & {*hints.split(), *hints.replace("!", "").split()}:
+            for signal in self._waiting[key]:
                 signal.set()
 
     @contextmanager

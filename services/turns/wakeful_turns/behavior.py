@@ -58,9 +58,9 @@ class Behaviors:
         self._ask = Batcher(self._ask_for_all, most=10**6)
         self._quiet_until = 0.0
 
-    async def active(self) -> Behavior:
-        """As of a moment after this call. Turns that start together share one question."""
-        return await self._ask(None)
+    async def active(self, seen: str | None = None) -> Behavior:
+        """As of now, or of when the caller saw its id. Those who ask together share a question."""
+        return self._active if seen == self._active.release_id else await self._ask(None)
 
     async def get(self, release_id: str) -> Behavior:
         try:

@@ -33,7 +33,7 @@ class CurrentJournal:
     async def begin(self, state: State) -> None:
         if state.turn is not None and state.standing.release_id:
             await self._prepare(await self._behaviors.get(state.standing.release_id))
-        await self._look_up()
+        await self._look_up(self._journal.release_id)
 
     async def adopt(self, release_id: str) -> None:
         """The running turn has activated this release, and uses it from its next step."""
@@ -50,13 +50,14 @@ class CurrentJournal:
         return self._in_force(state)[0]
 
     async def read(self, after_seq: int) -> list[Event]:
-        await self._heard(news := await self._journal.read(after_seq))
+        news = await self._journal.read(after_seq)
+        await self._heard(news, self._journal.release_id)
         return news
 
     async def append(self, after_seq: int, events: Sequence[Event]) -> list[Event]:
         missed = await self._journal.append(after_seq, events)
         if missed or events[-1].HasField("turn_ended"):
-            await self._heard(missed or events)
+            await self._heard(missed or events, self._journal.release_id if missed else None)
         return missed
 
     def _in_force(self, state: State) -> tuple[Behavior, Rules]:
@@ -65,13 +66,13 @@ class CurrentJournal:
         own = self._adopted.get(state.turn.start_micros, state.standing.release_id)
         return self._ready.get(own) or self._ready[self._next]
 
-    async def _heard(self, news: Sequence[Event]) -> None:
+    async def _heard(self, news: Sequence[Event], seen: str | None) -> None:
         queues = any(change.state == QUEUED for event in news for change in event.changes)
         if queues or self._state().queued:
-            await self._look_up()
+            await self._look_up(seen)
 
-    async def _look_up(self) -> None:
-        active = await self._behaviors.active()
+    async def _look_up(self, seen: str | None) -> None:
+        active = await self._behaviors.active(seen)
         await self._prepare(active)
         self._next = active.release_id
 

@@ -23,8 +23,7 @@ FROM sessions WHERE id = ANY ($1::bigint[]) ORDER BY id FOR UPDATE;
 SELECT input_id FROM attempts WHERE input_id = ANY ($1::text[]) AND undecided;
 
 -- name: append
-SELECT append_events(s, a.events) FROM unnest($1::worker_append[]) a
-JOIN sessions s ON s.id = a.session_id;
+SELECT append_as_workers($1);
 
 -- name: woke
 UPDATE sessions s SET bot_wakes = given.wakes, woke_at = now()

@@ -22,7 +22,7 @@ WHERE bytes_before < $4 ORDER BY page.seq DESC;
 SELECT min(seq), max(seq) FROM inputs WHERE session_id = $1;
 
 -- name: event_pages
-SELECT s.name, s.last_seq, s.epoch, ARRAY(
+SELECT s.name, s.last_seq, s.epoch, (SELECT release_id FROM active_release), ARRAY(
     SELECT (seq, payload, diagnostics, hash)
     FROM (
         SELECT *, sum(length(payload) + length(diagnostics))

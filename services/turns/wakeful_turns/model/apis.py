@@ -77,21 +77,21 @@ class Models:
 
     async def complete(self, route: Route, prompt: Prompt, on_fragment: OnFragment | None) -> Event:
         """Makes one try, and returns `model_responded` or `model_failed`. It does not raise."""
-        if route.section not in self._clients:
+        if (section := route.section) not in self._clients:
             kind = await _client_for(route.api)
-            self._clients.setdefault(route.section, kind(route, self._redact))
-        client, limit = self._clients[route.section], self._output_limits.get(route.section)
+            self._clients.setdefault(section, kind(route, self._redact))
+        client, limit = self._clients[section], self._output_limits.get(section)
         if limit:
             prompt = with_output_limit(prompt, limit)
         event = await client.complete(prompt, on_fragment)
-        if not blames_output_limit(event.model_failed):
+        if not (event.HasField("model_failed") and blames_output_limit(event.model_failed)):
             return event
         # What a full context leaves room for says nothing of the next request.
         lasting = event.model_failed.reason != "context_too_long"
         for lower in _lower_limits(route, limit or route.output_tokens):
             event = await client.complete(with_output_limit(prompt, lower), on_fragment)
             if lasting and event.HasField("model_responded"):
-                self._output_limits[route.section] = lower
+                self._output_limits[section] = lower
             if not blames_output_limit(event.model_failed):
                 break
         return event

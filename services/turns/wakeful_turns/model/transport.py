@@ -1,23 +1,44 @@
 """HTTP connections to the model's server."""
 
 import ipaddress
+from contextvars import ContextVar
 from functools import cached_property
-from types import SimpleNamespace
+from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
+from weakref import WeakSet
 
 import aiohttp
+from yarl import URL
 
 from wakeful.sections.routes import Route
 from wakeful_turns.model import failures
 
 CONNECT_SECONDS = 15
 _DROPPED = (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError, ConnectionResetError)
+# Whether this task's latest request went over a connection that had been used before.
+_reused = ContextVar("reused", default=False)
+
+
+class _Connector(aiohttp.TCPConnector):
+    """A `TraceConfig` would tell this too, at the cost of ten signals for each request."""
+
+    @cached_property
+    def _used(self) -> WeakSet[object]:
+        return WeakSet()
+
+    async def connect(self, *arguments: Any, **options: Any) -> aiohttp.connector.Connection:
+        connection = await super().connect(*arguments, **options)
+        if connection.protocol in self._used:
+            _reused.set(True)
+        else:
+            self._used.add(connection.protocol)
+        return connection
 
 
 class Transport:
     def __init__(self, route: Route) -> None:
-        self._url = f"{route.base_url}/chat/completions"
+        self._url = URL(f"{route.base_url}/chat/completions")
         self._proxy = proxy_for(route.base_url)
         # Given with each request, because a session's own headers go to the proxy as well.
         self._headers = {
@@ -30,18 +51,15 @@ class Transport:
 
     @cached_property
     def _session(self) -> aiohttp.ClientSession:
-        reuse = aiohttp.TraceConfig()
-        reuse.on_connection_reuseconn.append(_note_reuse)
         return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),
+            connector=_Connector(limit=0),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(connect=CONNECT_SECONDS),
-            trace_configs=[reuse],
         )
 
     async def post(self, body: bytes, *, may_resend: bool = True) -> aiohttp.ClientResponse:
         """Returns once the headers are in. Raises `Failure` if they never come."""
-        connection = {"reused": False}
+        _reused.set(False)
         try:
             return await self._session.post(
                 self._url,
@@ -49,20 +67,15 @@ class Transport:
                 headers=self._headers,
                 proxy=self._proxy,
                 allow_redirects=False,
-                trace_request_ctx=connection,
             )
         except (aiohttp.ClientError, OSError) as error:
             # A server may close an idle connection just as it is used again.
-            if not (may_resend and connection["reused"] and isinstance(error, _DROPPED)):
+            if not (may_resend and _reused.get() and isinstance(error, _DROPPED)):
                 raise failures.unreachable(error, proxied=bool(self._proxy)) from None
         return await self.post(body, may_resend=False)
 
     async def close(self) -> None:
         await self._session.close()
-
-
-async def _note_reuse(_session: object, trace: SimpleNamespace, _parameters: object) -> None:
-    trace.trace_request_ctx["reused"] = True
 
 
 def proxy_for(url: str) -> str | None:

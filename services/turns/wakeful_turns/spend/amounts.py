@@ -1,6 +1,7 @@
 """Amounts, in the units of the four daily caps."""
 
 from collections.abc import Iterable
+from operator import add, sub
 from typing import NamedTuple
 
 from wakeful.sections.spend import SpendSettings
@@ -19,18 +20,23 @@ class Amount(NamedTuple):
         return cls(micro_usd, tokens, micro_usd, tokens) if halved else cls(micro_usd, tokens)
 
     def plus(self, *others: Iterable[int]) -> "Amount":
-        return Amount(*map(sum, zip(self, *others, strict=True)))
+        total: Iterable[int] = self
+        for other in others:
+            total = map(add, total, other)
+        return Amount._make(total)
 
     def minus(self, other: "Amount") -> "Amount":
-        return self.plus(-part for part in other)
+        return Amount._make(map(sub, self, other))
 
     def at_most(self, other: "Amount") -> "Amount":
         return Amount(*map(min, self, other))
 
     def cap_passed(self, used: "Amount", caps: "Amount") -> int | None:
         """The first cap with no room for this. A free request needs no room in dollars."""
-        parts = enumerate(zip(self, used, caps, strict=True))
-        return next((n for n, (more, had, cap) in parts if more and had + more > cap), None)
+        for number, more in enumerate(self):
+            if more and used[number] + more > caps[number]:
+                return number
+        return None
 
 
 def daily_caps(settings: SpendSettings) -> Amount:

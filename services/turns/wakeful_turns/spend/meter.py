@@ -1,6 +1,7 @@
 """Stands around each of a session's requests: reserves for it, then prices and records it."""
 
 from collections.abc import Awaitable, Callable
+from operator import attrgetter
 
 from wakeful.journal.events import SPEND_HOLD, kind_of
 from wakeful.limits import is_repair_session
@@ -83,6 +84,8 @@ class Meter:
         return Ticket(line, halved, list(state.running), self._tariff, *sizes)
 
     def _fit_turn(self, state: State, share: Share, ticket: Ticket) -> None:
+        if not self._tariff:
+            return
         cost = state.turn.cost_micro_usd if state.turn else 0
         while (wanted := share.wanted(ticket).micro_usd) and cost + wanted > self._turn_cap:
             if ticket.shrink():
@@ -114,4 +117,4 @@ def _whose(state: State) -> str:
 
 def _estimated_tokens(prompt: Prompt) -> int:
     fixed = len(prompt.setup.system_prompt) + len(prompt.setup.tools_json)
-    return fixed // BYTES_PER_TOKEN + sum(entry.tokens for entry in prompt.entries)
+    return fixed // BYTES_PER_TOKEN + sum(map(attrgetter("tokens"), prompt.entries))

@@ -51,7 +51,8 @@ class Share:
         return not (self.needs_exchange or self._open_requests)
 
     def wanted(self, ticket: Ticket) -> Amount:
-        bound, overrun = ticket.bound, self._overruns.get(ticket.line.model, Amount())
+        bound = ticket.bound
+        overrun = self._overruns.get(ticket.line.model, bound)
         # An overrun from before the model was made free says nothing of its cost now.
         micro_usd = bound.micro_usd and max(bound.micro_usd, overrun.micro_usd)
         return Amount.of(micro_usd, max(bound.tokens, overrun.tokens), halved=ticket.halved)

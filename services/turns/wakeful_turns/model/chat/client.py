@@ -57,6 +57,8 @@ class ChatModel(Client[Answer]):
         progress = (0, False, False)
         while data := await response.content.readany():
             answer.feed(data)
+            if response.content.at_eof():
+                break
             if progress != (progress := (answer.characters, answer.finished, answer.done)):
                 deadline.reschedule(asyncio.get_running_loop().time() + self._patience(answer))
             if answer.done and not answer.finished:

@@ -15,7 +15,7 @@ from wakeful_protos.journal.v1.message_pb2 import (
     Message,
     ToolCall,
 )
-from wakeful_turns.context import Entry, Prompt
+from wakeful_turns.context import Prompt
 from wakeful_turns.model import history
 from wakeful_turns.model.history import NO_TEXT
 
@@ -78,7 +78,11 @@ def body(prompt: Prompt) -> bytes:
         setup.provider, setup.parameters_json, setup.tools_json, setup.system_prompt
     )
     parts = [opening]
-    parts += [_encoded(entry, prompt.images, dialect, cache_key) for entry in prompt.entries]
+    for entry in prompt.entries:
+        if entry.encoded is None or entry.encoded[0] != cache_key:
+            message = _message(entry.message, prompt.images, dialect)
+            entry.encoded = cache_key, b"," + orjson.dumps(message)
+        parts.append(entry.encoded[1])
     parts.append(b"]}")
     return b"".join(parts)
 
@@ -94,12 +98,6 @@ def _prepare(
     fields["messages"] = [{"role": "system", "content": system_prompt}]
     dialect = _Dialect.of(provider, str(fields.get("model")))
     return orjson.dumps(fields).removesuffix(b"]}"), dialect, repr(dialect)
-
-
-def _encoded(entry: Entry, images: Mapping[str, bytes], dialect: _Dialect, cache_key: str) -> bytes:
-    if entry.encoded is None or entry.encoded[0] != cache_key:
-        entry.encoded = cache_key, b"," + orjson.dumps(_message(entry.message, images, dialect))
-    return entry.encoded[1]
 
 
 def _message(message: Message, images: Mapping[str, bytes], dialect: _Dialect) -> dict[str, Any]:
