@@ -61,14 +61,13 @@ class CurrentJournal:
         return missed
 
     def _in_force(self, state: State) -> tuple[Behavior, Rules]:
-        if state.turn is None:
+        if state.turn is None or len(self._ready) == 1:
             return self._ready[self._next]
         own = self._adopted.get(state.turn.start_micros, state.standing.release_id)
         return self._ready.get(own) or self._ready[self._next]
 
     async def _heard(self, news: Sequence[Event], seen: str | None) -> None:
-        queues = any(change.state == QUEUED for event in news for change in event.changes)
-        if queues or self._state().queued:
+        if self._state().queued or _queues(news):
             await self._look_up(seen)
 
     async def _look_up(self, seen: str | None) -> None:
@@ -79,3 +78,7 @@ class CurrentJournal:
     async def _prepare(self, behavior: Behavior) -> None:
         if behavior.release_id not in self._ready:
             self._ready[behavior.release_id] = behavior, await self._make_rules(behavior)
+
+
+def _queues(events: Sequence[Event]) -> bool:
+    return QUEUED in [change.state for event in events for change in event.changes]

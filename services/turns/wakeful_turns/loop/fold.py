@@ -30,14 +30,14 @@ def fold(state: State, event: Event) -> None:
     if kind not in _FOLDS:
         raise IllegalEventError(f"event {state.seq} is of a kind that this Wakeful does not know")
     _FOLDS[kind](state, event)
-    if kind in ("model_responded", "model_failed"):
-        state.running_turn().cost_micro_usd += getattr(event, kind).usage.cost_micro_usd
     if event.taint:
         state.standing.taint.extend(ledger.new_taint(state, event.taint))
     if state.turn is not None and kind not in FROM_OUTSIDE:
         state.turn.active_micros = micros_of(event)
-    requeued = [_move(state, change) for change in event.changes]
-    if any(requeued):
+    requeued = False
+    for change in event.changes[:]:
+        requeued |= _move(state, change)
+    if requeued:
         state.queued = dict(sorted(state.queued.items(), key=lambda pair: pair[1].admit_micros))
 
 
@@ -159,6 +159,7 @@ def _model_requested(state: State, event: Event) -> None:
 def _model_responded(state: State, event: Event) -> None:
     turn, response = state.running_turn(), event.model_responded
     usage, message = response.usage, response.message
+    turn.cost_micro_usd += usage.cost_micro_usd
     if not response.purpose:
         state.add(Entry(message))
     used = usage.input_tokens - usage.cached_tokens + usage.output_tokens
@@ -191,6 +192,7 @@ def _keep_prose(state: State, turn: Turn, prose: str) -> None:
 
 def _model_failed(state: State, event: Event) -> None:
     turn = state.running_turn()
+    turn.cost_micro_usd += event.model_failed.usage.cost_micro_usd
     # Held work can ask again later, so a spending cap is no reason to go without a summary.
     if event.model_failed.purpose and event.model_failed.reason != SPEND_HOLD:
         summaries.failed(turn, event)

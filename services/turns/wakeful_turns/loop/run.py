@@ -75,9 +75,10 @@ class Loop:
         while True:
             now = clock.now(draft.seq + 1)
             step = pending or host.observe(draft, now) or decide(draft, host.rules(draft), now)
-            if isinstance(step, Event):
-                events.append(_folded(draft, step, now))
-            if not isinstance(step, Event) or kind_of(step) in ("recovered", "turn_ended"):
+            if not isinstance(step, Event):
+                return events, step
+            events.append(_folded(draft, step, now))
+            if kind_of(step) in ("recovered", "turn_ended"):
                 return events, step
             pending = None
 

@@ -137,7 +137,7 @@ def _connection_problem(error: BaseException) -> str:
             return "the name was not found"
         case aiohttp.ClientHttpProxyError():
             return f"the proxy answered HTTP {error.status}"
-        case aiohttp.ClientResponseError():
+        case aiohttp.ClientResponseError() | aiohttp.http.HttpProcessingError():
             return "the answer was not HTTP"
         case aiohttp.InvalidURL():
             return "the address is not valid"

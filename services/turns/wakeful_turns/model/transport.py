@@ -1,46 +1,57 @@
-"""HTTP connections to the model's server."""
+"""HTTP connections to the model's server.
 
+Requests to a route differ only in their body. So this uses aiohttp's pool, writer and parser, and
+not its session, which would work out the rest anew each time at a tenth of a turn's cost.
+"""
+
+import asyncio
 import ipaddress
-from contextvars import ContextVar
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Self
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 from weakref import WeakSet
 
 import aiohttp
+from aiohttp.connector import Connection
+from aiohttp.http import HttpProcessingError, StreamWriter
 from yarl import URL
 
 from wakeful.sections.routes import Route
 from wakeful_turns.model import failures
 
 CONNECT_SECONDS = 15
+# All that a connection can raise.
+ERRORS = (aiohttp.ClientError, HttpProcessingError, OSError)
 _DROPPED = (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError, ConnectionResetError)
-# Whether this task's latest request went over a connection that had been used before.
-_reused = ContextVar("reused", default=False)
+_TIMEOUT = aiohttp.ClientTimeout(connect=CONNECT_SECONDS)
 
 
-class _Connector(aiohttp.TCPConnector):
-    """A `TraceConfig` would tell this too, at the cost of ten signals for each request."""
+@dataclass(slots=True)
+class Response:
+    status: int
+    headers: Mapping[str, str]
+    content: aiohttp.StreamReader
+    _connection: Connection
 
-    @cached_property
-    def _used(self) -> WeakSet[object]:
-        return WeakSet()
+    def __enter__(self) -> Self:
+        return self
 
-    async def connect(self, *arguments: Any, **options: Any) -> aiohttp.connector.Connection:
-        connection = await super().connect(*arguments, **options)
-        if connection.protocol in self._used:
-            _reused.set(True)
+    def __exit__(self, *_: object) -> None:
+        """The pool itself closes a connection whose answer has not been read to its end."""
+        transport = self._connection.transport
+        if transport and transport.get_write_buffer_size():
+            self._connection.close()
         else:
-            self._used.add(connection.protocol)
-        return connection
+            self._connection.release()
 
 
 class Transport:
     def __init__(self, route: Route) -> None:
-        self._url = URL(f"{route.base_url}/chat/completions")
+        self._url = f"{route.base_url}/chat/completions"
         self._proxy = proxy_for(route.base_url)
-        # Given with each request, because a session's own headers go to the proxy as well.
         self._headers = {
             "Content-Type": "application/json",
             "Accept-Encoding": "identity",
@@ -48,34 +59,62 @@ class Transport:
         }
         if key := route.api_key.get_secret_value():
             self._headers["Authorization"] = f"Bearer {key}"
+        self._used: WeakSet[object] = WeakSet()
 
     @cached_property
-    def _session(self) -> aiohttp.ClientSession:
-        return aiohttp.ClientSession(
-            connector=_Connector(limit=0),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(connect=CONNECT_SECONDS),
-        )
+    def _pool(self) -> aiohttp.TCPConnector:
+        return aiohttp.TCPConnector(limit=0)
 
-    async def post(self, body: bytes, *, may_resend: bool = True) -> aiohttp.ClientResponse:
-        """Returns once the headers are in. Raises `Failure` if they never come."""
-        _reused.set(False)
+    @cached_property
+    def _request(self) -> aiohttp.ClientRequest:
         try:
-            return await self._session.post(
-                self._url,
-                data=body,
-                headers=self._headers,
-                proxy=self._proxy,
-                allow_redirects=False,
-            )
-        except (aiohttp.ClientError, OSError) as error:
+            url, proxy = URL(self._url), URL(self._proxy) if self._proxy else None
+        except ValueError:
+            raise aiohttp.InvalidURL("") from None
+        loop = asyncio.get_running_loop()
+        return aiohttp.ClientRequest("POST", url, headers=self._headers, proxy=proxy, loop=loop)
+
+    @cached_property
+    def _request_line(self) -> str:
+        request = self._request
+        tells_proxy = request.proxy and not request.is_ssl()
+        target = request.url.with_user(None) if tells_proxy else request.url.raw_path_qs
+        return f"POST {target} HTTP/1.1"
+
+    async def post(self, body: bytes, *, may_resend: bool = True) -> Response:
+        """Returns once the headers are in. Raises `Failure` if they never come."""
+        reused = False
+        try:
+            connection = await self._pool.connect(self._request, [], _TIMEOUT)
+            if not (reused := connection.protocol in self._used):
+                self._used.add(connection.protocol)
+            try:
+                return await self._exchange(connection, body)
+            except BaseException:
+                connection.close()
+                raise
+        except ERRORS as error:
             # A server may close an idle connection just as it is used again.
-            if not (may_resend and _reused.get() and isinstance(error, _DROPPED)):
+            if not (may_resend and reused and isinstance(error, _DROPPED)):
                 raise failures.unreachable(error, proxied=bool(self._proxy)) from None
         return await self.post(body, may_resend=False)
 
+    async def _exchange(self, connection: Connection, body: bytes) -> Response:
+        protocol, headers = connection.protocol, self._request.headers.copy()
+        assert protocol is not None
+        protocol.set_response_params(read_until_eof=True)
+        headers["Content-Length"] = str(len(body))
+        writer = StreamWriter(protocol, asyncio.get_running_loop())
+        await writer.write_headers(self._request_line, headers)
+        # Not drained, since a server may refuse a request without reading it.
+        await writer.write(body, drain=False)
+        while True:
+            head, content = await protocol.read()
+            if head.code >= 200:
+                return Response(head.code, head.headers, content, connection)
+
     async def close(self) -> None:
-        await self._session.close()
+        await self._pool.close()
 
 
 def proxy_for(url: str) -> str | None:

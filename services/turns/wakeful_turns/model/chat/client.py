@@ -3,8 +3,6 @@
 import asyncio
 from contextlib import suppress
 
-import aiohttp
-
 from wakeful.sections.routes import Route
 from wakeful.text import Redactor
 from wakeful_turns.context import Prompt
@@ -13,7 +11,7 @@ from wakeful_turns.model.chat import request
 from wakeful_turns.model.chat.answer import Answer
 from wakeful_turns.model.client import END_SECONDS, Client
 from wakeful_turns.model.scrubbing import OnFragment
-from wakeful_turns.model.transport import Transport
+from wakeful_turns.model.transport import ERRORS, Response, Transport
 
 # How long a finished answer waits for its usage.
 _USAGE_SECONDS = 5.0
@@ -34,25 +32,21 @@ class ChatModel(Client[Answer]):
 
     async def _request(self, prompt: Prompt, answer: Answer) -> None:
         try:
-            async with (
-                asyncio.timeout(self._stall_seconds) as deadline,
-                await self._transport.post(request.body(prompt)) as response,
-            ):
-                if response.status >= 300:
-                    deadline.reschedule(None)
-                    refusal = await self._error_body(response)
-                    raise failures.refused(response.status, response.headers, refusal)
-                await self._read(response, answer, deadline)
+            async with asyncio.timeout(self._stall_seconds) as deadline:
+                with await self._transport.post(request.body(prompt)) as response:
+                    if response.status >= 300:
+                        deadline.reschedule(None)
+                        refusal = await self._error_body(response)
+                        raise failures.refused(response.status, response.headers, refusal)
+                    await self._read(response, answer, deadline)
         except TimeoutError:
             if not answer.finished:
                 raise failures.stalled(self._stall_seconds) from None
-        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError):
+        except ERRORS:
             if not answer.finished:
                 raise failures.dropped() from None
 
-    async def _read(
-        self, response: aiohttp.ClientResponse, answer: Answer, deadline: asyncio.Timeout
-    ) -> None:
+    async def _read(self, response: Response, answer: Answer, deadline: asyncio.Timeout) -> None:
         """Only progress moves the deadline: a stuck server can send keep-alives for ever."""
         progress = (0, False, False)
         while data := await response.content.readany():
@@ -70,10 +64,10 @@ class ChatModel(Client[Answer]):
             return END_SECONDS
         return min(self._stall_seconds, _USAGE_SECONDS) if answer.finished else self._stall_seconds
 
-    async def _error_body(self, response: aiohttp.ClientResponse) -> bytes:
+    async def _error_body(self, response: Response) -> bytes:
         """As much as comes promptly. The status says enough without it."""
         body = bytearray()
-        with suppress(aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError):
+        with suppress(*ERRORS):
             async with asyncio.timeout(min(self._stall_seconds, _ERROR_BODY_SECONDS)):
                 while data := await response.content.read(_ERROR_BODY_BYTES - len(body)):
                     body += data
