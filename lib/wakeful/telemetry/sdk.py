@@ -54,7 +54,7 @@ async def metering(service: str) -> AsyncIterator[Meter]:
     if not exporters:
         yield NoOpMeter("wakeful")
         return
-    from opentelemetry.sdk.metrics import MeterProvider
+    from opentelemetry.sdk.metrics import AlwaysOffExemplarFilter, MeterProvider
     from opentelemetry.sdk.metrics.export import MetricReader, PeriodicExportingMetricReader
 
     # One that is scraped, such as Prometheus's, is its own reader.
@@ -62,7 +62,10 @@ async def metering(service: str) -> AsyncIterator[Meter]:
         one if isinstance(one, MetricReader) else PeriodicExportingMetricReader(one)
         for one in exporters.values()
     ]
-    provider = MeterProvider(readers, _resource(service), shutdown_on_exit=False)
+    # An exemplar would name the SDK's current span, and there never is one.
+    provider = MeterProvider(
+        readers, _resource(service), AlwaysOffExemplarFilter(), shutdown_on_exit=False
+    )
     try:
         yield provider.get_meter("wakeful")
     finally:

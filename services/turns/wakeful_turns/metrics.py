@@ -40,7 +40,7 @@ class TurnMetrics:
             self._commits.append((events, before, request))
 
     def record(self) -> None:
-        """The SDK takes a third of the time for many at once, as its code stays in the cache."""
+        """The SDK is quicker at many in a row, as its code stays in the processor's cache."""
         commits, self._commits = self._commits, []
         for commit in commits:
             self._record(*commit)
