@@ -9,7 +9,7 @@ from types import SimpleNamespace
 # Carries the names of the sessions that a commit appended to, with spaces between them. A name is
 # behind a `!` if an input was held or ended.
 EVENTS_CHANNEL = "wakeful_events"
-# Carries a session's id after admission has written to it.
+# Carries the ids of the sessions that admission has written to, with spaces between them.
 WORK_CHANNEL = "wakeful_work"
 
 

@@ -44,11 +44,12 @@ class Worker:
         self._all_idle = asyncio.Event()
         self._all_idle.set()
 
-    def hint(self, session_id: str) -> None:
-        if known := self._sessions.get(int(session_id)):
-            known[0].hint()
-        else:
-            self._sweep_soon.set()
+    def hint(self, session_ids: str) -> None:
+        for session_id in session_ids.split():
+            if known := self._sessions.get(int(session_id)):
+                known[0].hint()
+            else:
+                self._sweep_soon.set()
 
     async def keep_lease(self) -> None:
         known: list[UUID] = []

@@ -161,8 +161,9 @@ BEGIN
     END LOOP;
 
     PERFORM append_as_workers(appends);
-    PERFORM pg_notify('wakeful_work', a.session_id::text)
-    FROM unnest(appends) a WHERE NOT (a.events[1]).awaits_attention;
+    PERFORM pg_notify('wakeful_work', string_agg(a.session_id::text, ' '))
+    FROM unnest(appends) WITH ORDINALITY a WHERE NOT (a.events[1]).awaits_attention
+    GROUP BY a.ordinality / 300;
 END $$;
 
 -- All that the releases service shows outside gRPC. A worker reads it along with a journal, and
