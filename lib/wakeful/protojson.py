@@ -3,10 +3,12 @@
 import base64
 import json
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cache, partial
 from operator import methodcaller
 from typing import Any, NamedTuple, TypeVar
 
+import orjson
 from google.protobuf import json_format
 from google.protobuf.descriptor import Descriptor
 from google.protobuf.descriptor import FieldDescriptor as Field
@@ -85,6 +87,12 @@ def _each(convert: Callable[[Any], Any], values: Iterable[Any]) -> list[Any]:
 
 
 def from_json(body: bytes, kind: type[M]) -> M:
+    with suppress(orjson.JSONDecodeError):
+        fields = orjson.loads(body)
+        if isinstance(fields, dict) and _plain(kind.DESCRIPTOR) >= set(
+            zip(fields, map(type, fields.values()), strict=True)
+        ):
+            return kind(**fields)
     try:
         # Not orjson, which refuses the lone surrogates that JavaScript strings can hold.
         fields = json.loads(body or b"{}", object_hook=_well_formed_values)
@@ -101,6 +109,17 @@ def from_json(body: bytes, kind: type[M]) -> M:
         if lists_fields:
             problem += f" Its fields are {', '.join(kind.DESCRIPTOR.fields_by_name)}."
         raise InvalidError(f"The body is not a valid {kind.__name__}: {problem}") from None
+
+
+@cache
+def _plain(kind: Descriptor) -> set[tuple[str, type]]:
+    """The fields whose JSON value is their value, with its type. Most requests set no other."""
+    types = {Field.TYPE_STRING: str, Field.TYPE_BOOL: bool}
+    return {
+        (field.name, types[field.type])
+        for field in kind.fields
+        if field.type in types and not (field.is_repeated or field.containing_oneof)
+    }
 
 
 def _well_formed_values(fields: dict[str, Any]) -> dict[str, Any]:

@@ -40,6 +40,8 @@ class Method:
     request: type[Message]
     streams: bool
     call: Callable[[Any, Caller], Any]
+    # It takes a stream of requests, and `call` answers each.
+    converses: bool = False
 
 
 def methods_of(service: ServiceDescriptor, servicers: Sequence[object]) -> dict[str, Method]:
@@ -49,6 +51,7 @@ def methods_of(service: ServiceDescriptor, servicers: Sequence[object]) -> dict[
             GetMessageClass(method.input_type),
             method.server_streaming,
             method_named(servicers, method.name),
+            method.client_streaming,
         )
         for method in service.methods
     }
@@ -83,6 +86,18 @@ def grpc_handler(method: Method, authenticate: Authenticate) -> "grpc.RpcMethodH
         except Exception as error:
             await _abort(context, error)
 
+    async def conversation(_: object, context: Context) -> None:
+        try:
+            caller = await authenticate(_headers(context))
+            while (request := await context.read()) is not grpc.aio.EOF:
+                await context.write(await method.call(request, caller))
+        except Exception as error:
+            await _abort(context, error)
+
+    if method.converses:
+        return grpc.stream_stream_rpc_method_handler(
+            conversation, method.request.FromString, _encode
+        )
     if method.streams:
         return grpc.unary_stream_rpc_method_handler(stream, method.request.FromString, _encode)
     return grpc.unary_unary_rpc_method_handler(unary, method.request.FromString, _encode)

@@ -112,6 +112,10 @@ class Peer:
         finally:
             call.cancel()
 
+    def converse(self, method: str) -> Any:
+        """A stream in both directions, which raises gRPC's own errors."""
+        return getattr(self._stub, method)(metadata=self._metadata)
+
     async def describe(self) -> Replica | None:
         """None if it does not answer. If it refuses the token, a fault and no version."""
         try:

@@ -58,6 +58,8 @@ class AdmissionServicer:
             self._attendant.hint()
         return api.AdmitResponse(verdicts=verdicts)
 
+    AdmitEach = Admit
+
     async def AdmitOwn(self, request: api.AdmitOwnRequest, caller: Caller) -> api.AdmitOwnResponse:
         return api.AdmitOwnResponse(input_id=await self._door.admit_own(request))
 

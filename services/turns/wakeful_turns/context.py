@@ -45,6 +45,8 @@ class Prompt:
 
     async def with_images(self, load: Callable[[str], Awaitable[bytes]]) -> "Prompt":
         """With the bytes of the images that have not been encoded yet."""
-        waiting = (e.message for e in self.entries if e.has_images and e.encoded is None)
+        waiting = [e.message for e in self.entries if e.has_images and e.encoded is None]
+        if not waiting:
+            return self
         hashes = [image.sha256 for message in waiting for image in message.images]
         return Prompt(self.setup, self.entries, {one: await load(one) for one in hashes})

@@ -42,6 +42,11 @@ class AdmissionServiceStub:
                 request_serializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.AdmitRequest.SerializeToString,
                 response_deserializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.AdmitResponse.FromString,
                 _registered_method=True)
+        self.AdmitEach = channel.stream_stream(
+                '/wakeful_protos.admission.v1.AdmissionService/AdmitEach',
+                request_serializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.AdmitRequest.SerializeToString,
+                response_deserializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.AdmitResponse.FromString,
+                _registered_method=True)
         self.AdmitOwn = channel.unary_unary(
                 '/wakeful_protos.admission.v1.AdmissionService/AdmitOwn',
                 request_serializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.AdmitOwnRequest.SerializeToString,
@@ -111,6 +116,15 @@ class AdmissionServiceServicer:
 
     def Admit(self, request, context):
         """Admits a batch in one transaction. Safe to repeat. A refused input fails no other.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AdmitEach(self, request_iterator, context):
+        """`Admit` for one batch after another, which costs less than a call for each.
+        buf:lint:ignore RPC_REQUEST_STANDARD_NAME
+        buf:lint:ignore RPC_RESPONSE_STANDARD_NAME
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -208,6 +222,11 @@ def add_AdmissionServiceServicer_to_server(servicer, server):
                     request_deserializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.AdmitRequest.FromString,
                     response_serializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.AdmitResponse.SerializeToString,
             ),
+            'AdmitEach': grpc.stream_stream_rpc_method_handler(
+                    servicer.AdmitEach,
+                    request_deserializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.AdmitRequest.FromString,
+                    response_serializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.AdmitResponse.SerializeToString,
+            ),
             'AdmitOwn': grpc.unary_unary_rpc_method_handler(
                     servicer.AdmitOwn,
                     request_deserializer=wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.AdmitOwnRequest.FromString,
@@ -296,6 +315,33 @@ class AdmissionService:
             request,
             target,
             '/wakeful_protos.admission.v1.AdmissionService/Admit',
+            wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.AdmitRequest.SerializeToString,
+            wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.AdmitResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AdmitEach(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/wakeful_protos.admission.v1.AdmissionService/AdmitEach',
             wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.AdmitRequest.SerializeToString,
             wakeful__protos_dot_admission_dot_v1_dot_admission__pb2.AdmitResponse.FromString,
             options,

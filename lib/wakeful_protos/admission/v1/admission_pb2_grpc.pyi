@@ -38,6 +38,11 @@ class AdmissionServiceStub:
     def __new__(cls, channel: _aio.Channel) -> AdmissionServiceAsyncStub: ...
     Admit: _grpc.UnaryUnaryMultiCallable[_admission_pb2.AdmitRequest, _admission_pb2.AdmitResponse]
     """Admits a batch in one transaction. Safe to repeat. A refused input fails no other."""
+    AdmitEach: _grpc.StreamStreamMultiCallable[_admission_pb2.AdmitRequest, _admission_pb2.AdmitResponse]
+    """`Admit` for one batch after another, which costs less than a call for each.
+    buf:lint:ignore RPC_REQUEST_STANDARD_NAME
+    buf:lint:ignore RPC_RESPONSE_STANDARD_NAME
+    """
     AdmitOwn: _grpc.UnaryUnaryMultiCallable[_admission_pb2.AdmitOwnRequest, _admission_pb2.AdmitOwnResponse]
     """Admits an input that Wakeful gives itself. The gateway never calls this. Safe to repeat."""
     Retry: _grpc.UnaryUnaryMultiCallable[_admission_pb2.RetryRequest, _admission_pb2.RetryResponse]
@@ -72,6 +77,11 @@ class AdmissionServiceAsyncStub(AdmissionServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     Admit: _aio.UnaryUnaryMultiCallable[_admission_pb2.AdmitRequest, _admission_pb2.AdmitResponse]  # type: ignore[assignment]
     """Admits a batch in one transaction. Safe to repeat. A refused input fails no other."""
+    AdmitEach: _aio.StreamStreamMultiCallable[_admission_pb2.AdmitRequest, _admission_pb2.AdmitResponse]  # type: ignore[assignment]
+    """`Admit` for one batch after another, which costs less than a call for each.
+    buf:lint:ignore RPC_REQUEST_STANDARD_NAME
+    buf:lint:ignore RPC_RESPONSE_STANDARD_NAME
+    """
     AdmitOwn: _aio.UnaryUnaryMultiCallable[_admission_pb2.AdmitOwnRequest, _admission_pb2.AdmitOwnResponse]  # type: ignore[assignment]
     """Admits an input that Wakeful gives itself. The gateway never calls this. Safe to repeat."""
     Retry: _aio.UnaryUnaryMultiCallable[_admission_pb2.RetryRequest, _admission_pb2.RetryResponse]  # type: ignore[assignment]
@@ -109,6 +119,17 @@ class AdmissionServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_admission_pb2.AdmitResponse, _abc.Awaitable[_admission_pb2.AdmitResponse]]:
         """Admits a batch in one transaction. Safe to repeat. A refused input fails no other."""
+
+    @_abc_1.abstractmethod
+    def AdmitEach(
+        self,
+        request_iterator: _MaybeAsyncIterator[_admission_pb2.AdmitRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_admission_pb2.AdmitResponse], _abc.AsyncIterator[_admission_pb2.AdmitResponse]]:
+        """`Admit` for one batch after another, which costs less than a call for each.
+        buf:lint:ignore RPC_REQUEST_STANDARD_NAME
+        buf:lint:ignore RPC_RESPONSE_STANDARD_NAME
+        """
 
     @_abc_1.abstractmethod
     def AdmitOwn(

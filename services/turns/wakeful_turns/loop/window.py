@@ -22,10 +22,12 @@ def narrow(state: State, refusal: Event) -> None:
 
 def expire(state: State, event: Event) -> None:
     standing = state.standing
-    if standing.window.tokens and standing.window.until_micros <= micros_of(event):
+    if standing.HasField("window") and standing.window.until_micros <= micros_of(event):
         standing.ClearField("window")
 
 
 def narrowed(state: State, rules: Rules) -> Rules:
+    if not state.standing.HasField("window"):
+        return rules
     tokens = state.standing.window.tokens
     return rules.with_room(tokens) if 0 < tokens < rules.room else rules

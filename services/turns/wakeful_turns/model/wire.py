@@ -13,6 +13,7 @@ MAX_EVENT_BYTES = 16 << 20
 # Each token comes wrapped in some 300 bytes.
 MAX_STREAM_BYTES = 256 << 20
 _START_BYTES = 64 << 10
+_NUMBERS = (int, float)
 # A larger count is a server's bug. Believing it would spend the whole budget.
 _MOST_TOKENS = 100_000_000
 
@@ -111,8 +112,9 @@ def as_object(value: object) -> dict[str, Any]:
 
 
 def as_objects(value: object) -> list[dict[str, Any]]:
-    items = value if isinstance(value, list) else [value]
-    return [item for item in items if isinstance(item, dict)]
+    if isinstance(value, list):
+        return [item for item in value if isinstance(item, dict)]
+    return [value] if isinstance(value, dict) else []
 
 
 def as_text(value: object) -> str:
@@ -120,8 +122,8 @@ def as_text(value: object) -> str:
 
 
 def tokens(counts: object, key: str) -> int:
-    count = as_object(counts).get(key)
-    return int(count) if isinstance(count, int | float) and 0 < count <= _MOST_TOKENS else 0
+    count = counts.get(key) if isinstance(counts, dict) else None
+    return int(count) if isinstance(count, _NUMBERS) and 0 < count <= _MOST_TOKENS else 0
 
 
 def reported_usage(inputs: int, outputs: int, cached: int, written: int, reasoning: int) -> Usage:

@@ -62,6 +62,8 @@ class Reasoning:
 
     def finish(self) -> dict[str, Any]:
         """The fields to send back with the message."""
+        if not (self._texts or self._details or self._extra_content):
+            return {}
         extras: dict[str, Any] = {key: text.finish() for key, text in self._texts.items()}
         if self._details:
             extras["reasoning_details"] = [
