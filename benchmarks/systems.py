@@ -31,7 +31,7 @@ def wakeful(database_url: str, *, split: bool) -> Iterator[Door]:
     with served("collector") as collector:
         settings = {
             "WAKEFUL_DATABASE__URL": database_url,
-            "OTEL_EXPORTER_OTLP_ENDPOINT": collector,
+            "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT": f"{collector}/v1/traces",
             "OTEL_EXPORTER_OTLP_PROTOCOL": "http/protobuf",
         }
         with installation("two-calls", split=split, settings=settings) as running:

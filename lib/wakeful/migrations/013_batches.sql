@@ -64,7 +64,12 @@ BEGIN
                 settled := settled OR c.state NOT IN ('queued', 'running');
                 IF NOT is_open(c.state) THEN
                     s.open_inputs := s.open_inputs - 1;
-                    s.open_bytes := s.open_bytes - (SELECT size FROM inputs WHERE id = c.input_id);
+                    IF s.open_inputs = 0 THEN
+                        s.open_bytes := 0;
+                    ELSE
+                        s.open_bytes := s.open_bytes
+                            - (SELECT size FROM inputs WHERE id = c.input_id);
+                    END IF;
                 END IF;
             END LOOP;
 
@@ -165,6 +170,10 @@ BEGIN
     FROM unnest(appends) WITH ORDINALITY a WHERE NOT (a.events[1]).awaits_attention
     GROUP BY a.ordinality / 300;
 END $$;
+
+-- Postgres parses a trigger's condition for each statement, and would inline `is_open` each time.
+CREATE OR REPLACE TRIGGER ended_attempts_never_change BEFORE UPDATE ON attempts
+FOR EACH ROW WHEN (OLD.state > 'held') EXECUTE FUNCTION refuse_change();
 
 -- All that the releases service shows outside gRPC. A worker reads it along with a journal, and
 -- need not ask before each turn whether the release has changed.
