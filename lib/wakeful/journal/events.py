@@ -114,13 +114,13 @@ def call_digest(proposal: Proposal) -> str:
 
 def as_row(event: Event) -> tuple[Any, ...]:
     """The event as a `new_event` in SQL. NULL stands for an empty array, and costs far less."""
-    kind, changes, taint = kind_of(event), event.changes, event.taint
+    kind, changes, taint = kind_of(event), event.changes[:], event.taint[:]
     return (
         kind,
         *encode(event),
         [_change_row(change) for change in changes] if changes else None,
         [(a.input_id, a.attempt) for a in event.spoke.answers] if kind == "spoke" else None,
-        list(taint) if taint else None,
+        taint or None,
         kind == "input_admitted" and event.input_admitted.awaits_attention,
     )
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import islice, starmap
-from typing import Any, NamedTuple
+from typing import Any
 
 from opentelemetry import trace
 from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
@@ -22,12 +22,6 @@ _SAMPLED = trace.TraceFlags(trace.TraceFlags.SAMPLED)
 _KINDS = {kind: otlp.Span.SpanKind.Value(f"SPAN_KIND_{kind.name}") for kind in trace.SpanKind}
 
 
-class _Queued(NamedTuple):
-    span: Span
-    # All that the processor asks of what it queues is whether it is sampled.
-    context: trace.SpanContext = trace.SpanContext(0, 0, False, _SAMPLED)
-
-
 class Batches(SpanExporter):
     def __init__(self, name: str, exporter: Any, resource: Resource) -> None:
         self._exporter = exporter
@@ -36,11 +30,8 @@ class Batches(SpanExporter):
         self._send_otlp = _otlp_sender(name, exporter)
         self.processor: Any = BatchSpanProcessor(self)
 
-    def add(self, span: Span) -> None:
-        self.processor.on_end(_Queued(span))
-
     def export(self, spans: Sequence[Any]) -> SpanExportResult:
-        ended = [_within(self._limits, queued.span) for queued in spans]
+        ended = [_within(self._limits, span) for span in spans]
         if self._send_otlp:
             self._send_otlp(otlp_request(ended, self._resource))
         else:

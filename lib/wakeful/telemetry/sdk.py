@@ -35,15 +35,15 @@ async def tracing(service: str) -> AsyncIterator[Tracer]:
     from wakeful.telemetry.exporting import Batches
 
     resource = _resource(service)
-    outlets = [Batches(name, exporter, resource) for name, exporter in exporters.items()]
+    processors = [Batches(name, one, resource).processor for name, one in exporters.items()]
 
     def export(span: Span) -> None:
-        for outlet in outlets:
-            outlet.add(span)
+        for processor in processors:
+            processor.on_end(span)
 
     async with AsyncExitStack() as stack:
-        for outlet in outlets:
-            stack.push_async_callback(_flush, outlet.processor.shutdown)
+        for processor in processors:
+            stack.push_async_callback(_flush, processor.shutdown)
         yield Tracer(export, TracerProvider(resource=resource, shutdown_on_exit=False).sampler)
 
 

@@ -8,6 +8,7 @@ import random
 import re
 import time
 from collections.abc import Callable, Sequence
+from types import SimpleNamespace
 from typing import NamedTuple, Self
 
 from opentelemetry.context import Context
@@ -52,6 +53,8 @@ class Span:
         "started",
         "trace_id",
     )
+    # All that the SDK's batch processor asks of a span. One that is not sampled never gets there.
+    context = SimpleNamespace(trace_flags=SimpleNamespace(sampled=True))
 
     def __init__(
         self,
@@ -66,7 +69,7 @@ class Span:
         self._export = export
         self.trace_id = trace_id
         self.parent_id = parent_id
-        self.span_id = span_id or random.randbytes(8).hex()
+        self.span_id = span_id or f"{random.getrandbits(64):016x}"
         self.name = name
         self.attributes = attributes
         self.kind = kind
@@ -126,7 +129,7 @@ class Tracer:
         """Without a valid parent it begins a trace. The span keeps and changes `attributes`."""
         found = _TRACEPARENT.match(traceparent)
         trace_id, parent_id, flags = (
-            found.groups() if found else (random.randbytes(16).hex(), "", "")
+            found.groups() if found else (f"{random.getrandbits(128):032x}", "", "")
         )
         if found and self._follows_parent:
             sampled = flags in _SAMPLED

@@ -42,9 +42,10 @@ class Admission:
         # Files take time to read, and must not hold up the messages beside them.
         if submission.files:
             request = AdmitRequest(submissions=[submission])
-            (verdict,) = (
-                await self.call("Admit", request, _FILES_SECONDS, repeatable=True)
-            ).verdicts
+            reply: AdmitResponse = await self.call(
+                "Admit", request, _FILES_SECONDS, repeatable=True
+            )
+            (verdict,) = reply.verdicts
         else:
             verdict = await self._batch(submission)
         if verdict.refusal:

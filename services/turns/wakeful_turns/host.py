@@ -26,17 +26,18 @@ class LiveHost:
     _inherited: bool = True
 
     def observe(self, state: State, now: int) -> Event | None:
-        rules, standing = self.rules(state), state.standing
+        standing = state.standing
         if standing.handed_over:
             return None if self.paused() else Event(recovered=pb.Recovered())
-        if self._orphaned(state):
+        if self._inherited and self._orphaned(state):
             return Event(recovered=pb.Recovered())
-        if not has_work(state, rules):
+        rules, turn = self.rules(state), state.turn
+        if turn is None and not has_work(state, rules):
             return None
         if standing.setup_id != rules.id:
             changed = pb.SetupChanged(setup_id=rules.id, release_id=rules.setup.release_id)
             return Event(setup_changed=changed)
-        cell_is_starting = state.turn is not None and state.turn.phase == pb.PHASE_CELL
+        cell_is_starting = turn is not None and turn.phase == pb.PHASE_CELL
         if standing.has_variables and not cell_is_starting and not self.kernel_alive(state):
             return Event(kernel_closed=pb.KernelClosed())
         if self.paused() and starts_step(decide(state, rules, now)):
@@ -49,5 +50,4 @@ class LiveHost:
 
     def _orphaned(self, state: State) -> bool:
         """Whether the worker before this one died at work, and the journal does not say so yet."""
-        untouched = self._inherited and state.seq == self.committed_seq()
-        return untouched and (is_midway(state) or self.after_fault)
+        return state.seq == self.committed_seq() and (is_midway(state) or self.after_fault)

@@ -62,7 +62,7 @@ def advance(state: State, turn: Turn, rules: Rules, call: ToolCall, now: int) ->
     if turn.phase == pb.PHASE_CELL:
         share = min(_MOST_OUTPUT_TOKENS, rules.room // 4 // turn.calls)
         standing = state.standing
-        share, files = max(share, _LEAST_OUTPUT_TOKENS), list(standing.undelivered)
+        share, files = max(share, _LEAST_OUTPUT_TOKENS), standing.undelivered[:]
         return Cell(key, call.id, code, share, standing.reset_seq, standing.workspace, files)
     if turn.results and now - turn.start_micros >= rules.budgets.seconds * 10**6:
         return finished(pb.CELL_STATUS_SKIPPED, rules.text("result.out_of_time"))

@@ -23,8 +23,8 @@ from wakeful_turns.loop.retries import STALE_REASONING, TOO_LONG
 from wakeful_turns.loop.state import IllegalEventError, State, clone, edit
 
 
-def fold(state: State, event: Event) -> None:
-    """Advance `state` by the next event."""
+def fold(state: State, event: Event) -> str:
+    """Advance `state` by the next event, and return its kind."""
     state.seq += 1
     kind = kind_of(event)
     if kind not in _FOLDS:
@@ -39,6 +39,7 @@ def fold(state: State, event: Event) -> None:
         requeued |= _move(state, change)
     if requeued:
         state.queued = dict(sorted(state.queued.items(), key=lambda pair: pair[1].admit_micros))
+    return kind
 
 
 def _move(state: State, change: StateChange) -> bool:

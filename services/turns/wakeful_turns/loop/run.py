@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterable
 
-from wakeful.journal.events import kind_of, stamp
+from wakeful.journal.events import stamp
 from wakeful_protos.journal.v1.event_pb2 import Event
 from wakeful_turns.loop.cells import Cell
 from wakeful_turns.loop.decide import Action, Decision, Request, Sleep, accept, decide
@@ -77,8 +77,8 @@ class Loop:
             step = pending or host.observe(draft, now) or decide(draft, host.rules(draft), now)
             if not isinstance(step, Event):
                 return events, step
-            events.append(_folded(draft, step, now))
-            if kind_of(step) in ("recovered", "turn_ended"):
+            events.append(step)
+            if fold(draft, finish(draft, step, now)) in ("recovered", "turn_ended"):
                 return events, step
             pending = None
 
@@ -129,14 +129,9 @@ class Loop:
             while True:
                 draft = self.state.copy()
                 event = make(draft, self._drivers.host.rules(draft))
-                _folded(draft, event, self._drivers.clock.now(draft.seq + 1))
+                fold(draft, finish(draft, event, self._drivers.clock.now(draft.seq + 1)))
                 if await self._commit([event], draft):
                     return event
-
-
-def _folded(draft: State, event: Event, now: int) -> Event:
-    fold(draft, finish(draft, event, now))
-    return event
 
 
 def finish(state: State, event: Event, now: int) -> Event:

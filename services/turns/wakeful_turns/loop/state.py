@@ -61,7 +61,7 @@ class State:
             self.queued.copy(),
             self.running.copy(),
             self.undecided.copy(),
-            {reason: inputs.copy() for reason, inputs in self.held.items()},
+            {reason: inputs.copy() for reason, inputs in self.held.items()} if self.held else {},
             self.context.copy(),
             self.context_tokens,
             self.context_digest,
