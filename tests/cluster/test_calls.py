@@ -16,7 +16,7 @@ from wakeful.config_file import ConfigFile
 from wakeful.database import connected
 from wakeful.errors import DeadlineError, InvalidError, RefusedError, UnavailableError
 from wakeful.home import Home
-from wakeful.rpc import finding, peer, replicas
+from wakeful.rpc import finding, line, peer, replicas
 from wakeful.rpc.channel import open_channel
 from wakeful.rpc.health import Readiness
 from wakeful.rpc.server import serving
@@ -255,3 +255,37 @@ async def test_readiness_follows_the_database_and_draining_and_liveness_does_not
 async def test_a_wrong_setting_is_named(cluster, given, words):
     with pytest.raises(InvalidError, match=words):
         cluster.settings("wrong", **given)
+
+
+async def test_a_line_spreads_its_calls_and_leaves_a_replica_that_hangs_or_dies(
+    cluster, monkeypatch
+):
+    monkeypatch.setattr(line, "_OPEN_SECONDS", 0.01)
+    monkeypatch.setattr(line, "_PATIENCE_SECONDS", 0.05)
+    echoes = {name: await cluster.replica(name) for name in ("first", "second")}
+    caller = await cluster.caller(*(echo.address for echo in echoes.values()))
+    admit = line.Line(caller, "Admit")
+
+    async def answerer():
+        return (await admit.call(api.AdmitRequest())).verdicts[0].input_id
+
+    heard = set()
+    async with asyncio.timeout(60):
+        while heard != echoes.keys():
+            heard.add(await answerer())
+
+    monkeypatch.setattr(line, "_OPEN_SECONDS", 60)
+    admit = line.Line(caller, "Admit")
+    await echoes.pop(await answerer()).stack.aclose()
+    (left,) = echoes.values()
+    assert [await answerer(), await answerer()] == [left.name] * 2
+
+    async def never(request, caller):
+        await asyncio.Event().wait()
+
+    stuck = Echo("alone")
+    stuck.AdmitEach = never
+    settings = cluster.settings("stuck", listen=(address := f"127.0.0.1:{free_port()}"))
+    async with serving("admission", settings, SERVICE, [stuck]):
+        admit = line.Line(await cluster.caller(address), "Admit")
+        assert await answerer() == "alone"

@@ -5,8 +5,10 @@ import asyncio
 import asyncpg
 import pytest
 
+from tests.processes import eventually
 from wakeful.database import connected, migrations
 from wakeful.errors import RefusedError, UnavailableError
+from wakeful.journal import EVENTS_CHANNEL, WORK_CHANNEL
 from wakeful.journal.admitting import NewInput, admission_event, admit, locked_session
 from wakeful.journal.events import FAILED, HELD, stamp
 from wakeful.journal.working import ClaimedJournal, Lease, LeaseLostError
@@ -107,3 +109,34 @@ async def test_an_ended_attempt_never_changes_and_a_bad_append_fails_no_neighbou
         one.append(2, [ending("a")]), two.append(1, [ending("b")]), return_exceptions=True
     )
     assert isinstance(bad, asyncpg.RaiseError) and good == []
+
+
+async def test_a_large_batch_keeps_each_sessions_order_and_hints_at_every_one(settings, database):
+    sessions = [f"{number:064}" for number in range(400)]
+    new = [
+        NewInput(session, True, name, name, b"", 1, admission_event(InputAdmitted(input_id=name)))
+        for name, session in ((f"i{n}", sessions[n % 400]) for n in range(1200))
+    ]
+    hints = {EVENTS_CHANNEL: set(), WORK_CHANNEL: set()}
+    listener = await asyncpg.connect(settings.database_url)
+    for channel in hints:
+        await listener.add_listener(channel, lambda *it: hints[it[2]].update(it[3].split()))
+
+    verdicts = [one.verdict for one in await admit(database, new, most_open=2)]
+
+    assert verdicts == ["admitted"] * 800 + ["full"] * 400
+    await eventually(lambda: [len(heard) for heard in hints.values()] == [400, 400])
+    await listener.close()
+    counts = "SELECT DISTINCT last_seq, open_inputs, open_bytes FROM sessions"
+    assert [tuple(row) for row in await database.fetch(counts)] == [(2, 2, 2)]
+    order = "SELECT DISTINCT seq, substr(id, 2)::int / 400 FROM inputs ORDER BY 1"
+    assert [tuple(row) for row in await database.fetch(order)] == [(1, 0), (2, 1)]
+
+
+async def test_a_connection_that_the_server_closed_is_not_used_again(settings, database):
+    ((pid,),) = await database.fetch("SELECT pg_backend_pid()")
+    other = await asyncpg.connect(settings.database_url)
+    await other.execute("SELECT pg_terminate_backend($1, 60000)", pid)
+    await other.close()
+    slow = (database.fetch("SELECT pg_backend_pid(), pg_sleep(0.01)") for _ in range(20))
+    assert pid not in {rows[0][0] for rows in await asyncio.gather(*slow)}
