@@ -16,14 +16,15 @@ WAKEFUL = str(Path(sys.executable).with_name("wakeful"))
 
 
 @dataclass(frozen=True)
-class Running:
-    home: Home
+class Door:
     url: str
-    environment: dict[str, str]
+    headers: dict[str, str]
 
-    @property
-    def headers(self) -> dict[str, str]:
-        return {"Authorization": f"Bearer {self.home.token.read_text().strip()}"}
+
+@dataclass(frozen=True)
+class Running(Door):
+    home: Home
+    environment: dict[str, str]
 
 
 @contextmanager
@@ -43,4 +44,5 @@ def installation(
             **(settings or {}),
         }
         with started([WAKEFUL, "up", "--json", *["--split"] * split], environment) as status:
-            yield Running(home, json.loads(status)["http_url"], environment)
+            headers = {"Authorization": f"Bearer {home.token.read_text().strip()}"}
+            yield Running(json.loads(status)["http_url"], headers, home, environment)

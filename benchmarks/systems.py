@@ -5,29 +5,23 @@ import tempfile
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import asyncpg
 
-from benchmarks.installation import installation
+from benchmarks.installation import Door, installation
 from benchmarks.serving import served
 from wakeful.home import Home
 from wakeful_cli.postgres import embedded_postgres
 
-
-@dataclass(frozen=True)
-class Door:
-    url: str
-    headers: dict[str, str] = field(default_factory=dict)
-    # The collector that it exports spans to.
-    collector: str = ""
+# A system's door, and the collector that it exports spans to, if any.
+Started = tuple[Door, str]
 
 
 @contextmanager
-def wakeful(database_url: str, *, split: bool) -> Iterator[Door]:
+def wakeful(database_url: str, *, split: bool) -> Iterator[Started]:
     with served("collector") as collector:
         settings = {
             "WAKEFUL_DATABASE__URL": database_url,
@@ -35,19 +29,19 @@ def wakeful(database_url: str, *, split: bool) -> Iterator[Door]:
             "OTEL_EXPORTER_OTLP_PROTOCOL": "http/protobuf",
         }
         with installation("two-calls", split=split, settings=settings) as running:
-            yield Door(running.url, running.headers, collector)
+            yield running, collector
 
 
 @contextmanager
-def peer(module: str, options: list[str], database_url: str) -> Iterator[Door]:
+def peer(module: str, options: list[str], database_url: str) -> Iterator[Started]:
     with (
         served("model_server") as model,
         served(f"peers.{module}", database_url, f"{model}/two-calls", *options) as url,
     ):
-        yield Door(url)
+        yield Door(url, {}), ""
 
 
-SYSTEMS: dict[str, Callable[[str], AbstractContextManager[Door]]] = {
+SYSTEMS: dict[str, Callable[[str], AbstractContextManager[Started]]] = {
     "Wakeful": partial(wakeful, split=False),
     "Wakeful, split": partial(wakeful, split=True),
     "DBOS, direct": partial(peer, "on_dbos", ["direct"]),
