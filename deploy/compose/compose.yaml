@@ -30,7 +30,7 @@ x-turns-secrets: &turns-secrets
   WAKEFUL_MODEL__API_KEY: ${MODEL_API_KEY:-}
 
 x-confined: &confined
-  image: wakeful:0.1.0
+  image: wakeful:0.2.0
   read_only: true
   cap_drop: [ALL]
   security_opt: [no-new-privileges:true]

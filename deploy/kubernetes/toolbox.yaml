@@ -16,7 +16,7 @@ spec:
   containers:
     - name: wakeful
       # The image that your overlay names.
-      image: wakeful:0.1.0
+      image: wakeful:0.2.0
       command: [tini, --, sleep, infinity]
       env:
         - {name: WAKEFUL_RUN_DIR, value: /tmp/run}

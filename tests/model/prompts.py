@@ -10,7 +10,7 @@ from wakeful.text import Redactor
 from wakeful_protos.journal.v1.message_pb2 import ROLE_TOOL, ROLE_USER, Message, Setup
 from wakeful_turns.context import Entry, Prompt
 from wakeful_turns.model import Models, use_route
-from wakeful_turns.model.chat.answer import Answer
+from wakeful_turns.model.chat.answer import ChatAnswer
 from wakeful_turns.model.scrubbing import Scrubber
 
 TOOLS = [{"name": "python", "description": "Runs code.", "parameters": {"type": "object"}}]
@@ -91,7 +91,7 @@ def call(arguments=None, name=None, **fields):
 def read(chunks, secrets=()):
     """The message and the streamed text for exactly these reads, which a socket may merge."""
     fragments = []
-    answer = Answer(Scrubber(secrets), lambda _, text: fragments.append(text), "here")
+    answer = ChatAnswer(Scrubber(secrets), lambda _, text: fragments.append(text), "here")
     for chunk in chunks:
         answer.feed(chunk)
     answer.end()

@@ -32,6 +32,11 @@ class NewInput(NamedTuple):
     # It comes from an outsider, so a private session refuses it.
     shared_only: bool = False
 
+    def as_row(self, now: int) -> tuple[object, ...]:
+        """As a `new_input` in SQL."""
+        identity = self.session, self.private, self.id, self.request_id, self.content_hash
+        return *identity, self.size, self.title, self.shared_only, as_row(stamp(self.event, now))
+
 
 def new_input_id() -> str:
     return secrets.token_hex(10)
@@ -52,7 +57,7 @@ async def admit(
 ) -> list[Admitted]:
     """One statement and one commit for the whole batch."""
     now = now_micros()
-    rows = [(*new[:6], new.title, new.shared_only, as_row(stamp(new.event, now))) for new in inputs]
+    rows = [new.as_row(now) for new in inputs]
     bounds = most_open, limits.MAX_OPEN_BYTES
     return [Admitted(*row) for row in await database.fetch(_SQL.admit, rows, *bounds)]
 

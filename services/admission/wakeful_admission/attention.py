@@ -4,6 +4,7 @@ import asyncio
 import logging
 from functools import partial
 
+from wakeful.behavior.symptoms import SKIPPED, UNAVAILABLE
 from wakeful.database import Database
 from wakeful.errors import UnavailableError, WakefulError
 from wakeful.hook_events import fallback, hook_event
@@ -58,7 +59,7 @@ class Attendant:
         try:
             reply = await self._releases.call("Attend", request, _HOOK_SECONDS, repeatable=True)
         except WakefulError as error:
-            fault = HookFault(kind="unavailable", detail=str(error))
+            fault = HookFault(kind=UNAVAILABLE, detail=str(error))
             return [Attention(fault=fault) for _ in batch]
         return list(reply.decisions)
 
@@ -95,6 +96,6 @@ def _reached(
     kept = [
         position
         for position, waiting in enumerate(batch)
-        if waiting.admitted.addressed or answers[position].fault.kind != "skipped"
+        if waiting.admitted.addressed or answers[position].fault.kind != SKIPPED
     ]
     return [batch[position] for position in kept], [answers[position] for position in kept]

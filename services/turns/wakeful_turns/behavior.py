@@ -15,6 +15,7 @@ from wakeful.home import write_private
 from wakeful.rpc.replicas import Replicas
 from wakeful.settings import Settings
 from wakeful_protos.releases.v1.releases_pb2 import GetActiveRequest, GetReleaseRequest
+from wakeful_turns.prompts import SITUATION
 
 log = logging.getLogger("wakeful.turns")
 
@@ -99,14 +100,13 @@ class Behaviors:
         if release_id not in self._known:
             request = GetReleaseRequest(release_id=release_id)
             release = (await self._call("GetRelease", request)).release
-            prompt, folder = f"\n# Who you are\n{soul_of(release).strip()}\n", None
+            prompt, folder = SITUATION["soul"].format(soul=soul_of(release).strip()), None
             if skills := skills_of(release):
                 folder = await asyncio.to_thread(install_skills, release, self._skills_root)
-                prompt += (
-                    "\n# Skills\nThe sandbox lets you read these. "
-                    f"Before you use one, read `{folder}/skills/<name>/SKILL.md`. "
-                    "Its Python is the package `skills.<name>`, with `_` for `-`.\n"
-                )
-                prompt += "".join(f"- {skill.name}: {skill.description}\n" for skill in skills)
+                prompt += SITUATION["skills"].format(folder=folder)
+                for skill in skills:
+                    prompt += SITUATION["skill"].format(
+                        name=skill.name, description=skill.description
+                    )
             self._known[release_id] = Behavior(release_id, prompt, folder)
         return self._known[release_id]

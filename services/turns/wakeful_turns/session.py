@@ -21,7 +21,7 @@ from wakeful_turns.loop.run import Loop
 from wakeful_turns.loop.state import State
 from wakeful_turns.metrics import TurnMetrics
 from wakeful_turns.spans import TurnSpans
-from wakeful_turns.workshop import Workshop, kind_of
+from wakeful_turns.workshop import Workshop, session_kind
 
 
 class ClaimedSession:
@@ -119,7 +119,7 @@ class ClaimedSession:
         settings, route = shop.settings, shop.settings.model.for_session(self._name)
         if own_model := state.standing.model:
             route = route.model_copy(update={"name": own_model})
-        kind = kind_of(self._name, claim.private)
+        kind = session_kind(self._name, claim.private)
         mounts = shop.mounts(self._name, claim.private)
         make_rules = partial(shop.rules, route, kind, mounts)
         current = CurrentJournal(journal, shop.behaviors, make_rules, lambda: self.state)

@@ -3,7 +3,6 @@
 import json
 import tomllib
 from collections.abc import Sequence
-from importlib.resources import files
 
 from wakeful.sections.tools import Mount
 from wakeful.settings import ModelSettings, Settings
@@ -13,8 +12,7 @@ from wakeful_turns import loop
 from wakeful_turns.behavior import NO_BEHAVIOR, Behavior
 from wakeful_turns.loop.cells import TOOL
 from wakeful_turns.model import use_route
-
-_PROMPTS = files("wakeful_turns") / "prompts"
+from wakeful_turns.prompts import SITUATION, read
 
 TOOLS = [
     {
@@ -33,24 +31,16 @@ _STRATEGIES = {
     "summarize": context_pb2.STRATEGY_SUMMARIZE,
     "state": context_pb2.STRATEGY_STATE,
 }
-_WHAT_FOR = {
-    "sessions": " (your other conversations, such as Discord's)",
-    "device": " (a phone)",
-    "behavior": " (to audit or change your attention policy, skills and soul)",
-}
-_SHARED = "- This conversation is shared: others than the operator read what you send.\n"
 
 NO_MODEL = "No model is configured. Run `wakeful setup`, or set model.base_url and model.name."
 
 
 def with_prompts(budgets: Budgets, situation: str = "", behavior: str = "") -> Setup:
     """A setup with this version's texts and tools, and no route."""
-    system_prompt = (_PROMPTS / "system.md").read_text(encoding="utf-8")
-    names = sorted(file.name for file in _PROMPTS.iterdir() if file.name.endswith(".toml"))
-    texts = tomllib.loads("".join((_PROMPTS / name).read_text(encoding="utf-8") for name in names))
+    texts = tomllib.loads(read("context.toml") + read("texts.toml"))
     return Setup(
         loop_version=loop.VERSION,
-        system_prompt=system_prompt.format(
+        system_prompt=read("system.md").format(
             cell_seconds=budgets.cell_millis / 1000, situation=situation, behavior=behavior
         ),
         situation=situation,
@@ -68,10 +58,10 @@ def with_prompts(budgets: Budgets, situation: str = "", behavior: str = "") -> S
 def _situation(tools: Sequence[str], mounts: Sequence[Mount]) -> str:
     """Only the groups are named, so a tool costs no tokens until it is looked up."""
     groups = dict.fromkeys(name.rpartition(".")[0] for name in tools)
-    named = [f"`{group}`{_WHAT_FOR.get(group, '')}" for group in groups]
-    lines = [f"- You also have {', '.join(named)}. Read their help first.\n"] if groups else []
+    named = ", ".join(SITUATION["group"].get(group, f"`{group}`") for group in groups)
+    lines = [SITUATION["tools"].format(groups=named)] if groups else []
     lines += [
-        f"- You may {'read and write' if mount.writable else 'read'} `{mount.path}` directly.\n"
+        SITUATION["writable" if mount.writable else "readable"].format(path=mount.path)
         for mount in mounts
     ]
     return "".join(lines)
@@ -100,7 +90,8 @@ def build_setup(
         model_tries=route.tries,
         cell_millis=round(turns.cell_seconds * 1000),
     )
-    setup = with_prompts(budgets, _SHARED if shared else _situation(tools, mounts), behavior.prompt)
+    situation = SITUATION["shared"] if shared else _situation(tools, mounts)
+    setup = with_prompts(budgets, situation, behavior.prompt)
     setup.release_id = behavior.release_id
     setup.strategy = _STRATEGIES[settings.context.strategy]
     setup.vision = route.vision

@@ -33,6 +33,7 @@ from wakeful_turns.tools.memory import memory_tools
 from wakeful_turns.tools.schedules import schedule_tools
 from wakeful_turns.tools.sessions import session_tools
 from wakeful_turns.tools.web import web_tools
+from wakeful_turns.tools.web.installing import FOLDER as PACKAGES
 
 log = logging.getLogger("wakeful.turns")
 
@@ -40,7 +41,7 @@ log = logging.getLogger("wakeful.turns")
 Kind = Literal["private", "shared", "repair"]
 
 
-def kind_of(session: str, private: bool) -> Kind:
+def session_kind(session: str, private: bool) -> Kind:
     return "repair" if is_repair_session(session) else "private" if private else "shared"
 
 
@@ -131,7 +132,7 @@ class Workshop:
         return await self.kits[kind].sandbox.open_kernel(
             workspace,
             mounts=granted(mounts),
-            library=[workspace / ".packages", self.settings.home.packages, *filter(None, [skills])],
+            library=[workspace / PACKAGES, self.settings.home.packages, *filter(None, [skills])],
         )
 
 

@@ -8,7 +8,7 @@ resources:
   - database.yaml
   - ingress.yaml
 images:
-  - {name: wakeful, newName: registry.example.com/wakeful, newTag: 0.1.0}
+  - {name: wakeful, newName: registry.example.com/wakeful, newTag: 0.2.0}
 # The autoscalers own the other counts.
 replicas:
   - {name: maintenance, count: 2}

@@ -7,7 +7,7 @@ resources:
   - postgres.yaml
   - jaeger.yaml
 images:
-  - {name: wakeful, newName: wakeful, newTag: 0.1.0}
+  - {name: wakeful, newName: wakeful, newTag: 0.2.0}
 configMapGenerator:
   - name: wakeful-config
     files: [wakeful.toml]

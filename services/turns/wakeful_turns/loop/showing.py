@@ -4,7 +4,7 @@ from wakeful.journal.events import RUNNING
 from wakeful_protos.journal.v1.event_pb2 import Event, OpenInput, Shown
 from wakeful_turns.loop import attachments
 from wakeful_turns.loop.attention import clock_time, next_in_line, speaker
-from wakeful_turns.loop.fold import shown_entry
+from wakeful_turns.loop.inputs import shown_entry
 from wakeful_turns.loop.outcomes import change
 from wakeful_turns.loop.rules import Rules
 from wakeful_turns.loop.state import State

@@ -3,14 +3,14 @@
 import time
 import traceback
 from abc import ABC, abstractmethod
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, TypeVar
 
 from wakeful.sections.routes import Route
 from wakeful.text import Redactor
-from wakeful_protos.journal.v1.event_pb2 import Event, ModelResponded
-from wakeful_protos.journal.v1.message_pb2 import Usage
+from wakeful_protos.journal.v1.event_pb2 import Event
 from wakeful_turns.context import Prompt
 from wakeful_turns.model import failures
+from wakeful_turns.model.answer import Answer
 from wakeful_turns.model.failures import Failure
 from wakeful_turns.model.scrubbing import OnFragment, Scrubber
 from wakeful_turns.model.wire import LimitError, as_text
@@ -22,16 +22,7 @@ _RAW_CHARACTERS = 8000
 _LABEL_CHARACTERS = 200
 
 
-class AnyAnswer(Protocol):
-    response_id: str
-    response_model: str
-
-    def responded(self) -> ModelResponded: ...
-
-    def usage(self) -> Usage: ...
-
-
-A = TypeVar("A", bound=AnyAnswer)
+A = TypeVar("A", bound=Answer)
 
 
 class Client(ABC, Generic[A]):

@@ -5,15 +5,12 @@ from typing import Any
 import orjson
 
 from wakeful_protos.journal.v1.event_pb2 import ModelResponded
-from wakeful_protos.journal.v1.message_pb2 import ROLE_ASSISTANT, Message, Usage
-from wakeful_protos.turns.v1.turns_pb2 import PROGRESS_KIND_PROSE
+from wakeful_protos.journal.v1.message_pb2 import Usage
 from wakeful_turns.model import failures
-from wakeful_turns.model.calls import Calls
+from wakeful_turns.model.answer import Answer
 from wakeful_turns.model.chat.reasoning import Reasoning
-from wakeful_turns.model.scrubbing import Field, OnFragment, Scrubber
+from wakeful_turns.model.scrubbing import OnFragment, Scrubber
 from wakeful_turns.model.wire import (
-    MAX_CHARACTERS,
-    LimitError,
     Payloads,
     as_object,
     as_objects,
@@ -26,24 +23,14 @@ from wakeful_turns.model.wire import (
 _CUT_SHORT = frozenset({"length", "max_tokens", "model_length"})
 
 
-class Answer:
-    """Its methods raise `Failure` or `LimitError` once it is clear that there is no answer."""
-
+class ChatAnswer(Answer):
     def __init__(self, scrub: Scrubber, on_fragment: OnFragment | None, provider: str) -> None:
-        self.response_id = ""
-        self.response_model = ""
-        # How much the model has written. Keep-alives and empty deltas add nothing.
-        self.characters = 0
-        # Whether the model has finished, and whether the server has, with the usage.
-        self.finished = False
+        super().__init__(scrub, on_fragment)
+        # Whether the server has finished too, with the usage.
         self.done = False
         self._provider = provider
-        self._scrub = scrub
         self._payloads = Payloads()
-        self._prose = Field(PROGRESS_KIND_PROSE, scrub, on_fragment)
         self._reasoning = Reasoning(scrub, on_fragment)
-        self._calls = Calls(scrub, on_fragment)
-        self._cut_short = False
         self._usage: dict[str, Any] = {}
         self._timings: dict[str, Any] = {}
 
@@ -100,30 +87,23 @@ class Answer:
             if failure := failures.of_finish_reason(finish_reason, payload):
                 raise failure
             self.finished = True
-            self._cut_short |= finish_reason in _CUT_SHORT
+            self.cut_short |= finish_reason in _CUT_SHORT
 
     def _read_delta(self, delta: dict[str, Any]) -> None:
-        self.characters += self._reasoning.add(delta)
+        self.count(self._reasoning.add(delta))
         if prose := _prose(delta.get("content") or delta.get("refusal")):
-            self._prose.add(prose)
-            self.characters += len(prose)
+            self.add_prose(prose)
         if calls := delta.get("tool_calls"):
-            self.characters += sum(map(self._calls.add, as_objects(calls)))
-        if self.characters > MAX_CHARACTERS:
-            raise LimitError(f"an answer of over {MAX_CHARACTERS:,} characters")
+            self.count(sum(map(self._calls.add, as_objects(calls))))
 
     def responded(self) -> ModelResponded:
-        if not self.finished:
-            raise failures.unfinished()
-        extras = self._reasoning.finish()
-        text = self._scrub.text(self._prose.finish())
-        calls = [] if self._cut_short else self._calls.finish()
-        message = Message(role=ROLE_ASSISTANT, text=text, calls=calls)
-        if extras:
+        responded = self._whole()
+        message = responded.message
+        if extras := self._reasoning.finish():
             message.extras_json = orjson.dumps(extras).decode()
-        if extras or any(call.extras_json for call in calls):
+        if extras or any(call.extras_json for call in message.calls):
             message.provider = self._provider
-        return ModelResponded(message=message, usage=self.usage(), cut_short=self._cut_short)
+        return responded
 
     def usage(self) -> Usage:
         usage = self._usage

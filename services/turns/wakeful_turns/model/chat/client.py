@@ -8,7 +8,7 @@ from wakeful.text import Redactor
 from wakeful_turns.context import Prompt
 from wakeful_turns.model import failures
 from wakeful_turns.model.chat import request
-from wakeful_turns.model.chat.answer import Answer
+from wakeful_turns.model.chat.answer import ChatAnswer
 from wakeful_turns.model.client import END_SECONDS, Client
 from wakeful_turns.model.scrubbing import OnFragment
 from wakeful_turns.model.transport import ERRORS, Response, Transport
@@ -19,7 +19,7 @@ _ERROR_BODY_SECONDS = 5.0
 _ERROR_BODY_BYTES = 64 << 10
 
 
-class ChatModel(Client[Answer]):
+class ChatModel(Client[ChatAnswer]):
     def __init__(self, route: Route, redact: Redactor) -> None:
         super().__init__(route, redact)
         self._transport = Transport(route)
@@ -27,10 +27,10 @@ class ChatModel(Client[Answer]):
     async def close(self) -> None:
         await self._transport.close()
 
-    def _answer(self, prompt: Prompt, on_fragment: OnFragment | None) -> Answer:
-        return Answer(self._scrub, on_fragment, prompt.setup.provider)
+    def _answer(self, prompt: Prompt, on_fragment: OnFragment | None) -> ChatAnswer:
+        return ChatAnswer(self._scrub, on_fragment, prompt.setup.provider)
 
-    async def _request(self, prompt: Prompt, answer: Answer) -> None:
+    async def _request(self, prompt: Prompt, answer: ChatAnswer) -> None:
         try:
             async with asyncio.timeout(self._stall_seconds) as deadline:
                 with await self._transport.post(request.body(prompt)) as response:
@@ -46,7 +46,9 @@ class ChatModel(Client[Answer]):
             if not answer.finished:
                 raise failures.dropped() from None
 
-    async def _read(self, response: Response, answer: Answer, deadline: asyncio.Timeout) -> None:
+    async def _read(
+        self, response: Response, answer: ChatAnswer, deadline: asyncio.Timeout
+    ) -> None:
         """Only progress moves the deadline: a stuck server can send keep-alives for ever."""
         progress = (0, False, False)
         while data := await response.content.readany():
@@ -59,7 +61,7 @@ class ChatModel(Client[Answer]):
                 return
         answer.end()
 
-    def _patience(self, answer: Answer) -> float:
+    def _patience(self, answer: ChatAnswer) -> float:
         if answer.done:
             return END_SECONDS
         return min(self._stall_seconds, _USAGE_SECONDS) if answer.finished else self._stall_seconds
