@@ -4,7 +4,6 @@ import hashlib
 from pathlib import Path
 
 from aiohttp import web
-from aiohttp.typedefs import Handler
 
 from wakeful.errors import ForbiddenError
 from wakeful_gateway.console.origins import Origins
@@ -49,24 +48,27 @@ def routes(origins: Origins) -> list[web.RouteDef]:
     }
     version = hashlib.sha256(repr(files).encode()).hexdigest()[:16]
     index = files.pop("index.html").replace(b"{version}", version.encode())
-    return [
-        web.get("/", _serving(index, ".html", "no-cache", origins)),
-        *(
-            web.get(f"/{version}/{path}", _serving(body, Path(path).suffix, _FOR_EVER, origins))
-            for path, body in files.items()
-        ),
-    ]
+
+    async def first_page(http: web.Request) -> web.Response:
+        return _response(http, origins, index, ".html", "no-cache")
+
+    async def other_file(http: web.Request) -> web.Response:
+        if (path := http.match_info["path"]) not in files:
+            raise web.HTTPNotFound
+        # During a rolling upgrade, the first page may have come from a gateway of another version.
+        caching = _FOR_EVER if http.match_info["version"] == version else "no-store"
+        return _response(http, origins, files[path], Path(path).suffix, caching)
+
+    return [web.get("/", first_page), web.get("/{version:[0-9a-f]{16}}/{path:.+}", other_file)]
 
 
-def _serving(body: bytes, suffix: str, caching: str, origins: Origins) -> Handler:
+def _response(
+    http: web.Request, origins: Origins, body: bytes, suffix: str, caching: str
+) -> web.Response:
+    try:
+        origins.check_host(http)
+    except ForbiddenError as error:
+        return web.Response(status=403, text=f"{error}\n")
     kind = f"{_TYPES[suffix]}; charset=utf-8"
     headers = {**_HEADERS, "Cache-Control": caching, "Content-Type": kind}
-
-    async def serve(http: web.Request) -> web.Response:
-        try:
-            origins.check_host(http)
-        except ForbiddenError as error:
-            return web.Response(status=403, text=f"{error}\n")
-        return web.Response(body=body, headers=headers)
-
-    return serve
+    return web.Response(body=body, headers=headers)
