@@ -10,9 +10,9 @@ from tests.maintenance.scene import LEAVE, Scene, activating, repair_of
 from tests.processes import Installation, assert_refused
 from tests.releases.agent import check_that, description, example
 from tests.releases.operating import HOOK, hook_that, skill
-from tests.stack import outcome, said
+from tests.stack import PATIENCE, outcome, said
 from wakeful.behavior import short_id
-from wakeful_maintenance import assessing
+from wakeful_maintenance import assessing, refreshing
 from wakeful_maintenance.releases import Releases
 from wakeful_protos.gateway.v1 import operator_pb2 as api
 from wakeful_protos.gateway.v1.cases_pb2 import AnswerMissedRequest
@@ -131,6 +131,7 @@ async def test_an_undo_shows_at_once_while_maintenance_rests(scene, monkeypatch)
     broken, _, _ = await ignore_two_mentions(scene, repair_of("wrong-branch"))
     await scene.at_rest()
     await scene.doze(monkeypatch)
+    monkeypatch.setattr(refreshing, "WAIT_SECONDS", PATIENCE)
     await scene.client.call("RollBackRelease", api.RollBackReleaseRequest(release_id=broken))
     (case,) = await scene.cases()
     assert case.standing == "Its repair was undone"

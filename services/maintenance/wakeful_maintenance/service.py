@@ -18,6 +18,7 @@ from wakeful.telemetry import metering, tracing
 from wakeful_maintenance import activations, repairs
 from wakeful_maintenance.means import Means
 from wakeful_maintenance.observer import Observer
+from wakeful_maintenance.refreshing import Refresher
 from wakeful_maintenance.releases import Releases
 from wakeful_maintenance.servicer import MaintenanceServicer
 from wakeful_protos.maintenance.v1 import maintenance_pb2 as api
@@ -83,8 +84,8 @@ async def running(settings: Settings) -> AsyncIterator[None]:
             tracer,
             meter.create_counter("wakeful.cases", "{case}", "Cases that entered a state."),
         )
-        rounds = Rounds(means)
-        servicers = [MaintenanceServicer(means, settings.redact)]
+        rounds, refresher = Rounds(means), Refresher(means)
+        servicers = [MaintenanceServicer(means, refresher, settings.redact)]
         await stack.enter_async_context(
             serving(
                 "maintenance",
@@ -95,5 +96,5 @@ async def running(settings: Settings) -> AsyncIterator[None]:
                 ready=Readiness(database),
             )
         )
-        async with in_background(rounds.keep_going()):
+        async with in_background(rounds.keep_going(), refresher.keep_going()):
             yield

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from wakeful import limits
-from wakeful.errors import DeadlineError, NotFoundError, RefusedError, UnavailableError
+from wakeful.errors import NotFoundError, RefusedError
 from wakeful.rpc.methods import Caller
 from wakeful.text import Redactor
-from wakeful_maintenance import activations, repairs, reports
+from wakeful_maintenance import repairs, reports
 from wakeful_maintenance.cases import Cases, open_failures
 from wakeful_maintenance.failures import Failure
 from wakeful_maintenance.means import Means
 from wakeful_maintenance.patterns import Pattern
+from wakeful_maintenance.refreshing import Refresher
 from wakeful_maintenance.releases import MOST_CELLS
 from wakeful_maintenance.signals import Finding
 from wakeful_protos.admission.v1.admission_pb2 import RetryRequest
@@ -24,6 +25,7 @@ from wakeful_protos.releases.v1.gate_pb2 import Evidence
 @dataclass(frozen=True)
 class MaintenanceServicer:
     means: Means
+    refresher: Refresher
     redact: Redactor
 
     async def GetRepair(
@@ -57,23 +59,18 @@ class MaintenanceServicer:
     async def ListCases(
         self, request: api.ListCasesRequest, caller: Caller
     ) -> api.ListCasesResponse:
-        await self._catch_up()
+        await self.refresher.refresh()
         return await reports.page(self.means, request.page_token, request.page_size)
 
     async def GetCase(self, request: api.GetCaseRequest, caller: Caller) -> api.GetCaseResponse:
-        await self._catch_up()
+        await self.refresher.refresh()
         return api.GetCaseResponse(timeline=await reports.timeline(self.means, request.case_id))
 
     async def AnswerMissed(
         self, request: api.AnswerMissedRequest, caller: Caller
     ) -> api.AnswerMissedResponse:
-        await self._catch_up()
+        await self.refresher.refresh()
         return api.AnswerMissedResponse(input_ids=await _answer(self.means, request.case_id))
-
-    async def _catch_up(self) -> None:
-        """So that a rollback shows at once. Cases can be read without the releases service."""
-        with suppress(UnavailableError, DeadlineError):
-            await activations.catch_up(self.means)
 
 
 async def _open_request(means: Means, input_id: str) -> int:
