@@ -6,9 +6,12 @@ from contextlib import aclosing
 import pytest
 
 from tests.fakes.provider import DONE, Raw, cells, delta, reply, sequence
-from tests.stack import outcome
+from tests.stack import PATIENCE, outcome
 from wakeful.errors import NotFoundError, OutOfRangeError
 from wakeful.journal.events import kind_of
+from wakeful.tasks import signalled
+from wakeful_gateway import watch
+from wakeful_gateway.hints import Hints
 from wakeful_protos.journal.v1.event_pb2 import Event
 from wakeful_protos.turns.v1.turns_pb2 import PROGRESS_KIND_PROSE, Progress
 
@@ -35,14 +38,14 @@ async def test_a_watcher_misses_nothing_among_concurrent_writers_and_a_restart(s
     client = await stack.start()
     seen = []
 
-    async def watch():
+    async def follow():
         async for item in client.watch():
             if isinstance(item, Event):
                 seen.append(item)
                 if item.input_admitted.text == "the end":
                     return
 
-    watcher = asyncio.create_task(watch())
+    watcher = asyncio.create_task(follow())
     await asyncio.gather(*(stack.ask(f"before {number}") for number in range(30)))
     await stack.stop("gateway")
     await stack.start(services=["gateway"])
@@ -61,6 +64,27 @@ async def test_a_watcher_that_reads_nothing_stalls_no_turn(stack):
             assert outcome(await stack.ask(f"more {number}")) == "replied"
         assert (await first).seq == 1
         assert (await anext(stalled)).seq == 2
+
+
+async def test_a_quiet_watcher_that_loses_its_hint_still_gets_the_event(stack, monkeypatch):
+    quiet = asyncio.Event()
+
+    async def waiting(signal, seconds):
+        if seconds == watch._QUIET_SECONDS:
+            quiet.set()
+        return await signalled(signal, seconds)
+
+    monkeypatch.setattr(Hints, "deliver", lambda self, hints: None)
+    monkeypatch.setattr(watch, "signalled", waiting)
+    monkeypatch.setattr(watch, "POLL_SECONDS", 0.01)
+    monkeypatch.setattr(watch, "_QUIET_SECONDS", 0.05)
+    # With no turns service, no live progress wakes the watcher either.
+    client = await stack.start(services=["admission", "gateway"])
+    async with asyncio.timeout(PATIENCE):
+        watcher = asyncio.create_task(stack.until("input_admitted"))
+        await quiet.wait()
+        await client.submit("unannounced")
+        assert (await watcher).input_admitted.text == "unannounced"
 
 
 async def test_live_progress_arrives_before_the_answer_is_complete(stack):
