@@ -57,7 +57,9 @@ $(VENV)/.run: pyproject.toml constraints.txt | $(BIN)/pip
 	@$(PIP_INSTALL) -e .
 	@touch $@
 
+# uv is quicker, but it does not know of a mirror that is configured only for pip.
 $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(PIP_INSTALL) uv
-	$(BIN)/uv pip install --quiet --python $(VENV) -c constraints.txt -e '.[dev]'
+	$(BIN)/uv pip install --quiet --python $(VENV) -c constraints.txt -e '.[dev]' \
+		|| { echo "Installing with pip instead."; $(PIP_INSTALL) -e '.[dev]'; }
 	@touch $@ $(VENV)/.run
