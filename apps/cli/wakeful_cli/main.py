@@ -4,6 +4,7 @@ import atexit
 import gc
 import os
 import sys
+from contextlib import suppress
 
 # More than a client command's imports allocate, none of which is garbage.
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
@@ -15,7 +16,10 @@ def main() -> None:
     @atexit.register  # Registered first, so it runs last, once all threads have ended.
     def skip_teardown() -> None:
         if code is not None:
-            os._exit(code)  # Output is flushed as it is written.
+            for stream in filter(None, (sys.stdout, sys.stderr)):
+                with suppress(OSError):
+                    stream.flush()
+            os._exit(code)
 
     collect_rarely()
     from wakeful_cli.ending import exit_code
