@@ -33,6 +33,8 @@ _TEXTS = tomllib.loads((files(__package__) / "texts.toml").read_text(encoding="u
 
 # The longest sleep. It finds what another replica left behind, and a jump of the clock.
 SWEEP_SECONDS = 5.0
+# The shortest, or a schedule that stays due would keep Postgres busy.
+_LEAST_SECONDS = 0.05
 _OUTAGE_SECONDS = 1
 _BATCH = 200
 # A run that is later than this counts as missed.
@@ -62,16 +64,16 @@ class Firing:
             except UnavailableError as error:
                 log.warning("%s", error)
                 seconds = _OUTAGE_SECONDS
-            await signalled(self.changed, min(seconds, SWEEP_SECONDS))
+            await signalled(self.changed, min(max(seconds, _LEAST_SECONDS), SWEEP_SECONDS))
 
     async def fire_due(self) -> float:
-        """Returns the seconds until the next one is due."""
+        """Fires one batch. Returns the seconds until the next run is due."""
         time = now()
-        while first := (await self.database.fetch(SQL.first_time))[0][0]:
-            if first > time:
-                return float((first - now()).total_seconds())
+        ((first,),) = await self.database.fetch(SQL.first_time)
+        if first and first <= time:
             await self._fire_batch(time)
-        return math.inf
+            ((first,),) = await self.database.fetch(SQL.first_time)
+        return (first - now()).total_seconds() if first else math.inf
 
     async def _fire_batch(self, time: datetime) -> None:
         for name, session in await self.database.fetch(SQL.due, time, _BATCH):
