@@ -63,7 +63,9 @@ class Writer:
             raise InvalidError(f"Only a note can be edited, and {note.id} is none.")
         note.text = self.redact(check_note(text))
         terms = entry_terms(note.text, "", note.time.ToDatetime(UTC))
-        await self.database.fetch(_SQL.edit, row, note.text.encode(), terms)
+        async with self.database.transaction() as transaction:
+            await transaction.fetch(_SQL.edit, row, note.text.encode(), terms)
+            await transaction.fetch(_SQL.index_words)
         self.vectors.note_changes([row])
 
     async def confirm(self, row: int) -> None:
