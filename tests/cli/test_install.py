@@ -51,3 +51,12 @@ async def test_an_installed_copy_answers_a_message(tmp_path, provider, source):
     async with Installation(tmp_path, model(provider), program=venv / "bin/wakeful") as wakeful:
         await wakeful.up()
         assert (await wakeful.run("send", "@say installed")).out == "installed\n"
+
+
+def test_make_installs_with_pip_when_uv_fails(tmp_path):
+    (tmp_path / "bin").mkdir()
+    for name, script in {"uv": "exit 1", "pip": 'echo "$@" >> "$0.log"'}.items():
+        (tmp_path / "bin" / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / "bin" / name).chmod(0o755)
+    run("make", f"VENV={tmp_path}", tmp_path / ".dev", cwd=CHECKOUT)
+    assert "-c constraints.txt -e .[dev]" in (tmp_path / "bin/pip.log").read_text()

@@ -103,6 +103,14 @@ async def test_notes_are_kept_once_edited_paged_and_forgotten(stack):
             await call(stack, method, **fields)
 
 
+async def test_an_edit_leaves_no_words_in_the_pending_list(stack):
+    await stack.start(obey)
+    note = (await call(stack, "AddNote", text="A note.")).note
+    await call(stack, "EditNote", id=note.id, text="Edited.")
+    async with stack.sql() as database:
+        assert await database.fetchval("SELECT gin_clean_pending_list('memories_by_word')") == 0
+
+
 async def test_an_id_names_one_entry_whatever_ids_were_imported(stack):
     await stack.start(obey)
     note = (await call(stack, "AddNote", text="A note.")).note

@@ -9,10 +9,12 @@ from tests.discord.scene import notices
 from tests.fakes.provider import cells, error, reply
 from tests.integration.test_spend import FORTY_CENTS, PRICES, replied, report
 from tests.schedules.operating import add, change, firings, listed
-from tests.stack import last_message, outcome
+from tests.stack import PATIENCE, last_message, outcome
 from wakeful.database import connected
 from wakeful.errors import InvalidError, NotFoundError, RefusedError
+from wakeful.tasks import in_background
 from wakeful.telemetry import Tracer
+from wakeful_admission.schedules import firing
 from wakeful_admission.schedules.firing import Firing
 from wakeful_turns.spend import budget
 
@@ -66,6 +68,28 @@ async def test_many_replicas_admit_each_run_once(stack, clock):
             await asyncio.gather(*(Firing(database, Tracer(), str).fire_due() for _ in range(5)))
             assert [len(await firings(client, f"s{n}")) for n in range(3)] == [4 * hour] * 3
         assert await database.fetch("SELECT FROM schedules WHERE skipped > 0") == []
+
+
+async def test_a_schedule_that_stays_due_is_tried_again_only_after_a_pause(
+    stack, clock, monkeypatch
+):
+    steps = asyncio.Queue()
+
+    async def pause(changed, seconds):
+        await steps.put("paused" if seconds > 0 else "went on")
+
+    clock.set("2030-05-01T00:00Z")
+    await add(await stack.start(), "0 * * * *")
+    await stack.stop("admission")
+    clock.set("2030-05-01T01:00Z")
+    monkeypatch.setattr(Firing, "_fire", lambda *_: steps.put("tried"))
+    monkeypatch.setattr(firing, "signalled", pause)
+    async with (
+        connected(stack.settings) as database,
+        in_background(Firing(database, Tracer(), str).keep_firing()),
+        asyncio.timeout(PATIENCE),
+    ):
+        assert [await steps.get() for _ in range(3)] == ["tried", "paused", "tried"]
 
 
 async def test_runs_do_not_pile_up_behind_a_held_one(stack, clock):
