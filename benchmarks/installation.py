@@ -31,7 +31,7 @@ class Running(Door):
 def installation(
     turn: str, *, split: bool = False, settings: dict[str, str] | None = None
 ) -> Iterator[Running]:
-    """`turn` is `plain`, `two-calls`, or `slow`, which is two calls that take their time."""
+    """`turn` names one of the model server's `FIRST_ANSWERS`."""
     environment = {k: v for k, v in os.environ.items() if not k.startswith("WAKEFUL_")}
     with tempfile.TemporaryDirectory() as folder, served("model_server") as model_url:
         home = Home(Path(folder, "home"))

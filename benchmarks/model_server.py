@@ -25,6 +25,7 @@ def cell(code: str) -> bytes:
 
 SPEAK = "await local.send('Here is the answer.')"
 FIRST_ANSWERS = {"plain": cell(f"{SPEAK}\nawait runtime.wait()"), "two-calls": cell(SPEAK)}
+FIRST_ANSWERS["importing"] = cell(f"import json\n{SPEAK}")
 FIRST_ANSWERS["slow"] = FIRST_ANSWERS["two-calls"]
 SLOW_SECONDS = 2
 DONE = stream({"content": "Done."}, "stop")

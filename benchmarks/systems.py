@@ -21,14 +21,17 @@ Started = tuple[Door, str]
 
 
 @contextmanager
-def wakeful(database_url: str, *, split: bool) -> Iterator[Started]:
+def wakeful(database_url: str, *, split: bool = False, heavier: bool = False) -> Iterator[Started]:
+    """A `heavier` one also exports metrics, and its cells import, and so run on an event loop."""
     with served("collector") as collector:
         settings = {
             "WAKEFUL_DATABASE__URL": database_url,
-            "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT": f"{collector}/v1/traces",
+            "OTEL_EXPORTER_OTLP_ENDPOINT": collector,
             "OTEL_EXPORTER_OTLP_PROTOCOL": "http/protobuf",
+            "OTEL_METRICS_EXPORTER": "otlp" if heavier else "none",
         }
-        with installation("two-calls", split=split, settings=settings) as running:
+        turn = "importing" if heavier else "two-calls"
+        with installation(turn, split=split, settings=settings) as running:
             yield running, collector
 
 
@@ -42,8 +45,9 @@ def peer(module: str, options: list[str], database_url: str) -> Iterator[Started
 
 
 SYSTEMS: dict[str, Callable[[str], AbstractContextManager[Started]]] = {
-    "Wakeful": partial(wakeful, split=False),
+    "Wakeful": wakeful,
     "Wakeful, split": partial(wakeful, split=True),
+    "Wakeful, heavier": partial(wakeful, heavier=True),
     "DBOS, direct": partial(peer, "on_dbos", ["direct"]),
     "DBOS, queued": partial(peer, "on_dbos", ["queued"]),
     "LangGraph": partial(peer, "on_langgraph", []),

@@ -1,13 +1,14 @@
-"""What the peers share: the model client and the HTTP door."""
+"""What the peers share: the model client, on Wakeful's own connections, and the HTTP door."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-import aiohttp
 import orjson
 from aiohttp import web
 
 from benchmarks import serving
+from wakeful.sections.routes import Route
+from wakeful_turns.model.transport import Transport
 from wakeful_turns.setup import TOOLS
 
 Message = dict[str, Any]
@@ -20,14 +21,15 @@ _TOOLS = [{"type": "function", "function": tool} for tool in TOOLS]
 
 class Model:
     def __init__(self, base_url: str) -> None:
-        self._url = f"{base_url}/chat/completions"
-        self._http = aiohttp.ClientSession(headers={"Content-Type": "application/json"})
+        self._transport = Transport(Route(base_url=base_url))
 
     async def answer(self, messages: list[Message]) -> Message:
         body = {"model": "scripted", "stream": True, "tools": _TOOLS}
         data = orjson.dumps(body | {"messages": [_SYSTEM, *messages]})
-        async with self._http.post(self._url, data=data) as response:
-            first_event = (await response.read()).partition(b"\n")[0].removeprefix(b"data: ")
+        with await self._transport.post(data) as response:
+            first_event = (
+                (await response.content.read()).partition(b"\n")[0].removeprefix(b"data: ")
+            )
         return {"role": "assistant", **orjson.loads(first_event)["choices"][0]["delta"]}
 
 

@@ -13,10 +13,12 @@ import asyncpg
 
 from wakeful.errors import RefusedError, UnavailableError, WakefulError
 from wakeful.settings import Settings
+from wakeful.tasks import in_background
 from wakeful.text import first_line
 
 _CONNECTIONS = 6
 _AT_HAND = 3
+_AT_HAND_SECONDS = 10
 _CONNECT_SECONDS = 5
 _STATEMENT_SECONDS = 60
 _MIGRATION_SECONDS = 3600
@@ -109,6 +111,15 @@ class Database:
         except _OUTAGES as error:
             raise self._outage(error) from error
 
+    async def keep_releasing(self) -> None:
+        """So that the pool can close a connection that has been idle for long."""
+        while True:
+            await asyncio.sleep(_AT_HAND_SECONDS)
+            kept, self._at_hand = self._at_hand, []
+            for connection in kept:
+                with suppress(*_OUTAGES):
+                    await self._pool.release(connection)
+
     async def _acquire(self) -> "asyncpg.pool.PoolConnectionProxy[Any]":
         while self._at_hand:
             # The pool has taken back one that the server closed, and it then raises.
@@ -175,7 +186,9 @@ async def connected(settings: Settings) -> AsyncIterator[Database]:
             raise RefusedError(
                 f"Cannot set up the database: {cause_of(error, settings)}."
             ) from None
-        yield Database(pool, settings)
+        database = Database(pool, settings)
+        async with in_background(database.keep_releasing()):
+            yield database
     finally:
         pool.terminate()
 

@@ -40,8 +40,8 @@ def drive(coroutine: Coroutine[Any, Any, object]) -> object:
     global _driving
     _driving = True
     try:
-        while coroutine.send(None) is not Halted:
-            pass
+        if coroutine.send(None) is not Halted:
+            raise RuntimeError("Import asyncio before you await this.")
     except StopIteration as finished:
         return finished.value
     finally:

@@ -3,10 +3,10 @@
 import ast
 import asyncio
 import contextlib
+import dis
 import inspect
 import itertools
 import linecache
-import re
 import selectors
 import traceback
 from pathlib import Path
@@ -26,7 +26,8 @@ _MACHINERY = (
 _FRAMES_AT_EACH_END = 5
 _REMEMBERED_SOURCES = 200
 _FLAGS = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
-_BRINGS_IN_CODE = re.compile(r"\b(?:import|__import__|exec|eval)\b")
+_IMPORT = dis.opmap["IMPORT_NAME"]
+_RUNS_TEXT = {"eval", "exec"}
 
 
 class Interpreter:
@@ -34,14 +35,14 @@ class Interpreter:
         self._variables = variables
         self._numbers = itertools.count(1)
         self._loop: CellLoop | None = None
-        # Until some cell brings in other code, nothing here can reach asyncio.
+        # Until some cell defines or brings in code, there is nothing to await but host calls.
         self._self_contained = True
 
     def run(self, source: str) -> object:
         """Return the value of the final expression, if the cell ends in one."""
         source = valid_text(source)
         parts = _compile(source, self._remember(source))
-        self._self_contained = self._self_contained and not _BRINGS_IN_CODE.search(source)
+        self._self_contained = self._self_contained and all(map(_is_self_contained, parts))
         interrupts.allowed = True
         # Without a running loop `asyncio.run` works, so one runs only for cells that need it.
         if not _is_asynchronous(parts):
@@ -102,6 +103,14 @@ def _compile(source: str, name: str) -> list[CodeType]:
     module.body.pop()
     final = ast.Expression(last.value)
     return [compile(module, name, "exec", _FLAGS), compile(final, name, "eval", _FLAGS)]
+
+
+def _is_self_contained(part: CodeType) -> bool:
+    return not (
+        _IMPORT in part.co_code[::2]
+        or CodeType in map(type, part.co_consts)
+        or any(name in _RUNS_TEXT or name.startswith("__") for name in part.co_names)
+    )
 
 
 def _is_asynchronous(parts: list[CodeType]) -> bool:

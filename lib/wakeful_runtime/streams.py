@@ -26,41 +26,20 @@ class _Pipe(io.RawIOBase):
         return len(whole)
 
 
-class _Text(io.TextIOWrapper):
-    """Unbuffered, so that a cell's text keeps its place among its subprocesses'.
-
-    It serves cell after cell, until one changes it and so leaves it with an attribute.
-    """
-
-    def __init__(self) -> None:
-        super().__init__(_PIPE, "utf-8", "replace", write_through=True)
-
-    def reconfigure(self, **options: Any) -> None:
-        self.reconfigured = True
-        super().reconfigure(**options)
-
-    def detach(self) -> Any:
-        """It stays usable, since an earlier cell's logger may hold it."""
-        self.flush()
-        return _PIPE
-
-
 _PIPE: Any = _Pipe()
-_text = _Text()
 
 
 def reset() -> None:
-    global _text
-    if vars(_text):
-        _text = _Text()
-    vars(sys).update(stdout=_text, stderr=_text, __stdout__=_text, __stderr__=_text)
+    """Unbuffered, so that a cell's text keeps its place among its subprocesses'."""
+    text = io.TextIOWrapper(_PIPE, "utf-8", "replace", write_through=True)
+    vars(sys).update(stdout=text, stderr=text, __stdout__=text, __stderr__=text)
 
 
 def flush() -> None:
+    # The cell may have put anything there.
     for stream in (sys.stdout, sys.stderr):
-        if stream is not _text or vars(_text):
-            with contextlib.suppress(Exception):  # The cell may have put anything there.
-                stream.flush()
+        with contextlib.suppress(Exception):
+            stream.flush()
 
 
 def write(text: str) -> None:

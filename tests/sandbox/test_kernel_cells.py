@@ -238,3 +238,9 @@ async def test_git_commits_unconfigured_and_cleaning_breaks_no_later_cell(sessio
         check_call("git init -q && git commit -qm one --allow-empty && git clean -qfd", shell=True)
     """)
     await session.output("check_call('mktemp && git commit -qm two --allow-empty', shell=True)")
+
+
+async def test_a_logger_outlives_a_later_cells_changes_to_its_output(session):
+    await session.output("import logging, sys; logging.basicConfig()")
+    await session.output("sys.stdout.write = len")
+    assert "heard" in await session.output("logging.error('heard')")

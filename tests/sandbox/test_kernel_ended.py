@@ -72,3 +72,8 @@ async def test_a_cell_that_has_imported_nothing_is_left_suspended_too(session):
 
 async def test_after_a_one_way_call_the_cell_stops_at_its_next(run):
     assert (await run("await runtime.wait(); await stubborn()")).status == "ended"
+
+
+async def test_a_cell_that_defines_code_has_an_event_loop_as_one_that_imports_does(session):
+    code = "class Odd:\n    def __await__(self): yield 1\nawait Odd()"
+    assert "Task got bad yield" in (await session.run(code)).output

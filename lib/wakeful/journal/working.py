@@ -19,7 +19,7 @@ _SQL = queries("working")
 
 CLAIMS_PER_SWEEP = 200
 LONG_READ = 5000
-# Than to ask for its last checkpoint.
+# A journal this short is folded sooner than its last checkpoint is looked up.
 _QUICKER_TO_FOLD = 20
 _OUTAGE_PAUSE_SECONDS = 0.2
 

@@ -21,7 +21,7 @@ _READ = (AccessFs.READ_FILE | AccessFs.READ_DIR | AccessFs.EXECUTE).value
 _DISCARD = (AccessFs.READ_FILE | AccessFs.WRITE_FILE).value
 _FOR_FILES = _DISCARD | (AccessFs.EXECUTE | AccessFs.TRUNCATE).value
 _NEVER = (AccessFs.MAKE_CHAR | AccessFs.MAKE_BLOCK).value
-# A package upgrade replaces some system files, so they are not kept open for longer than this.
+# A package upgrade replaces some system files, so any opened longer ago than this are opened anew.
 _SYSTEM_SECONDS = 1.0
 
 _Rule = py_landlock.PathBeneathAttr

@@ -86,7 +86,7 @@ def deleted_file_bytes(pids: list[int]) -> int:
     files = {}
     for pid in pids:
         with contextlib.suppress(OSError), os.scandir(f"/proc/{pid}/fd") as entries:
-            for entry in entries:
+            for entry in filter(_may_be_deleted, entries):
                 try:
                     status = entry.stat()
                 except OSError:
@@ -94,6 +94,14 @@ def deleted_file_bytes(pids: list[int]) -> int:
                 if status.st_nlink == 0:
                     files[status.st_dev, status.st_ino] = disk.file_usage(status)
     return sum(files.values())
+
+
+def _may_be_deleted(descriptor: os.DirEntry[str]) -> bool:
+    """Going by its name, since a question to a mount that hangs would block."""
+    try:
+        return os.readlink(descriptor).endswith(" (deleted)")  # noqa: PTH115
+    except OSError:
+        return True  # The name may be too long to read.
 
 
 def tasks_on_machine() -> int:
