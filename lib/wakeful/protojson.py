@@ -20,11 +20,13 @@ from wakeful.text import first_line, well_formed
 M = TypeVar("M", bound=Message)
 
 
-def to_dict(message: Message) -> dict[str, Any]:
-    """With snake_case names, and with empty fields present so that scripts need no defaults."""
-    if (plan := _plan(message.DESCRIPTOR)) is None:
+def to_dict(message: Message, empty_too: bool = True) -> dict[str, Any]:
+    """With snake_case names. Empty fields are present, so that scripts need no defaults."""
+    if (plan := _plan(message.DESCRIPTOR, empty_too)) is None:
         return json_format.MessageToDict(
-            message, preserving_proto_field_name=True, always_print_fields_with_no_presence=True
+            message,
+            preserving_proto_field_name=True,
+            always_print_fields_with_no_presence=empty_too,
         )
     shown = plan.scalars.copy()
     for name in plan.lists:
@@ -43,13 +45,13 @@ class _Plan(NamedTuple):
 
 
 @cache
-def _plan(kind: Descriptor) -> _Plan | None:
+def _plan(kind: Descriptor, empty_too: bool) -> _Plan | None:
     """What the library works out anew for each value. None leaves a rare kind to the library."""
     plan = _Plan({}, [], {})
     for field in kind.fields:
         if field.type not in _CONVERTERS or (field.message_type and _is_map(field.message_type)):
             return None
-        convert = _converter(field)
+        convert = _converter(field, empty_too)
         if field.is_repeated:
             plan.lists.append(field.name)
             convert = partial(_each, convert) if convert else list
@@ -57,25 +59,24 @@ def _plan(kind: Descriptor) -> _Plan | None:
             empty = field.default_value
             plan.scalars[field.name] = convert(empty) if convert else empty
         plan.fields[field] = field.name, convert
-    return plan
+    return plan if empty_too else _Plan({}, [], plan.fields)
 
 
 _CONVERTERS: dict[int, Callable[[Any], Any] | None] = {
     **dict.fromkeys([Field.TYPE_STRING, Field.TYPE_BOOL, Field.TYPE_INT32, Field.TYPE_UINT32]),
     **dict.fromkeys([Field.TYPE_INT64, Field.TYPE_UINT64], str),
     Field.TYPE_BYTES: lambda data: base64.b64encode(data).decode(),
-    Field.TYPE_ENUM: None,
-    Field.TYPE_MESSAGE: to_dict,
+    **dict.fromkeys([Field.TYPE_ENUM, Field.TYPE_MESSAGE]),
 }
 
 
-def _converter(field: Field) -> Callable[[Any], Any] | None:
+def _converter(field: Field, empty_too: bool) -> Callable[[Any], Any] | None:
     if field.enum_type:
         names = {value.number: value.name for value in field.enum_type.values}
         return lambda number: names.get(number, number)
     if field.message_type and field.message_type.full_name == "google.protobuf.Timestamp":
         return methodcaller("ToJsonString")
-    return _CONVERTERS[field.type]
+    return partial(to_dict, empty_too=empty_too) if field.message_type else _CONVERTERS[field.type]
 
 
 def _is_map(kind: Descriptor) -> bool:

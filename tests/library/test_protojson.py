@@ -45,6 +45,8 @@ def test_every_request_and_reply_reads_as_the_library_has_it_and_parses_back():
             assert (shown := to_dict(message)) == json_format.MessageToDict(
                 message, preserving_proto_field_name=True, always_print_fields_with_no_presence=True
             )
+            bare = json_format.MessageToDict(message, preserving_proto_field_name=True)
+            assert json.dumps(to_dict(message, empty_too=False)) == json.dumps(bare)
             assert from_json(json.dumps(shown).encode(), type(message)) == message
 
 

@@ -4,15 +4,16 @@ import hashlib
 from typing import Any
 
 import orjson
-from google.protobuf import json_format
 from google.protobuf.message import Message
+
+from wakeful.protojson import to_dict
 
 FORMAT = "wakeful-trace"
 VERSION = 1
 
 
 def as_json(message: Message) -> dict[str, Any]:
-    return json_format.MessageToDict(message, preserving_proto_field_name=True)
+    return to_dict(message, empty_too=False)
 
 
 def sha256(data: bytes) -> bytes:
