@@ -5,7 +5,7 @@ import pytest
 from tests.fakes.provider import FakeProvider, error
 from tests.processes import Installation, model
 from wakeful.home import Home
-from wakeful_cli.doctor import identity, means
+from wakeful_cli.doctor import identity, means, work
 from wakeful_cli.doctor.patient import Patient
 from wakeful_protos.replica.v1.replica_pb2 import Replica
 
@@ -158,3 +158,9 @@ async def test_a_failing_mcp_server_is_no_fault_of_the_sandbox(wakeful, tmp_path
     await wakeful.up()
     faults = await doctor(wakeful)
     assert set(faults) == {"mcp"} and "board" in faults["mcp"]
+
+
+async def test_maintenance_that_fails_is_a_fault(tmp_path):
+    failing = Replica(service="maintenance", version="1", faults=["It fails."])
+    patient = Patient(Home(tmp_path), None, "", {"maintenance": [failing]})
+    assert [finding.detail async for finding in work.repair(patient)] == ["It fails."]

@@ -51,7 +51,7 @@ class Rounds:
                 log.exception("A round of maintenance failed")
                 self.faults = [
                     f"Maintenance fails with {type(error).__name__}, so no repair may start. "
-                    "Its log has the details."
+                    "The log of `wakeful up`, or of the maintenance service, has the cause."
                 ]
                 await asyncio.sleep(_SECONDS_AFTER_A_BUG)
             else:

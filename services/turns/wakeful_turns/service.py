@@ -4,6 +4,7 @@ import asyncio
 import socket
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
 from wakeful.database import connected
@@ -16,7 +17,6 @@ from wakeful.rpc.server import serving
 from wakeful.settings import Settings
 from wakeful.tasks import in_background
 from wakeful.telemetry import metering, tracing
-from wakeful.text import first_line
 from wakeful_protos.turns.v1 import turns_pb2 as api
 from wakeful_turns.history.servicer import HistoryServicer
 from wakeful_turns.memory.service import remembering
@@ -64,9 +64,8 @@ class TurnsServicer:
         tools = self._shop.kits["private"].tools
         for pattern in (one.tool for one in request.add if one.tool):
             if not any(fnmatchcase(name, pattern) for name in tools):
-                raise InvalidError(
-                    f"No tool matches that. There are {first_line(', '.join(tools))}."
-                )
+                closest = ", ".join(get_close_matches(pattern[:200], tools, n=5, cutoff=0))
+                raise InvalidError(f"No tool matches that. The closest are {closest}.")
         await self._shop.permissions.change(request.add, request.remove)
         return api.ChangePermissionsResponse(permissions=await self._shop.permissions.stored())
 

@@ -11,6 +11,7 @@ _CHECKS = {
     "secrets": identity.secrets,
     "database": work.database,
     "work": work.work,
+    "repair": work.repair,
     "disk": means.disk,
     "sandbox": means.sandbox,
     "mcp": means.mcp,

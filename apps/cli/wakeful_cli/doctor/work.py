@@ -143,3 +143,11 @@ async def _fetch(settings: Settings, query: str) -> list[Any]:
         log = settings.home.path / "postgres.log"
         fix = "Check database.url and its server" if settings.database.url else f"See {log}"
         raise UnavailableError(f"Cannot use the database: {cause}. {fix}.") from None
+
+
+async def repair(patient: Patient) -> AsyncIterator[Finding]:
+    for replica in patient.replicas:
+        if replica.service == "maintenance":
+            for problem in replica.faults:
+                if problem not in replica.config_faults:
+                    yield fault(problem)

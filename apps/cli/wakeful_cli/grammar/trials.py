@@ -12,7 +12,7 @@ from wakeful_cli.grammar.options import PATH, Whole
 group = Group("trial", help="Find out whether a change, a model or a repair helps.")
 top = Group(commands=[group])
 
-_EXTRA = ("jinja2", "matplotlib", "scipy", "sklearn")
+_EXTRA = ("matplotlib", "scipy", "sklearn")
 _ROUTES = "A preset, MODEL@PRESET, MODEL@URL, or `installed` for your own."
 
 _trial = click.argument("file", type=PATH, help="The trial's YAML file.")

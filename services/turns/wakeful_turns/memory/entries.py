@@ -56,7 +56,7 @@ class Entries:
         asked = row_of(name), name if name.isprintable() else None
         rows = [row for (row,) in await self.database.fetch(_SQL.find, *asked, *view)]
         if len(rows) > 1:
-            raise InvalidError(f"Several entries have the id {name!r}. Name the session too.")
+            raise InvalidError(f"Several entries have the id {name!r}. Say which with --session.")
         for found in (await self.load(rows, view)).items():
             return found
         raise NotFoundError(f"Memory has no entry {first_line(name, 80)!r}.")

@@ -79,9 +79,9 @@ class Trace:
 
 
 @contextmanager
-def open_trace(path: Path, *, key: str | None = None) -> Iterator[Trace]:
+def open_trace(path: Path | str, *, key: str | None = None) -> Iterator[Trace]:
     """Raises unless the file is whole and signed: by `key`, or else by the key that it names."""
-    with path.open("rb") as file:
+    with Path(path).open("rb") as file:
         if file.read(len(codecs.BOM_UTF8)) != codecs.BOM_UTF8:
             file.seek(0)
         trace = _survey(file)
