@@ -5,11 +5,10 @@ It answers an input with a cell that speaks, and a cell's result with prose.
 
 import asyncio
 import json
+import re
+from contextlib import suppress
 
 import uvloop
-from aiohttp import web
-
-from benchmarks.serving import serve
 
 
 def stream(delta: dict[str, object], finish_reason: str) -> bytes:
@@ -31,16 +30,28 @@ SLOW_SECONDS = 2
 DONE = stream({"content": "Done."}, "stop")
 
 
-async def complete(request: web.Request) -> web.Response:
-    body = await request.read()
-    if request.match_info["turn"] == "slow":
-        await asyncio.sleep(SLOW_SECONDS)
-    after_cell = body.rfind(b'"role":"tool"') > body.rfind(b'"role":"user"')
-    answer = DONE if after_cell else FIRST_ANSWERS[request.match_info["turn"]]
-    return web.Response(body=answer, content_type="text/event-stream")
+_HEAD = re.compile(rb"POST /([\w-]+)/.*content-length: (\d+)", re.IGNORECASE | re.DOTALL)
+_OK = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nContent-Length: %d\r\n\r\n%b"
+
+
+async def converse(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    """By hand, since a web framework would take its time from what is measured."""
+    with suppress(asyncio.IncompleteReadError, ConnectionError):
+        while head := _HEAD.match(await reader.readuntil(b"\r\n\r\n")):
+            turn, body = head[1].decode(), await reader.readexactly(int(head[2]))
+            if turn == "slow":
+                await asyncio.sleep(SLOW_SECONDS)
+            after_cell = body.rfind(b'"role":"tool"') > body.rfind(b'"role":"user"')
+            answer = DONE if after_cell else FIRST_ANSWERS[turn]
+            writer.write(_OK % (len(answer), answer))
+    writer.close()
+
+
+async def main() -> None:
+    server = await asyncio.start_server(converse, "127.0.0.1", 0, backlog=4096)
+    print(f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}", flush=True)
+    await server.serve_forever()
 
 
 if __name__ == "__main__":
-    app = web.Application(client_max_size=8 << 20)
-    app.router.add_post("/{turn}/chat/completions", complete)
-    uvloop.run(serve(app))
+    uvloop.run(main())

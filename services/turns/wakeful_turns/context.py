@@ -34,7 +34,7 @@ def user_entry(text: str, input_id: str = "") -> Entry:
     return Entry(Message(role=ROLE_USER, text=text), input_id)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Prompt:
     """All that one request is made from."""
 

@@ -20,7 +20,7 @@ _MOST_OUTPUT_TOKENS = 6000
 _LEAST_OUTPUT_TOKENS = 50
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Cell:
     key: str
     call_id: str

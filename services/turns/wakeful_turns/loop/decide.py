@@ -23,7 +23,7 @@ REPEATS_BEFORE_NOTE = 2
 REPEATS_BEFORE_STOP = 4
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Request:
     prompt: Prompt
     # The event that holds its receipt.
@@ -32,7 +32,7 @@ class Request:
     route: int = 0
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Sleep:
     until_micros: int
 
