@@ -21,6 +21,8 @@ from benchmarks.systems import SYSTEMS, postgres
 
 MESSAGE = "A message of two hundred characters. ".ljust(200, "x")
 TURNS_PER_SESSION = 10
+# Until Wakeful has its full number of idle kernels, and closes one for each that it opens.
+_WARMING_SECONDS = 5
 # Until the last spans are exported, and background work has stored its rows.
 _SETTLE_SECONDS = 6
 
@@ -62,7 +64,7 @@ class Figures(NamedTuple):
 
 async def figures(door: Door, collector: str, database_url: str, seconds: float) -> Figures:
     empty = await row_bytes(database_url)
-    _, warming = await measure(door, clients=32, seconds=2)
+    _, warming = await measure(door, clients=32, seconds=_WARMING_SECONDS)
     rate, busy = await measure(door, clients=32, seconds=seconds)
     _, alone = await measure(door, clients=1, seconds=seconds / 2)
     turns, spans = len(warming) + len(busy) + len(alone), 0

@@ -18,6 +18,7 @@ _TYPED = re.compile(
 )
 # `notes.md` and `setup.sh` are files, though anyone could register them.
 _MEANT_AS_URL = re.compile(r"^www\.|/|^[^:]+\.(com|org|net|edu|gov|io|dev)\b(?![.-]\w)", re.I)
+_HINT_OF_URL = re.compile(r"\.\w|://")
 _TYPED_END = 16_000
 _PUNCTUATION = ".,;:!?'*)]}\u2019\u201d"
 
@@ -75,6 +76,8 @@ def urls_in(text: str, *, typed: bool = False) -> Iterator[str]:
         return
     # Admission does this for every message, so its time is bounded however long the text.
     text = text if len(text) <= _TYPED_END * 2 else f"{text[:_TYPED_END]} {text[-_TYPED_END:]}"
+    if not _HINT_OF_URL.search(text):
+        return
     yield from urls_in(text)
     bare = (found for found in _TYPED.findall(text) if _MEANT_AS_URL.search(found))
     yield from _readings(f"{scheme}://{rest}" for rest in bare for scheme in ("https", "http"))
