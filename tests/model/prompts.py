@@ -95,7 +95,7 @@ def read(chunks, secrets=()):
     for chunk in chunks:
         answer.feed(chunk)
     answer.end()
-    return answer.responded().message, "".join(fragments)
+    return answer.responded().model_responded.message, "".join(fragments)
 
 
 def cut(whole, places):

@@ -31,5 +31,7 @@ def arguments_hash(call: ToolCall) -> str:
 def _is_shallow(value: object, depth: int) -> bool:
     if not isinstance(value, dict | list):
         return True
-    members = value.values() if isinstance(value, dict) else value
-    return depth > 0 and all(_is_shallow(member, depth - 1) for member in members)
+    for member in value.values() if isinstance(value, dict) else value:
+        if not (isinstance(member, str) or (depth > 0 and _is_shallow(member, depth - 1))):
+            return False
+    return depth > 0

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from wakeful.errors import RefusedError
 from wakeful.text import first_line
 from wakeful_protos.journal.v1 import event_pb2 as pb
-from wakeful_protos.journal.v1.event_pb2 import AttemptId, Event, Turn
+from wakeful_protos.journal.v1.event_pb2 import Event, Turn
 from wakeful_protos.journal.v1.file_pb2 import File
 from wakeful_protos.journal.v1.message_pb2 import ToolCall
 from wakeful_turns.loop.arguments import arguments_hash, parse
@@ -36,7 +36,10 @@ class Cell:
 
 
 def finished(status: pb.CellStatus.ValueType, text: str, *, kernel_lost: bool = False) -> Event:
-    return Event(cell_finished=pb.CellFinished(status=status, text=text, kernel_lost=kernel_lost))
+    event = Event()
+    result = event.cell_finished
+    result.status, result.text, result.kernel_lost = status, text, kernel_lost
+    return event
 
 
 def cell_key(turn: Turn) -> str:
@@ -66,11 +69,15 @@ def advance(state: State, turn: Turn, rules: Rules, call: ToolCall, now: int) ->
         return Cell(key, call.id, code, share, standing.reset_seq, standing.workspace, files)
     if turn.results and now - turn.start_micros >= rules.budgets.seconds * 10**6:
         return finished(pb.CELL_STATUS_SKIPPED, rules.text("result.out_of_time"))
-    started = pb.CellStarted(
-        key=key, tool=call.name, arguments_hash=arguments_hash(call), taint=state.standing.taint
-    )
-    # Nothing says whether a cell reads a mount, so any cell counts as having done so.
-    return Event(cell_started=started, taint=rules.setup.cell_taint)
+    event = Event()
+    started = event.cell_started
+    started.key, started.tool, started.arguments_hash = key, call.name, arguments_hash(call)
+    if state.standing.taint:
+        started.taint.extend(state.standing.taint)
+    if rules.setup.cell_taint:
+        # Nothing says whether a cell reads a mount, so any cell counts as having done so.
+        event.taint.extend(rules.setup.cell_taint)
+    return event
 
 
 def abandon(state: State, turn: Turn, rules: Rules) -> Event | None:
@@ -83,11 +90,10 @@ def speech(state: State, rules: Rules, text: str, files: Sequence[File], taint: 
     turn = acting_turn(state)
     if turn.messages >= rules.budgets.messages + len(state.running):
         raise RefusedError(f"This turn has sent {turn.messages} messages, and may send no more.")
-    answers = [
-        AttemptId(input_id=input_id, attempt=item.admitted.attempt)
-        for input_id, item in state.running.items()
-    ]
-    return Event(spoke=pb.Spoke(text=text, answers=answers, files=files, taint=taint))
+    event = Event(spoke=pb.Spoke(text=text, files=files or None, taint=taint))
+    for input_id, item in state.running.items():
+        event.spoke.answers.add(input_id=input_id, attempt=item.admitted.attempt)
+    return event
 
 
 def _closed(turn: Turn, rules: Rules) -> Event:

@@ -89,8 +89,9 @@ def accept(state: State, rules: Rules, result: Event) -> Event | None:
     if state.turn.phase == pb.PHASE_SUMMARY:
         getattr(result, kind_of(result)).purpose = PURPOSE_SUMMARY
     if state.turn.phase == pb.PHASE_MODEL:
-        del result.changes[:]
-        result.changes.extend(retries.progress(state, state.turn, rules, result))
+        result.ClearField("changes")
+        if changes := retries.progress(state, state.turn, rules, result):
+            result.changes.extend(changes)
     return result
 
 
@@ -218,11 +219,9 @@ def _make_room(state: State, turn: Turn, rules: Rules) -> Event | None:
 
 
 def _receipt(state: State, turn: Turn, rules: Rules, route: int) -> Event:
-    receipt = pb.ModelRequested(
-        step=turn.steps + 1,
-        fingerprint=rules.fingerprint(state.context_digest),
-        messages=len(state.context),
-        estimated_tokens=rules.fixed_tokens + state.context_tokens,
-        route=route,
-    )
-    return Event(model_requested=receipt)
+    event = Event()
+    receipt = event.model_requested
+    receipt.step, receipt.route, receipt.messages = turn.steps + 1, route, len(state.context)
+    receipt.fingerprint = rules.fingerprint(state.context_digest)
+    receipt.estimated_tokens = rules.fixed_tokens + state.context_tokens
+    return event

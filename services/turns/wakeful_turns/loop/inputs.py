@@ -54,7 +54,7 @@ def admitted(state: State, event: Event) -> None:
     admitted = event.input_admitted
     waiting = state.undecided if admitted.awaits_attention else state.queued
     waiting[admitted.input_id] = OpenInput(
-        admitted=admitted, admit_micros=micros_of(event), made=admitted.made
+        admitted=admitted, admit_micros=micros_of(event), made=admitted.made or None
     )
 
 
@@ -78,10 +78,13 @@ def shown_to_model(state: State, event: Event) -> None:
         item.shown = True
         state.add(entry := shown_entry(item, shown))
         state.turn.input_tokens += entry.tokens
-        state.standing.undelivered.extend(files_of(item))
+        if item.admitted.attachments:
+            state.standing.undelivered.extend(files_of(item))
         ledger.remember_operator_links(state, item)
 
 
 def shown_entry(item: OpenInput, shown: pb.Shown) -> Entry:
     text = f"{shown.heading}\n{shown.shortened or item.admitted.text}{shown.appendix}"
-    return Entry(Message(role=ROLE_USER, text=text, images=shown.images), item.admitted.input_id)
+    return Entry(
+        Message(role=ROLE_USER, text=text, images=shown.images or None), item.admitted.input_id
+    )

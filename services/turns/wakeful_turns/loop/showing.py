@@ -30,8 +30,10 @@ def show_inputs(state: State, rules: Rules) -> Event | None:
             break
         event.inputs_shown.inputs.append(shown)
         event.changes.append(change(item, RUNNING))
-        taint = item.admitted.taint, *item.admitted.carried_taint, *attachments.taint_of(item)
-        event.taint.extend(filter(None, taint))
+        admitted = item.admitted
+        if admitted.taint or admitted.carried_taint or admitted.attachments:
+            taint = admitted.taint, *admitted.carried_taint, *attachments.taint_of(item)
+            event.taint.extend(filter(None, taint))
     return event if event.changes else None
 
 

@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 
-from wakeful_protos.journal.v1.event_pb2 import ModelResponded
-from wakeful_protos.journal.v1.message_pb2 import ROLE_ASSISTANT, Message, Usage
+from wakeful_protos.journal.v1.event_pb2 import Event
+from wakeful_protos.journal.v1.message_pb2 import ROLE_ASSISTANT, Usage
 from wakeful_protos.turns.v1.turns_pb2 import PROGRESS_KIND_PROSE
 from wakeful_turns.model import failures
 from wakeful_turns.model.calls import Calls
@@ -26,7 +26,7 @@ class Answer(ABC):
         self._calls = Calls(scrub, on_fragment)
 
     @abstractmethod
-    def responded(self) -> ModelResponded: ...
+    def responded(self) -> Event: ...
 
     @abstractmethod
     def usage(self) -> Usage: ...
@@ -40,11 +40,16 @@ class Answer(ABC):
         if self.characters > MAX_CHARACTERS:
             raise LimitError(f"an answer of over {MAX_CHARACTERS:,} characters")
 
-    def _whole(self) -> ModelResponded:
-        """Without what only its own API takes back."""
+    def _whole(self) -> Event:
+        """Without what only its own API takes back. Filled in place, which spares copies."""
         if not self.finished:
             raise failures.unfinished()
-        text = self._scrub.text(self._prose.finish())
-        calls = [] if self.cut_short else self._calls.finish()
-        message = Message(role=ROLE_ASSISTANT, text=text, calls=calls)
-        return ModelResponded(message=message, usage=self.usage(), cut_short=self.cut_short)
+        event = Event()
+        responded = event.model_responded
+        responded.cut_short = self.cut_short
+        responded.usage.CopyFrom(self.usage())
+        message = responded.message
+        message.role, message.text = ROLE_ASSISTANT, self._scrub.text(self._prose.finish())
+        if not self.cut_short and (calls := self._calls.finish()):
+            message.calls.extend(calls)
+        return event

@@ -5,7 +5,7 @@ from typing import Any, Generic, TypeVar
 
 import orjson
 
-from wakeful_protos.journal.v1.event_pb2 import ModelResponded
+from wakeful_protos.journal.v1.event_pb2 import Event
 from wakeful_protos.journal.v1.message_pb2 import Usage
 from wakeful_protos.turns.v1.turns_pb2 import PROGRESS_KIND_REASONING
 from wakeful_turns.model.answer import Answer
@@ -42,10 +42,10 @@ class BlockAnswer(Answer, Generic[Item]):
     def usage(self) -> Usage:
         return self.counted
 
-    def _responded(self, *, returnable: bool) -> ModelResponded:
+    def _responded(self, *, returnable: bool) -> Event:
         """Blocks go back whole and unchanged or not at all, as their signatures are checked."""
-        responded = self._whole()
-        message = responded.message
+        event = self._whole()
+        message = event.model_responded.message
         self._reasoning.finish()
         if self.blocks:
             blocks = self._scrub.value(self.blocks)
@@ -53,4 +53,4 @@ class BlockAnswer(Answer, Generic[Item]):
             whole = not self.cut_short and len(message.calls) == self._calls_begun
             if returnable and whole and blocks == self.blocks:
                 message.provider = self._origin
-        return responded
+        return event

@@ -39,7 +39,7 @@ class Client(ABC, Generic[A]):
         answer = self._answer(prompt, on_fragment)
         try:
             await self._request(prompt, answer)
-            event = Event(model_responded=answer.responded())
+            event = answer.responded()
         except Exception as error:
             event = self._failed(_as_failure(error), answer)
         diagnostics = event.diagnostics

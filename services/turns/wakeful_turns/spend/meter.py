@@ -108,11 +108,13 @@ class Meter:
 
 def _whose(state: State) -> str:
     """A turn that serves several inputs counts for the most trusted."""
-    trusted = [item.admitted for item in state.running.values() if not item.admitted.taint]
-    if not trusted:
-        return "outsider"
-    scheduled = all(one.own and one.source in ("schedule", "timer") for one in trusted)
-    return "schedule" if scheduled else "operator"
+    whose = "outsider"
+    for item in state.running.values():
+        if not (admitted := item.admitted).taint:
+            if not (admitted.own and admitted.source in ("schedule", "timer")):
+                return "operator"
+            whose = "schedule"
+    return whose
 
 
 def _estimated_tokens(prompt: Prompt) -> int:

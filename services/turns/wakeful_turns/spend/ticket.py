@@ -50,5 +50,7 @@ class Ticket:
 
     def _bound(self, output: int) -> Amount:
         sent = self.input_tokens
+        if not self.tariff:
+            return Amount(0, sent + output)
         worst = Usage(input_tokens=sent, cache_write_tokens=sent, output_tokens=output)
-        return Amount(self.tariff(worst) if self.tariff else 0, sent + output)
+        return Amount(self.tariff(worst), sent + output)

@@ -4,7 +4,7 @@ from typing import Any
 
 import orjson
 
-from wakeful_protos.journal.v1.event_pb2 import ModelResponded
+from wakeful_protos.journal.v1.event_pb2 import Event
 from wakeful_protos.journal.v1.message_pb2 import Usage
 from wakeful_turns.model import failures
 from wakeful_turns.model.answer import Answer
@@ -96,14 +96,14 @@ class ChatAnswer(Answer):
         if calls := delta.get("tool_calls"):
             self.count(sum(map(self._calls.add, as_objects(calls))))
 
-    def responded(self) -> ModelResponded:
-        responded = self._whole()
-        message = responded.message
+    def responded(self) -> Event:
+        event = self._whole()
+        message = event.model_responded.message
         if extras := self._reasoning.finish():
             message.extras_json = orjson.dumps(extras).decode()
-        if extras or any(call.extras_json for call in message.calls):
+        if extras or any(call.extras_json for call in message.calls[:]):
             message.provider = self._provider
-        return responded
+        return event
 
     def usage(self) -> Usage:
         usage = self._usage

@@ -8,7 +8,7 @@ import anthropic
 import orjson
 from anthropic import types
 
-from wakeful_protos.journal.v1.event_pb2 import ModelResponded
+from wakeful_protos.journal.v1.event_pb2 import Event
 from wakeful_turns.context import Prompt
 from wakeful_turns.model import failures
 from wakeful_turns.model.blocks import BlockAnswer
@@ -93,7 +93,7 @@ class MessagesAnswer(BlockAnswer[types.RawMessageStreamEvent]):
             tokens(counts.get("output_tokens_details"), "thinking_tokens"),
         )
 
-    def responded(self) -> ModelResponded:
+    def responded(self) -> Event:
         thinking = [block for block in self.blocks if block["type"].endswith("thinking")]
         signed = all(block.get("signature") or block.get("data") for block in thinking)
         if not thinking:

@@ -7,7 +7,7 @@ import openai
 import orjson
 from openai.types import responses as types
 
-from wakeful_protos.journal.v1.event_pb2 import ModelResponded
+from wakeful_protos.journal.v1.event_pb2 import Event
 from wakeful_turns.context import Prompt
 from wakeful_turns.model import failures
 from wakeful_turns.model.blocks import BlockAnswer
@@ -95,7 +95,7 @@ class ResponsesAnswer(BlockAnswer[types.ResponseStreamEvent]):
         report = self._scrub.value(error.model_dump(exclude_none=True, warnings=False))
         return failures.reported(report, orjson.dumps(report))
 
-    def responded(self) -> ModelResponded:
+    def responded(self) -> Event:
         """Reasoning is refused without its content, or without the item that followed it."""
         reasoning = [item for item in self.blocks if item["type"] == "reasoning"]
         if not (reasoning or any("phase" in item for item in self.blocks)):
