@@ -8,11 +8,10 @@ import sys
 import time
 from dataclasses import replace
 
-import aiohttp
 import uvloop
 
+from benchmarks.client import MESSAGE, Client
 from benchmarks.installation import WAKEFUL, Running, installation
-from benchmarks.throughput import MESSAGE, turn
 
 FLOOR = (sys.executable, "-c", "import grpc")
 # `replay` reads what `export` wrote.
@@ -49,13 +48,13 @@ SENDS = 21
 
 async def grow(running: Running, start: int, end: int) -> None:
     """`main` gets these turns, and every tenth brings another session, with a turn and a note."""
-    async with aiohttp.ClientSession(running.url, headers=running.headers) as http:
+    async with Client(running) as client:
         for number in range(start, end):
-            await turn(http, "main")
+            await client.turn("main")
             if number % TURNS_PER_OTHER_SESSION == 0:
-                await turn(http, session := f"other-{number}")
+                await client.turn(session := f"other-{number}")
                 note = {"session": session, "text": MESSAGE}
-                await http.post("/api/AddNote", json=note, raise_for_status=True)
+                await client.call("AddNote", note)
 
 
 def seconds(running: Running, *command: str) -> float:
@@ -86,13 +85,13 @@ def in_default_home(running: Running) -> Running:
 
 async def compare_send(running: Running) -> None:
     by_default = in_default_home(running)
-    async with aiohttp.ClientSession(running.url, headers=running.headers) as http:
+    async with Client(running) as client:
         rounds = [
             (
                 seconds(running, *FLOOR),
                 seconds(running, WAKEFUL, "send", MESSAGE),
                 seconds(by_default, WAKEFUL, "send", MESSAGE),
-                await turn(http, "main"),
+                await client.turn("main"),
             )
             for _ in range(SENDS)
         ]

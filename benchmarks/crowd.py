@@ -4,23 +4,19 @@ import asyncio
 import resource
 import statistics
 
-import aiohttp
 import uvloop
 
+from benchmarks.client import Client
 from benchmarks.installation import Running, installation
 from benchmarks.model_server import SLOW_SECONDS
-from benchmarks.throughput import turn
 
 SESSIONS = 1000
 
 
 async def waves(running: Running) -> None:
-    unlimited = aiohttp.TCPConnector(limit=0)
-    async with aiohttp.ClientSession(
-        running.url, headers=running.headers, connector=unlimited
-    ) as http:
+    async with Client(running) as client:
         for wave in ("starting their kernels", "again"):
-            seconds = await asyncio.gather(*(turn(http, f"s{n}") for n in range(SESSIONS)))
+            seconds = await asyncio.gather(*(client.turn(f"s{n}") for n in range(SESSIONS)))
             p99 = statistics.quantiles(seconds, n=100)[98]
             ratio = p99 / (2 * SLOW_SECONDS)
             print(f"{len(seconds)} replied, {wave}: p99 {p99:.1f} s, {ratio:.2f} of the model's")

@@ -4,11 +4,10 @@ import argparse
 import statistics
 import time
 
-import aiohttp
 import uvloop
 
+from benchmarks.client import Client
 from benchmarks.installation import Running, installation
-from benchmarks.throughput import turn
 from wakeful.database import Database, connected
 from wakeful.journal.admitting import NewInput, admission_event, admit, new_input_id
 from wakeful.journal.following import Follower
@@ -47,9 +46,9 @@ async def measure(running: Running, sessions: int, turns: int) -> None:
         await add_idle_sessions(database, sessions)
         await milliseconds_to_catch_up(database, follower)
         idle = [await milliseconds_to_catch_up(database, follower) for _ in range(ROUNDS)]
-        async with aiohttp.ClientSession(running.url, headers=running.headers) as http:
+        async with Client(running) as client:
             for number in range(turns):
-                await turn(http, f"busy-{number % 32}")
+                await client.turn(f"busy-{number % 32}")
         busy = await milliseconds_to_catch_up(database, follower)
     print(f"With {sessions:,} idle sessions, a look takes {statistics.median(idle):.2f} ms.")
     print(f"Reading {turns:,} healthy turns takes {busy / turns * 1000:.0f} µs for each.")

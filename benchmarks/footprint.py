@@ -6,12 +6,12 @@ import subprocess
 import sys
 import time
 
-import aiohttp
 import psutil
 import uvloop
 
+from benchmarks.client import Client
 from benchmarks.installation import Running, installation
-from benchmarks.throughput import measure, turn
+from benchmarks.throughput import measure
 
 KERNELS = 100
 IDLE_SESSIONS = 10_000
@@ -52,21 +52,21 @@ def cold_python_ms() -> float:
 
 async def first_cell_ms(running: Running) -> float:
     """How much longer a new session's first turn takes than its second."""
-    async with aiohttp.ClientSession(running.url, headers=running.headers) as http:
+    async with Client(running) as client:
         extras = [
-            await turn(http, f"new-{n}") - await turn(http, f"new-{n}") for n in range(KERNELS)
+            await client.turn(f"new-{n}") - await client.turn(f"new-{n}") for n in range(KERNELS)
         ]
     return statistics.median(extras) * 1000
 
 
 async def leave_idle(running: Running) -> None:
-    async def begin(http: aiohttp.ClientSession) -> None:
+    async def begin(client: Client) -> None:
         for number in numbers:
-            await turn(http, f"idle-{number}")
+            await client.turn(f"idle-{number}")
 
     numbers = iter(range(IDLE_SESSIONS))
-    async with aiohttp.ClientSession(running.url, headers=running.headers) as http:
-        await asyncio.gather(*(begin(http) for _ in range(32)))
+    async with Client(running) as client:
+        await asyncio.gather(*(begin(client) for _ in range(32)))
 
 
 def main() -> None:

@@ -3,32 +3,30 @@
 import asyncio
 import time
 
-import aiohttp
-import orjson
 import uvloop
 
+from benchmarks.client import MESSAGE, Client
 from benchmarks.installation import Running, installation
-from benchmarks.throughput import MESSAGE, measure
+from benchmarks.throughput import measure
 
 CLIENTS, SECONDS = 32, 8
 
 
 async def ignored_per_second(running: Running) -> float:
-    async def chatter(http: aiohttp.ClientSession, session: str, until: float) -> int:
+    async def chatter(client: Client, session: str, until: float) -> int:
         body = {"session": session, "text": MESSAGE, "source": "room.ambient", "wait": True}
         count = 0
         while not count or time.perf_counter() < until:
-            async with http.post("/api/Submit", data=orjson.dumps(body)) as response:
-                found = orjson.loads(await response.read())["input"]
+            found = (await client.call("Submit", body))["input"]
             if found["reason"] != "ignored" or "fault" in found["attention"]:
                 raise RuntimeError(f"The hook did not ignore a message: {found}")
             count += 1
         return count
 
-    async with aiohttp.ClientSession(running.url, headers=running.headers) as http:
-        await chatter(http, "warm-up", until=0)
+    async with Client(running) as client:
+        await chatter(client, "warm-up", until=0)
         started = time.perf_counter()
-        rooms = (chatter(http, f"room-{number}", started + SECONDS) for number in range(CLIENTS))
+        rooms = (chatter(client, f"room-{number}", started + SECONDS) for number in range(CLIENTS))
         return sum(await asyncio.gather(*rooms)) / (time.perf_counter() - started)
 
 

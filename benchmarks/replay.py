@@ -7,12 +7,11 @@ import subprocess
 import sys
 import time
 
-import aiohttp
 import asyncpg
 import uvloop
 
+from benchmarks.client import Client
 from benchmarks.installation import WAKEFUL, Running, installation
-from benchmarks.throughput import turn
 
 # A turn is ten events.
 TURNS = (0, 1000, 10_000)
@@ -24,9 +23,9 @@ SELECT (SELECT sum(pg_column_size(e)) FROM events e) + (SELECT sum(pg_column_siz
 
 async def converse(running: Running, turns: int) -> int:
     """Returns the bytes in the journal's rows afterwards."""
-    async with aiohttp.ClientSession(running.url, headers=running.headers) as http:
+    async with Client(running) as client:
         for _ in range(turns):
-            await turn(http, "main")
+            await client.turn("main")
     connection = await asyncpg.connect(running.home.embedded_database_url)
     try:
         return int(await connection.fetchval(JOURNAL_BYTES))

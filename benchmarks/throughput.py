@@ -12,14 +12,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import aiohttp
-import orjson
 import uvloop
 
+from benchmarks.client import Client
 from benchmarks.installation import Door
 from benchmarks.storage import row_bytes
 from benchmarks.systems import SYSTEMS, postgres
 
-MESSAGE = "A message of two hundred characters. ".ljust(200, "x")
 TURNS_PER_SESSION = 10
 # Until Wakeful has its full number of idle kernels, and closes one for each that it opens.
 _WARMING_SECONDS = 5
@@ -27,30 +26,19 @@ _WARMING_SECONDS = 5
 _SETTLE_SECONDS = 6
 
 
-async def turn(http: aiohttp.ClientSession, session: str) -> float:
-    """Seconds from sending a message to seeing that it was replied to."""
-    body = {"session": session, "request_id": uuid.uuid4().hex, "text": MESSAGE, "wait": True}
-    started = time.perf_counter()
-    async with http.post("/api/Submit", data=orjson.dumps(body)) as response:
-        reply = orjson.loads(await response.read())
-    if reply.get("input", {}).get("state") != "INPUT_STATE_REPLIED":
-        raise RuntimeError(f"A turn did not end in a reply: {reply}")
-    return time.perf_counter() - started
-
-
 async def measure(door: Door, clients: int, seconds: float) -> tuple[float, list[float]]:
     latencies: list[float] = []
 
-    async def converse(http: aiohttp.ClientSession) -> None:
+    async def converse(client: Client) -> None:
         name = uuid.uuid4().hex
         for number in itertools.count():
             if time.perf_counter() > started + seconds:
                 return
-            latencies.append(await turn(http, f"{name}-{number // TURNS_PER_SESSION}"))
+            latencies.append(await client.turn(f"{name}-{number // TURNS_PER_SESSION}"))
 
-    async with aiohttp.ClientSession(door.url, headers=door.headers) as http:
+    async with Client(door) as client:
         started = time.perf_counter()
-        await asyncio.gather(*(converse(http) for _ in range(clients)))
+        await asyncio.gather(*(converse(client) for _ in range(clients)))
         return len(latencies) / (time.perf_counter() - started), latencies
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from importlib.resources import files
 from importlib.resources.abc import Traversable
@@ -134,17 +134,25 @@ class Database:
 
     async def listen(self, channel: str, on_hint: Callable[[str], None]) -> None:
         """Pass on a channel's notifications until cancelled. Some are lost in an outage."""
+        await self.keep_open(lambda it: it.add_listener(channel, lambda *n: on_hint(str(n[-1]))))
+
+    async def keep_open(
+        self, begin: Callable[["asyncpg.Connection[Any]"], Awaitable[None]]
+    ) -> None:
+        """Keep a connection of its own until cancelled, and `begin` on each new one."""
         while True:
             with suppress(*_OUTAGES, asyncpg.PostgresError):
-                await self._listen_until_lost(channel, on_hint)
+                await self._keep_until_lost(begin)
             await asyncio.sleep(_RECONNECT_SECONDS)
 
-    async def _listen_until_lost(self, channel: str, on_hint: Callable[[str], None]) -> None:
+    async def _keep_until_lost(
+        self, begin: Callable[["asyncpg.Connection[Any]"], Awaitable[None]]
+    ) -> None:
         lost = asyncio.Event()
         connection = await asyncpg.connect(self._settings.database_url, timeout=_CONNECT_SECONDS)
         try:
             connection.add_termination_listener(lambda _: lost.set())
-            await connection.add_listener(channel, lambda *notice: on_hint(str(notice[-1])))
+            await begin(connection)
             await lost.wait()
         finally:
             connection.terminate()

@@ -8,6 +8,7 @@ import pytest
 from tests.fakes.provider import DONE, Raw, cells, delta, reply, sequence
 from tests.stack import PATIENCE, outcome
 from wakeful.errors import NotFoundError, OutOfRangeError
+from wakeful.journal import EVENTS_CHANNEL
 from wakeful.journal.events import kind_of
 from wakeful.tasks import signalled
 from wakeful_gateway import watch
@@ -85,6 +86,22 @@ async def test_a_quiet_watcher_that_loses_its_hint_still_gets_the_event(stack, m
         await quiet.wait()
         await client.submit("unannounced")
         assert (await watcher).input_admitted.text == "unannounced"
+
+
+async def test_a_commit_short_of_an_outcome_is_announced_only_to_watchers(stack, monkeypatch):
+    monkeypatch.setattr(watch, "POLL_SECONDS", 3600)
+    client = await stack.start(services=["admission", "gateway"])
+    heard = asyncio.Queue()
+    async with stack.sql() as sql, asyncio.timeout(PATIENCE):
+        await sql.add_listener(EVENTS_CHANNEL, lambda *notice: heard.put_nowait(notice[-1]))
+        await client.cancel((await client.submit("unwatched")).id)
+        assert await heard.get() == "!main"
+
+        async with aclosing(client.watch("main", after_seq=1)) as events:
+            await anext(events)
+            for text in ("as the lock is taken", "once it is held"):
+                await client.submit(text)
+                assert (await anext(events)).input_admitted.text == text
 
 
 async def test_live_progress_arrives_before_the_answer_is_complete(stack):

@@ -8,7 +8,7 @@ import pytest
 from tests.processes import eventually
 from wakeful.database import connected, migrations
 from wakeful.errors import RefusedError, UnavailableError
-from wakeful.journal import EVENTS_CHANNEL, WORK_CHANNEL
+from wakeful.journal import EVENTS_CHANNEL, WATCHING, WORK_CHANNEL
 from wakeful.journal.admitting import NewInput, admission_event, admit, locked_session
 from wakeful.journal.events import FAILED, HELD, stamp
 from wakeful.journal.working import ClaimedJournal, Lease, LeaseLostError
@@ -119,6 +119,7 @@ async def test_a_large_batch_keeps_each_sessions_order_and_hints_at_every_one(se
     ]
     hints = {EVENTS_CHANNEL: set(), WORK_CHANNEL: set()}
     listener = await asyncpg.connect(settings.database_url)
+    await listener.execute(WATCHING)
     for channel in hints:
         await listener.add_listener(channel, lambda *it: hints[it[2]].update(it[3].split()))
 

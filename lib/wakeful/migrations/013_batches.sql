@@ -95,7 +95,9 @@ BEGIN
         open_inputs = new.open_inputs, open_bytes = new.open_bytes,
         era = era_of(pg_current_xact_id())
     FROM unnest(locked) new WHERE old.id = new.id AND old.last_seq <> new.last_seq;
-    IF hints <> '' THEN
+    -- Whoever wants to hear of more than outcomes holds this lock, shared. One who comes for it
+    -- now waits for this commit, and so misses nothing.
+    IF hints LIKE '%!%' OR hints <> '' AND NOT pg_try_advisory_xact_lock(hashtext('watching')) THEN
         PERFORM pg_notify('wakeful_events', rtrim(hints));
     END IF;
 END $$;

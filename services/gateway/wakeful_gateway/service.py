@@ -56,7 +56,9 @@ async def running(settings: Settings) -> AsyncIterator[None]:
         check = TokenCheck(settings, tokens)
         reader, hints = DeliveryReader(database), Hints()
         await stack.enter_async_context(
-            in_background(database.listen(EVENTS_CHANNEL, hints.deliver))
+            in_background(
+                database.listen(EVENTS_CHANNEL, hints.deliver), hints.keep_watching(database)
+            )
         )
 
         peers = {name: Replicas(settings, name) for name in _SERVICES}

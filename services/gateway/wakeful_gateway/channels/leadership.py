@@ -11,7 +11,7 @@ from typing import Any
 
 import asyncpg
 
-from wakeful.journal import EVENTS_CHANNEL
+from wakeful.journal import EVENTS_CHANNEL, WATCHING
 from wakeful.tasks import signalled
 
 _WAIT_SECONDS = 1
@@ -43,6 +43,7 @@ class Lead:
 
         async with self._turn:
             await self._connection.add_listener(EVENTS_CHANNEL, on_notification)
+            await self._connection.execute(WATCHING)
 
     async def keep(self) -> None:
         """Raises once the lead is lost."""
