@@ -8,7 +8,7 @@ from tests.audit import audit_journals
 from tests.fakes.provider import FakeProvider, cells, reply, sequence
 from tests.processes import Installation, model
 
-VERSIONS = ["0.1.0"]
+VERSIONS = ["0.1.0", "0.2.0"]
 QUESTION = "Where does the night train to Vienna leave from?"
 
 
