@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from tests.replay.world import KEY, World, trace_of
 from wakeful.journal.events import kind_of
-from wakeful_turns.loop import decide, fold
+from wakeful_protos.journal.v1.message_pb2 import ROLE_TOOL
+from wakeful_turns.loop import decide, inputs
 from wakeful_turns.loop.state import clone
 from wakeful_turns.replay import DivergenceError, ReplayError, TraceCorrupted, TraceExhausted
 from wakeful_turns.replay.writing import public_text
@@ -135,7 +136,7 @@ def test_a_start_past_the_end_is_exhausted(replayed):
 def test_a_request_that_differs_gets_no_response_and_shows_both_values(
     replayed, monkeypatch, start_at_response
 ):
-    monkeypatch.setattr(fold, "ROLE_USER", fold.ROLE_TOOL)
+    monkeypatch.setattr(inputs, "ROLE_USER", ROLE_TOOL)
     receipt = first(WORLD.events, "model_requested")
     with pytest.raises(DivergenceError) as failure:
         replayed(TRACE, from_seq=receipt.seq + 1 if start_at_response else 1)
