@@ -95,6 +95,7 @@ async def test_a_busy_channel_is_tried_on_the_old_hook_in_batches(scene, monkeyp
     heard.append((await scene.hear("Lunch?", "discord.ambient")).id)
     await scene.observed()
     await scene.sql("UPDATE assessments SET tried_at = tried_at - interval '10 minutes'")
+    await scene.stack.ask("Any news begins the trial that is due, and the hook sees none of this.")
     (case,) = await scene.observed()
     assert runs[1:] == [set(heard[-3:])] and heard[2] in case.repairs[0].evidence
 
