@@ -28,7 +28,8 @@ async def test_a_gateway_restart_mid_turn_ends_in_the_durable_outcome(stack, ope
 
 
 async def test_live_fragments_show_until_the_outcome_replaces_them(open_console):
-    thinking = Raw([delta(reasoning="weighing it up")], then="hang")
+    # A last letter would be held back whenever the random token begins with it.
+    thinking = Raw([delta(reasoning="weighing it up.")], then="hang")
     console = await open_console(sequence(reply("hello"), thinking))
     await shows_state(await console.send("Hi"), "Replied")
     card = await console.send("Ponder")
