@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 from wakeful.database import Database, Queryable
 from wakeful.journal import queries
+from wakeful.journal.events import decode
 from wakeful_protos.journal.v1.event_pb2 import Event
 
 _SQL = queries("following")
@@ -59,13 +60,9 @@ class Follower:
         self._era = min([horizon, *(era for _, _, _, era, *_ in rows)])
         stretches, self.behind = [], len(rows) == _MOST_SESSIONS
         for key, name, private, _, after, until, page in rows:
-            events, size = [], 0
-            for seq, payload in page:
-                events.append(event := Event.FromString(payload))
-                event.seq = seq
-                size += len(payload)
-            heavy = size >= _MOST_BYTES
+            heavy = sum(len(payload) for _, payload in page) >= _MOST_BYTES
             self.behind |= heavy or until - after == _MOST_EVENTS
+            events = [decode(seq, payload, b"", b"") for seq, payload in page]
             stretches.append(
                 Stretch(key, name, private, after, events[-1].seq if heavy else until, events)
             )

@@ -61,7 +61,7 @@ class CurrentJournal:
         return missed
 
     def _in_force(self, state: State) -> tuple[Behavior, Rules]:
-        if state.turn is None or len(self._ready) == 1:
+        if state.turn is None:
             return self._ready[self._next]
         own = self._adopted.get(state.turn.start_micros, state.standing.release_id)
         return self._ready.get(own) or self._ready[self._next]

@@ -32,7 +32,7 @@ class Request:
     route: int = 0
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Sleep:
     until_micros: int
 

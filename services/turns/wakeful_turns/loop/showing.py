@@ -21,11 +21,9 @@ def show_inputs(state: State, rules: Rules) -> Event | None:
         return None
     event = Event()
     tokens = 0 if state.turn is None else state.turn.input_tokens
-    line = next_in_line(state)
-    for count, item in enumerate(line, len(state.running)):
+    for count, item in enumerate(next_in_line(state), len(state.running)):
         shown = _shown(item, rules)
-        if count or len(line) > 1:  # The first is shown whatever its size.
-            tokens += shown_entry(item, shown).tokens
+        tokens += shown_entry(item, shown).tokens
         if count and (count >= MOST_INPUTS or tokens > rules.room // 2):
             break
         event.inputs_shown.inputs.append(shown)

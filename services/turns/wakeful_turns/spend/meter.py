@@ -84,8 +84,6 @@ class Meter:
         return Ticket(line, halved, list(state.running), self._tariff, *sizes)
 
     def _fit_turn(self, state: State, share: Share, ticket: Ticket) -> None:
-        if not self._tariff:
-            return
         cost = state.turn.cost_micro_usd if state.turn else 0
         while (wanted := share.wanted(ticket).micro_usd) and cost + wanted > self._turn_cap:
             if ticket.shrink():
