@@ -33,6 +33,8 @@ async def test_an_input_whose_turn_cannot_start_fails_and_blocks_no_other(stack,
     poison = await client.submit("poison")
     assert outcome(await stack.ask("after")) == "replied"
     assert outcome(await stack.settled(poison)) == "failed(crash_loop)"
+    # The audit's replay would meet the bug too, if "after" was admitted between two crashes.
+    monkeypatch.setattr(showing, "_shown", shown)
 
 
 async def test_with_every_hint_lost_work_is_found_and_a_cancel_stops_the_cell(stack, monkeypatch):
