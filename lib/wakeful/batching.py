@@ -9,6 +9,9 @@ from wakeful.errors import UnavailableError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+# A batch first lets work that is ready run, as some will join it. An idle loop loses microseconds.
+_PASSES_BEFORE_BATCH = 3
+
 
 class Batcher(Generic[Item, Result]):
     """`run` gives one result for each item, in order, or fails as a whole.
@@ -34,6 +37,8 @@ class Batcher(Generic[Item, Result]):
     async def _drain(self) -> None:
         try:
             while self._waiting:
+                for _ in range(_PASSES_BEFORE_BATCH):
+                    await asyncio.sleep(0)
                 batch, self._waiting = self._waiting[: self._most], self._waiting[self._most :]
                 await self._settle(batch)
         finally:

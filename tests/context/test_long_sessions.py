@@ -13,7 +13,7 @@ from wakeful.journal.events import stamp
 from wakeful.settings import Settings
 from wakeful_protos.journal.v1 import event_pb2 as pb
 from wakeful_protos.journal.v1.message_pb2 import ROLE_ASSISTANT, Message, ToolCall
-from wakeful_turns.context import Prompt
+from wakeful_turns.context import Preamble, Prompt
 from wakeful_turns.loop import compaction, record
 from wakeful_turns.loop.cells import finished
 from wakeful_turns.loop.fold import fold
@@ -45,7 +45,7 @@ class Conversation(World):
 
     async def answer(self, request):
         prompt = request.prompt
-        self.prompts.append(Prompt(prompt.setup, list(prompt.entries)))
+        self.prompts.append(Prompt(prompt.preamble, list(prompt.entries)))
         answer = chatter.answer(prompt.setup.system_prompt, prompt.entries[-1].message.text)
         calls = [
             ToolCall(id=f"call_{next(self.numbers)}", name=name, arguments=arguments)
@@ -89,7 +89,9 @@ async def test_no_cut_parts_a_call_from_its_result(strategy):
             draft = state.copy()
             for _ in range(2):
                 if _compact(draft, full.with_room(room)):
-                    provider._check(json.loads(request_body(Prompt(world.setup, draft.context))))
+                    provider._check(
+                        json.loads(request_body(Prompt(Preamble(world.setup), draft.context)))
+                    )
                     firsts.add(draft.context[1])
     assert len(firsts) > 20
 

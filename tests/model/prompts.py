@@ -8,7 +8,7 @@ from tests.fakes.provider import DONE, FakeProvider, Raw, delta, sequence
 from wakeful.settings import ModelSettings
 from wakeful.text import Redactor
 from wakeful_protos.journal.v1.message_pb2 import ROLE_TOOL, ROLE_USER, Message, Setup
-from wakeful_turns.context import Entry, Prompt
+from wakeful_turns.context import Entry, Preamble, Prompt
 from wakeful_turns.model import Models, use_route
 from wakeful_turns.model.chat.answer import ChatAnswer
 from wakeful_turns.model.scrubbing import Scrubber
@@ -37,7 +37,7 @@ class Client:
         self.fragments = []
 
     async def ask(self, messages=(HELLO,)):
-        prompt = Prompt(self.setup, [Entry(message) for message in messages])
+        prompt = Prompt(Preamble(self.setup), [Entry(message) for message in messages])
         return await self.models.complete(
             self.route, prompt, lambda *fragment: self.fragments.append(fragment)
         )

@@ -23,7 +23,7 @@ from wakeful_protos.turns.v1.turns_pb2 import (
     PROGRESS_KIND_PROSE,
     PROGRESS_KIND_REASONING,
 )
-from wakeful_turns.context import Entry, Prompt
+from wakeful_turns.context import Entry, Preamble, Prompt
 from wakeful_turns.model import request_body
 from wakeful_turns.model.failures import Failure
 
@@ -177,7 +177,7 @@ async def test_a_long_stream_of_tiny_deltas_is_read_whole():
 async def test_no_listener_is_needed():
     async with served(prose("Hi")) as (client, _):
         outcome = await client.models.complete(
-            client.route, Prompt(setup_for(client.route), [Entry(HELLO)]), None
+            client.route, Prompt(Preamble(setup_for(client.route)), [Entry(HELLO)]), None
         )
     assert outcome.model_responded.message.text == "Hi"
 
@@ -234,5 +234,5 @@ def test_values_of_any_type_give_a_failure_or_a_message_that_can_be_sent_back(ch
         return
     assert len({c.id for c in message.calls} - {""}) == len(message.calls)
     setup = setup_for(ModelSettings(base_url="http://here", name="m"))
-    returned = json.loads(request_body(Prompt(setup, [Entry(message)])))["messages"][1]
+    returned = json.loads(request_body(Prompt(Preamble(setup), [Entry(message)])))["messages"][1]
     assert returned["content"] or returned["tool_calls"]

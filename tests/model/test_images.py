@@ -10,7 +10,7 @@ from wakeful.attachments import describe, prepare
 from wakeful.settings import ModelSettings
 from wakeful_protos.journal.v1.file_pb2 import Upload
 from wakeful_protos.journal.v1.message_pb2 import ROLE_USER, Message
-from wakeful_turns.context import Entry, Prompt
+from wakeful_turns.context import Entry, Preamble, Prompt
 from wakeful_turns.model import request_body
 
 
@@ -23,7 +23,7 @@ def noise(side):
 def showing(route, data):
     file = describe("picture", data)
     entry = Entry(Message(role=ROLE_USER, text="What is this?", images=[file]))
-    return Prompt(setup_for(route), [entry], {file.sha256: data})
+    return Prompt(Preamble(setup_for(route)), [entry], {file.sha256: data})
 
 
 async def show(data, **options):
@@ -64,4 +64,4 @@ async def test_a_text_only_server_refuses_an_image():
 def test_an_image_is_encoded_once():
     prompt = showing(ModelSettings(base_url="http://localhost/v1", name="some-model"), noise(8))
     first = request_body(prompt)
-    assert request_body(Prompt(prompt.setup, prompt.entries)) == first
+    assert request_body(Prompt(prompt.preamble, prompt.entries)) == first

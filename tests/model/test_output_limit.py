@@ -9,7 +9,7 @@ from tests.model.prompts import HELLO
 from wakeful.sections.routes import Route
 from wakeful.text import Redactor
 from wakeful_protos.journal.v1.message_pb2 import Setup
-from wakeful_turns.context import Entry, Prompt
+from wakeful_turns.context import Entry, Preamble, Prompt
 from wakeful_turns.model import Models, use_route
 from wakeful_turns.route_check import route_fault
 
@@ -37,7 +37,7 @@ async def test_only_the_default_limit_is_lowered(refusal, allowed, own, limits, 
         route = Route(**server.route("small"), max_output_tokens=own)
         use_route(setup := Setup(system_prompt="Be brief."), route, Redactor([]))
         for _ in range(2):
-            event = await models.complete(route, Prompt(setup, [Entry(HELLO)]), None)
+            event = await models.complete(route, Prompt(Preamble(setup), [Entry(HELLO)]), None)
             assert event.HasField("model_responded") == works
         assert [request["max_tokens"] for request in server.requests] == limits
         fault = await route_fault(route)

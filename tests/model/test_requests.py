@@ -15,7 +15,7 @@ from tests.model.prompts import (
 )
 from wakeful.settings import ModelSettings
 from wakeful_protos.journal.v1.message_pb2 import ROLE_ASSISTANT, Message, ToolCall
-from wakeful_turns.context import Entry, Prompt
+from wakeful_turns.context import Entry, Preamble, Prompt
 from wakeful_turns.model import request_body, request_parameters
 
 OPENAI = "https://api.openai.com/v1"
@@ -28,7 +28,7 @@ def parameters(base_url, name, **route):
 
 def sent(entries, base_url=LOCAL, name="some-model"):
     setup = setup_for(ModelSettings(base_url=base_url, name=name))
-    return json.loads(request_body(Prompt(setup, entries)))
+    return json.loads(request_body(Prompt(Preamble(setup), entries)))
 
 
 def assistant(text="", name="python", arguments="{}", **fields):

@@ -19,7 +19,7 @@ from wakeful.settings import Settings
 from wakeful_protos.gateway.v1.operator_pb2 import ConfigureModelRequest
 from wakeful_protos.journal.v1.message_pb2 import ROLE_ASSISTANT, ROLE_USER, Message, ToolCall
 from wakeful_protos.turns.v1.turns_pb2 import PROGRESS_KIND_CALL, PROGRESS_KIND_REASONING
-from wakeful_turns.context import Entry, Prompt
+from wakeful_turns.context import Entry, Preamble, Prompt
 from wakeful_turns.model import request_body
 from wakeful_turns.route_check import route_fault
 
@@ -59,7 +59,7 @@ async def test_an_answer_streams_and_its_reasoning_goes_back_as_it_came(fake):
         history = with_results(message)
         await answered(client, history)
     assert "Let me think." in json.dumps(server.requests[1])
-    rebuilt = request_body(Prompt(client.setup, [Entry(message) for message in history]))
+    rebuilt = request_body(Prompt(Preamble(client.setup), [Entry(message) for message in history]))
     assert json.loads(rebuilt) == server.requests[1]
 
 

@@ -17,7 +17,7 @@ from wakeful_trials.entries import Cost
 from wakeful_trials.evidence import Evidence, cost_of
 from wakeful_trials.room_settings import by_section
 from wakeful_trials.routes import Route
-from wakeful_turns.context import Prompt, user_entry
+from wakeful_turns.context import Preamble, Prompt, user_entry
 from wakeful_turns.model import Models, use_route
 from wakeful_turns.spend.prices import tariff_for
 
@@ -49,7 +49,7 @@ class Judge:
         parts = {"task": task, "work": work, "reply": reply}
         # As JSON, so that what the agent wrote cannot pose as another part.
         text = orjson.dumps({name: _ends_of(part) for name, part in parts.items()}).decode()
-        prompt = Prompt(self._setup, [user_entry(text)])
+        prompt = Prompt(Preamble(self._setup), [user_entry(text)])
         event = await self._models.complete(self._route, prompt, None)
         if event.HasField("model_failed"):
             raise UnavailableError(f"The judge did not answer. {event.model_failed.detail}")

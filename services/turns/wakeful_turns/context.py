@@ -3,6 +3,8 @@
 import hashlib
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
+from typing import Any
 
 from wakeful_protos.journal.v1.message_pb2 import ROLE_USER, Message, Setup
 
@@ -11,6 +13,7 @@ BYTES_PER_TOKEN = 3
 _TOKENS_PER_MESSAGE = 8
 # About the most that a provider counts for an image of the size that is sent.
 IMAGE_TOKENS = 1600
+_TOKENS = attrgetter("tokens")
 
 
 class Entry:
@@ -34,14 +37,34 @@ def user_entry(text: str, input_id: str = "") -> Entry:
     return Entry(Message(role=ROLE_USER, text=text), input_id)
 
 
+class Preamble:
+    """What a setup puts before the messages, with what every request would work out again."""
+
+    __slots__ = ("encoded", "setup", "tokens")
+
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+        self.tokens = (len(setup.system_prompt) + len(setup.tools_json)) // BYTES_PER_TOKEN
+        # The model client's cache.
+        self.encoded: Any = None
+
+
 @dataclass(slots=True)
 class Prompt:
     """All that one request is made from."""
 
-    setup: Setup
+    preamble: Preamble
     entries: Sequence[Entry]
     # The bytes of the entries' images, by SHA-256.
     images: Mapping[str, bytes] = field(default_factory=dict)
+
+    @property
+    def setup(self) -> Setup:
+        return self.preamble.setup
+
+    @property
+    def tokens(self) -> int:
+        return self.preamble.tokens + sum(map(_TOKENS, self.entries))
 
     async def with_images(self, load: Callable[[str], Awaitable[bytes]]) -> "Prompt":
         """With the bytes of the images that have not been encoded yet."""
@@ -49,4 +72,4 @@ class Prompt:
         if not waiting:
             return self
         hashes = [image.sha256 for message in waiting for image in message.images]
-        return Prompt(self.setup, self.entries, {one: await load(one) for one in hashes})
+        return Prompt(self.preamble, self.entries, {one: await load(one) for one in hashes})

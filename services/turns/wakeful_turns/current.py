@@ -1,6 +1,7 @@
 """Keeps a session's next turn on the active release, and a running turn on its own."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from pathlib import Path
 
 from wakeful.journal.events import QUEUED
 from wakeful.journal.working import ClaimedJournal
@@ -25,7 +26,9 @@ class CurrentJournal:
         self._behaviors = behaviors
         self._make_rules = make_rules
         self._state = state
-        self._ready: dict[str, tuple[Behavior, Rules]] = {}
+        self._ready: dict[str, Rules] = {}
+        # The folder of skills that goes with each of those rules.
+        self.skills: dict[Rules, Path | None] = {}
         self._next = NO_BEHAVIOR.release_id
         # The release that a turn has activated, by when that turn began.
         self._adopted: dict[int, str] = {}
@@ -44,31 +47,29 @@ class CurrentJournal:
             self._adopted = {turn.start_micros: behavior.release_id}
 
     def rules(self, state: State) -> Rules:
-        return self._in_force(state)[1]
-
-    def behavior(self, state: State) -> Behavior:
-        return self._in_force(state)[0]
+        if state.turn is None:
+            return self._ready[self._next]
+        own = self._adopted and self._adopted.get(state.turn.start_micros)
+        return self._ready.get(own or state.standing.release_id) or self._ready[self._next]
 
     async def read(self, after_seq: int) -> list[Event]:
         news = await self._journal.read(after_seq)
-        await self._heard(news, self._journal.release_id)
+        if self._leaves_work(news):
+            await self._look_up(self._journal.release_id)
         return news
 
     async def append(self, after_seq: int, events: Sequence[Event]) -> list[Event]:
         missed = await self._journal.append(after_seq, events)
-        if missed or events[-1].HasField("turn_ended"):
-            await self._heard(missed or events, self._journal.release_id if missed else None)
+        if (missed or events[-1].HasField("turn_ended")) and self._leaves_work(missed or events):
+            await self._look_up(self._journal.release_id if missed else None)
         return missed
 
-    def _in_force(self, state: State) -> tuple[Behavior, Rules]:
-        if state.turn is None:
-            return self._ready[self._next]
-        own = self._adopted.get(state.turn.start_micros, state.standing.release_id)
-        return self._ready.get(own) or self._ready[self._next]
-
-    async def _heard(self, news: Sequence[Event], seen: str | None) -> None:
-        if self._state().queued or _queues(news):
-            await self._look_up(seen)
+    def _leaves_work(self, news: Sequence[Event]) -> bool:
+        for event in news:
+            for change in event.changes[:]:
+                if change.state == QUEUED:
+                    return True
+        return bool(self._state().queued)
 
     async def _look_up(self, seen: str | None) -> None:
         active = await self._behaviors.active(seen)
@@ -77,8 +78,5 @@ class CurrentJournal:
 
     async def _prepare(self, behavior: Behavior) -> None:
         if behavior.release_id not in self._ready:
-            self._ready[behavior.release_id] = behavior, await self._make_rules(behavior)
-
-
-def _queues(events: Sequence[Event]) -> bool:
-    return QUEUED in [change.state for event in events for change in event.changes]
+            rules = self._ready[behavior.release_id] = await self._make_rules(behavior)
+            self.skills[rules] = behavior.skills

@@ -16,7 +16,7 @@ class LiveHost:
 
     rules: Callable[[State], Rules]
     # Whether the variables of earlier cells are there for the next.
-    kernel_alive: Callable[[State], bool]
+    kernel_alive: Callable[[Rules], bool]
     paused: Callable[[], bool]
     committed_seq: Callable[[], int]
     on_commit: Callable[[Sequence[Event], State, State], None]
@@ -25,20 +25,20 @@ class LiveHost:
     # Until the first commit, all that the state holds is another worker's doing.
     _inherited: bool = True
 
-    def observe(self, state: State, now: int) -> Event | None:
+    def observe(self, state: State, rules: Rules, now: int) -> Event | None:
         standing = state.standing
         if standing.handed_over:
             return None if self.paused() else Event(recovered=pb.Recovered())
         if self._inherited and self._orphaned(state):
             return Event(recovered=pb.Recovered())
-        rules, turn = self.rules(state), state.turn
+        turn = state.turn
         if turn is None and not has_work(state, rules):
             return None
         if standing.setup_id != rules.id:
             changed = pb.SetupChanged(setup_id=rules.id, release_id=rules.setup.release_id)
             return Event(setup_changed=changed)
         cell_is_starting = turn is not None and turn.phase == pb.PHASE_CELL
-        if standing.has_variables and not cell_is_starting and not self.kernel_alive(state):
+        if standing.has_variables and not cell_is_starting and not self.kernel_alive(rules):
             return Event(kernel_closed=pb.KernelClosed())
         if self.paused() and starts_step(decide(state, rules, now)):
             return Event(handed_over=pb.HandedOver())

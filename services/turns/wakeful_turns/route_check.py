@@ -8,7 +8,7 @@ from wakeful.sections.routes import PATHS, Route, Routes
 from wakeful.text import Redactor
 from wakeful_protos.journal.v1.message_pb2 import Setup
 from wakeful_protos.turns.v1.turns_pb2 import TestedRoute, TestRouteResponse
-from wakeful_turns.context import Prompt, user_entry
+from wakeful_turns.context import Preamble, Prompt, user_entry
 from wakeful_turns.loop.cells import TOOL
 from wakeful_turns.model import Models, use_route
 from wakeful_turns.setup import NO_MODEL, TOOLS
@@ -40,7 +40,7 @@ async def route_fault(route: Route) -> str:
         ask = f"Answer only by calling the `{TOOL}` tool with the code `print(1)`."
     try:
         async with aclosing(Models(redact)) as models, asyncio.timeout(CHECK_SECONDS):
-            event = await models.complete(route, Prompt(setup, [user_entry(ask)]), None)
+            event = await models.complete(route, Prompt(Preamble(setup), [user_entry(ask)]), None)
     except TimeoutError:
         fix = f"Check {route.setting('base_url')}."
         return f"{route.provider} did not answer in {CHECK_SECONDS} s. {fix}"

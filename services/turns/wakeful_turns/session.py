@@ -80,6 +80,8 @@ class ClaimedSession:
                 tasks.create_task(self._follow_journal(loop))
                 await self._run_turns(loop, kernel)
         finally:
+            # The drivers refer back to this, and an idle worker may never collect such a cycle.
+            loop.state.context.clear()
             await kernel.close()
 
     async def _follow_journal(self, loop: Loop) -> None:
@@ -144,7 +146,7 @@ class ClaimedSession:
         )
         kernel = LiveKernel(
             partial(shop.open_kernel, kind, mounts),
-            lambda: current.behavior(self.state).skills,
+            lambda: current.skills[current.rules(self.state)],
             settings.home.workspaces / claim.workspace,
             settings.turns.cell_seconds,
             conversation,
@@ -154,7 +156,7 @@ class ClaimedSession:
         model = LiveModel(shop, route, claim, spans, conversation.load_file, lambda: self.state)
         host = LiveHost(
             rules=current.rules,
-            kernel_alive=lambda state: kernel.serves(current.behavior(state).skills),
+            kernel_alive=lambda rules: kernel.serves(current.skills[rules]),
             paused=lambda: shop.pauses > 0,
             committed_seq=lambda: self.state.seq,
             on_commit=spans.follow,

@@ -73,7 +73,7 @@ def decide(state: State, rules: Rules, now: int) -> Decision:
 def request_of(state: State, rules: Rules) -> Request:
     """The request whose receipt is the latest."""
     turn = state.running_turn()
-    prompt, purpose, route = Prompt(rules.setup, state.context), PURPOSE_UNSPECIFIED, turn.route
+    prompt, purpose, route = Prompt(rules.preamble, state.context), PURPOSE_UNSPECIFIED, turn.route
     if turn.phase == pb.PHASE_SUMMARY:
         prompt, purpose = summaries.prompt(state, narrowed(state, rules)), PURPOSE_SUMMARY
         route = turn.summary_tries.route

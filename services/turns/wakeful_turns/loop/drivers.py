@@ -53,7 +53,7 @@ class Host(Protocol):
     @property
     def rules(self) -> Callable[[State], Rules]: ...
 
-    def observe(self, state: State, now: int) -> Event | None:
+    def observe(self, state: State, rules: Rules, now: int) -> Event | None:
         """What is true of the worker and not yet in the journal, such as a restart."""
 
     def committed(self, events: Sequence[Event], before: State, after: State) -> None:

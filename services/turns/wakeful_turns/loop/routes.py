@@ -5,7 +5,7 @@ did in this step is in `troubles`.
 """
 
 from wakeful_protos.journal.v1.event_pb2 import RouteTrouble, SummaryTries, Turn
-from wakeful_turns.context import Entry, Prompt, user_entry
+from wakeful_turns.context import Entry, Preamble, Prompt, user_entry
 from wakeful_turns.loop.rules import Rules
 from wakeful_turns.loop.state import State, clone
 
@@ -73,4 +73,4 @@ def routed(prompt: Prompt, number: int, rules: Rules) -> Prompt:
         else entry
         for entry in prompt.entries
     ]
-    return Prompt(setup, entries)
+    return Prompt(Preamble(setup), entries)

@@ -5,12 +5,13 @@ import hashlib
 
 from wakeful.journal.events import id_of
 from wakeful_protos.journal.v1.message_pb2 import Setup
-from wakeful_turns.context import BYTES_PER_TOKEN
+from wakeful_turns.context import BYTES_PER_TOKEN, Preamble
 
 
 class Rules:
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
+        self.preamble = Preamble(setup)
         self.id = id_of(setup)
         self.budgets = setup.budgets
         self._templates = {template.name: template.text for template in setup.templates}

@@ -71,16 +71,18 @@ class Loop:
         """
         clock, host = self._drivers.clock, self._drivers.host
         events: list[Event] = []
-        pending = result and accept(draft, host.rules(draft), result)
+        step: Decision = result and accept(draft, host.rules(draft), result)
         while True:
             now = clock.now(draft.seq + 1)
-            step = pending or host.observe(draft, now) or decide(draft, host.rules(draft), now)
+            if step is None:
+                rules = host.rules(draft)
+                step = host.observe(draft, rules, now) or decide(draft, rules, now)
             if not isinstance(step, Event):
                 return events, step
             events.append(step)
             if fold(draft, finish(draft, step, now)) in ("recovered", "turn_ended"):
                 return events, step
-            pending = None
+            step = None
 
     async def _commit(self, events: list[Event], draft: State) -> bool:
         if missed := await self._drivers.journal.append(self.state.seq, events):

@@ -11,7 +11,7 @@ from wakeful_protos.journal.v1 import event_pb2 as pb
 from wakeful_protos.journal.v1.context_pb2 import PURPOSE_SUMMARY, Strategy
 from wakeful_protos.journal.v1.event_pb2 import Event, Turn
 from wakeful_protos.journal.v1.message_pb2 import ROLE_ASSISTANT, ROLE_TOOL, Message
-from wakeful_turns.context import BYTES_PER_TOKEN, Entry, Prompt, user_entry
+from wakeful_turns.context import BYTES_PER_TOKEN, Entry, Preamble, Prompt, user_entry
 from wakeful_turns.loop import routes
 from wakeful_turns.loop.cutting import cut
 from wakeful_turns.loop.rules import Rules
@@ -43,7 +43,7 @@ def prompt(state: State, rules: Rules) -> Prompt:
     room -= len(earlier.encode()) // BYTES_PER_TOKEN
     transcript = _transcript(covered, rules, max(0, room))
     text = rules.text("summary.request", earlier=earlier, transcript=transcript)
-    return Prompt(setup, [user_entry(text)])
+    return Prompt(Preamble(setup), [user_entry(text)])
 
 
 def receipt(prompt: Prompt, turn: Turn) -> pb.ModelRequested:

@@ -10,7 +10,7 @@ from wakeful.sections.routes import Route
 from wakeful.text import Redactor
 from wakeful_protos.journal.v1.event_pb2 import Event
 from wakeful_protos.journal.v1.message_pb2 import ModelRoute, Setup
-from wakeful_turns.context import Prompt
+from wakeful_turns.context import Preamble, Prompt
 from wakeful_turns.model.chat import request as chat
 from wakeful_turns.model.chat.client import ChatModel
 from wakeful_turns.model.client import Client
@@ -63,7 +63,7 @@ def with_output_limit(prompt: Prompt, limit: int) -> Prompt:
     setup.CopyFrom(prompt.setup)
     lowered = {key: min(limit, tokens(fields, key)) for key in _OUTPUT_CAPS if key in fields}
     setup.parameters_json = json.dumps(fields | lowered)
-    return replace(prompt, setup=setup)
+    return replace(prompt, preamble=Preamble(setup))
 
 
 class Models:

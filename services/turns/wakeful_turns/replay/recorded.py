@@ -147,7 +147,7 @@ class Recorded:
             raise TraceCorrupted(f"The trace uses the setup {setup_id} and does not hold it.")
         return self._rules[setup_id]
 
-    def observe(self, state: State, now: int) -> Event | None:
+    def observe(self, state: State, rules: Rules, now: int) -> Event | None:
         self._draft = state
         record = self.peek(state.seq + 1)
         if record and kind_of(record.event) in _OBSERVED:

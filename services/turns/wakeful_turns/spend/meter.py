@@ -1,7 +1,6 @@
 """Stands around each of a session's requests: reserves for it, then prices and records it."""
 
 from collections.abc import Awaitable, Callable
-from operator import attrgetter
 
 from wakeful.journal.events import SPEND_HOLD, kind_of
 from wakeful.limits import is_repair_session
@@ -40,10 +39,11 @@ class Meter:
         self, send: Send, prompt: Prompt, on_fragment: OnFragment, state: State, purpose: str
     ) -> Event:
         """If a cap has no room, nothing is sent, and the event is a failure that says so."""
-        share, input_tokens = self._budget.share(), _estimated_tokens(prompt)
+        share, input_tokens = self._budget.share(), prompt.tokens
         ticket = self._ticket(state, purpose, input_tokens)
         try:
-            self._fit_turn(state, share, ticket)
+            if self._tariff:
+                self._fit_turn(state, share, ticket)
             await self._budget.reserve(share, ticket)
         except CapReachedError as cap:
             return Event(model_failed=ModelFailed(reason=SPEND_HOLD, detail=str(cap)))
@@ -113,8 +113,3 @@ def _whose(state: State) -> str:
                 return "operator"
             whose = "schedule"
     return whose
-
-
-def _estimated_tokens(prompt: Prompt) -> int:
-    fixed = len(prompt.setup.system_prompt) + len(prompt.setup.tools_json)
-    return fixed // BYTES_PER_TOKEN + sum(map(attrgetter("tokens"), prompt.entries))

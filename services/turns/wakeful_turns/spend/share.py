@@ -51,12 +51,12 @@ class Share:
         return not (self.needs_exchange or self._open_requests)
 
     def wanted(self, ticket: Ticket) -> Amount:
-        micro_usd, tokens, _, _ = ticket.bound
-        if overrun := self._overruns.get(ticket.line.model):
-            # An overrun from before the model was made free says nothing of its cost now.
-            micro_usd = micro_usd and max(micro_usd, overrun.micro_usd)
-            tokens = max(tokens, overrun.tokens)
-        return Amount.of(micro_usd, tokens, halved=ticket.halved)
+        bound = ticket.bound
+        if not (overrun := self._overruns.get(ticket.line.model)):
+            return bound
+        # An overrun from before the model was made free says nothing of its cost now.
+        micro_usd = bound.micro_usd and max(bound.micro_usd, overrun.micro_usd)
+        return Amount.of(micro_usd, max(bound.tokens, overrun.tokens), halved=ticket.halved)
 
     def reserve_at_once(self, ticket: Ticket) -> bool:
         """Otherwise the ticket waits, and an exchange gives its verdict."""

@@ -49,8 +49,9 @@ class Ticket:
         )
 
     def _bound(self, output: int) -> Amount:
-        sent = self.input_tokens
-        if not self.tariff:
-            return Amount(0, sent + output)
-        worst = Usage(input_tokens=sent, cache_write_tokens=sent, output_tokens=output)
-        return Amount(self.tariff(worst), sent + output)
+        sent, cost = self.input_tokens, 0
+        if self.tariff:
+            cost = self.tariff(
+                Usage(input_tokens=sent, cache_write_tokens=sent, output_tokens=output)
+            )
+        return Amount.of(cost, sent + output, halved=self.halved)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import orjson
@@ -13,6 +12,7 @@ from wakeful_protos.journal.v1.message_pb2 import (
     ROLE_ASSISTANT,
     ROLE_TOOL,
     Message,
+    Setup,
     ToolCall,
 )
 from wakeful_turns.context import Prompt
@@ -73,10 +73,8 @@ class _Dialect:
 
 def body(prompt: Prompt) -> bytes:
     """The exact request for `prompt`. Each message is encoded once, and kept on its entry."""
-    setup = prompt.setup
-    opening, dialect, cache_key = _prepare(
-        setup.provider, setup.parameters_json, setup.tools_json, setup.system_prompt
-    )
+    preamble = prompt.preamble
+    opening, dialect, cache_key = preamble.encoded = preamble.encoded or _prepare(preamble.setup)
     parts = [opening]
     for entry in prompt.entries:
         if entry.encoded is None or entry.encoded[0] != cache_key:
@@ -87,16 +85,13 @@ def body(prompt: Prompt) -> bytes:
     return b"".join(parts)
 
 
-@lru_cache(maxsize=16)
-def _prepare(
-    provider: str, parameters_json: str, tools_json: str, system_prompt: str
-) -> tuple[bytes, _Dialect, str]:
+def _prepare(setup: Setup) -> tuple[bytes, _Dialect, str]:
     """The request up to the end of its system message, its dialect, and that dialect's key."""
-    fields, tools = history.fields_of(parameters_json, tools_json)
+    fields, tools = history.fields_of(setup.parameters_json, setup.tools_json)
     if tools:
         fields["tools"] = [{"type": "function", "function": tool} for tool in tools]
-    fields["messages"] = [{"role": "system", "content": system_prompt}]
-    dialect = _Dialect.of(provider, str(fields.get("model")))
+    fields["messages"] = [{"role": "system", "content": setup.system_prompt}]
+    dialect = _Dialect.of(setup.provider, str(fields.get("model")))
     return orjson.dumps(fields).removesuffix(b"]}"), dialect, repr(dialect)
 
 
@@ -114,13 +109,12 @@ def _message(message: Message, images: Mapping[str, bytes], dialect: _Dialect) -
 
 
 def _assistant_message(message: Message, dialect: _Dialect) -> dict[str, Any]:
-    def extras(holder: Message | ToolCall) -> Any:
-        made_here = message.provider == dialect.provider
-        return orjson.loads(holder.extras_json) if made_here and holder.extras_json else {}
-
+    made_here = message.provider == dialect.provider
     text = message.text if message.text.strip() else None
-    fields: dict[str, Any] = {"role": "assistant", "content": text, **extras(message)}
-    if calls := [_call(call) | extras(call) for call in message.calls]:
+    fields: dict[str, Any] = {"role": "assistant", "content": text}
+    if made_here and message.extras_json:
+        fields |= orjson.loads(message.extras_json)
+    if calls := [_call(call, made_here) for call in message.calls[:]]:
         fields["tool_calls"] = calls
         if dialect.needs_signatures:
             calls[0].setdefault("extra_content", _UNSIGNED)
@@ -131,6 +125,7 @@ def _assistant_message(message: Message, dialect: _Dialect) -> dict[str, Any]:
     return fields
 
 
-def _call(call: ToolCall) -> dict[str, Any]:
+def _call(call: ToolCall, made_here: bool) -> dict[str, Any]:
     function = {"name": history.name_of(call), "arguments": history.arguments_of(call)}
-    return {"id": call.id, "type": "function", "function": function}
+    fields = {"id": call.id, "type": "function", "function": function}
+    return fields | orjson.loads(call.extras_json) if made_here and call.extras_json else fields
