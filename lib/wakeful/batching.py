@@ -9,7 +9,7 @@ from wakeful.errors import UnavailableError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# A batch first lets work that is ready run, as some will join it. An idle loop loses microseconds.
+# While it is busy, a batch first lets work that is ready run, as some of that will join it.
 _PASSES_BEFORE_BATCH = 3
 
 
@@ -26,6 +26,7 @@ class Batcher(Generic[Item, Result]):
         self._run = run
         self._most = most
         self._waiting: list[tuple[Item, asyncio.Future[Result]]] = []
+        self._busy = False
         self._task: asyncio.Task[None] | None = None
 
     def __call__(self, item: Item) -> asyncio.Future[Result]:
@@ -37,9 +38,10 @@ class Batcher(Generic[Item, Result]):
     async def _drain(self) -> None:
         try:
             while self._waiting:
-                for _ in range(_PASSES_BEFORE_BATCH):
+                for _ in range(_PASSES_BEFORE_BATCH if self._busy else 0):
                     await asyncio.sleep(0)
                 batch, self._waiting = self._waiting[: self._most], self._waiting[self._most :]
+                self._busy = len(batch) > 1
                 await self._settle(batch)
         finally:
             self._task = None

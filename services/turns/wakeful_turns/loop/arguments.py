@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from functools import lru_cache
 
 from wakeful_protos.journal.v1.message_pb2 import ToolCall
 
@@ -13,9 +14,14 @@ _DEEPEST = 100
 
 
 def parse(call: ToolCall) -> dict[str, object] | None:
-    """None unless they are a JSON object."""
+    """None unless they are a JSON object. The result is shared, and must not be changed."""
+    return _parse(call.arguments)
+
+
+@lru_cache(maxsize=1)  # Starting a cell asks three times in a row.
+def _parse(text: str) -> dict[str, object] | None:
     try:
-        arguments = _LENIENT.decode(call.arguments)
+        arguments = _LENIENT.decode(text)
     except (ValueError, RecursionError):
         return None
     return arguments if isinstance(arguments, dict) and _is_shallow(arguments, _DEEPEST) else None
