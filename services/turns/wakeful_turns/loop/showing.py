@@ -21,9 +21,10 @@ def show_inputs(state: State, rules: Rules) -> Event | None:
         return None
     event = Event()
     tokens = 0 if state.turn is None else state.turn.input_tokens
+    alone = len(state.queued) + len(state.running) == 1
     for count, item in enumerate(next_in_line(state), len(state.running)):
         shown = _shown(item, rules)
-        tokens += shown_entry(item, shown).tokens
+        tokens += 0 if alone else shown_entry(item, shown).tokens
         if count and (count >= MOST_INPUTS or tokens > rules.room // 2):
             break
         event.inputs_shown.inputs.append(shown)
