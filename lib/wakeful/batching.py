@@ -10,7 +10,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # While it is busy, a batch first lets work that is ready run, as some of that will join it.
-_PASSES_BEFORE_BATCH = 3
+_PASSES_BEFORE_BATCH = 2
 
 
 class Batcher(Generic[Item, Result]):
