@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import starmap
-from typing import Any
+from typing import Any, NamedTuple
 
 from wakeful.batching import Batcher
 from wakeful.database import Database
@@ -28,8 +28,7 @@ _EPOCH = datetime.fromtimestamp(0, UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
 
-@dataclass(frozen=True, slots=True)
-class EventPage:
+class EventPage(NamedTuple):
     events: list[Event]
     last_seq: int
     # Zero if the session is gone.

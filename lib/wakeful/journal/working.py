@@ -3,8 +3,7 @@
 import asyncio
 import uuid
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, TypeVar, TypeVarTuple
+from typing import Any, NamedTuple, TypeVar, TypeVarTuple
 
 from wakeful.batching import Batcher
 from wakeful.database import Database
@@ -31,8 +30,7 @@ class LeaseLostError(Exception):
     """The session now belongs to another worker, or was deleted."""
 
 
-@dataclass(frozen=True, slots=True)
-class Claim:
+class Claim(NamedTuple):
     session_id: int
     # None if the session was deleted, and only its kernel and workspace are left to remove.
     name: str | None
@@ -85,7 +83,7 @@ class Lease:
     async def sweep(self, freeable: Sequence[str]) -> list[Claim]:
         """This worker's sessions that have work, counting inputs held for a `freeable` reason."""
         rows = await self._database.fetch(_SQL.sweep, self.id, freeable, CLAIMS_PER_SWEEP)
-        return [Claim(*row) for row in rows]
+        return list(map(Claim._make, rows))
 
     async def strays(self, session_ids: Sequence[int]) -> list[int]:
         """Those that prefer another worker."""

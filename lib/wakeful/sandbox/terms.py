@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 Status = Literal["ok", "error", "timeout", "out_of_memory", "limit", "died", "ended"]
 
@@ -44,8 +44,7 @@ class HostFunction:
     returns_path: bool = False  # True: the cell gets the answer as a `pathlib.Path`.
 
 
-@dataclass(frozen=True)
-class CellResult:
+class CellResult(NamedTuple):
     status: Status
     output: str
     error_type: str

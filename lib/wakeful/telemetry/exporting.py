@@ -1,5 +1,6 @@
 """Hands ended spans to the SDK's batch processor, and from its thread to an exporter."""
 
+import os
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import islice, starmap
@@ -10,6 +11,10 @@ from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 from opentelemetry.proto.trace.v1 import trace_pb2 as otlp
+from opentelemetry.sdk.environment_variables import (
+    OTEL_BSP_MAX_EXPORT_BATCH_SIZE,
+    OTEL_BSP_MAX_QUEUE_SIZE,
+)
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import ReadableSpan, SpanLimits
 from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExporter, SpanExportResult
@@ -20,6 +25,9 @@ from wakeful.telemetry.spans import Span
 _SCOPE = InstrumentationScope("wakeful")
 _SAMPLED = trace.TraceFlags(trace.TraceFlags.SAMPLED)
 _KINDS = {kind: otlp.Span.SpanKind.Value(f"SPAN_KIND_{kind.name}") for kind in trace.SpanKind}
+_SIZE_VARIABLES = {OTEL_BSP_MAX_QUEUE_SIZE, OTEL_BSP_MAX_EXPORT_BATCH_SIZE}
+# Four times the SDK's, whose queue would hold under a second of a busy worker's spans.
+_SIZES: dict[str, Any] = {"max_queue_size": 8192, "max_export_batch_size": 2048}
 
 
 class Batches(SpanExporter):
@@ -28,7 +36,8 @@ class Batches(SpanExporter):
         self._resource = resource
         self._limits = SpanLimits()
         self._send_otlp = _otlp_sender(name, exporter)
-        self.processor: Any = BatchSpanProcessor(self)
+        sizes = {} if _SIZE_VARIABLES & os.environ.keys() else _SIZES
+        self.processor: Any = BatchSpanProcessor(self, **sizes)
 
     def export(self, spans: Sequence[Any]) -> SpanExportResult:
         ended = [_within(self._limits, span) for span in spans]

@@ -1,6 +1,8 @@
 """The log, with secrets removed."""
 
 import logging
+import time
+from functools import lru_cache
 
 from wakeful.settings import Settings
 from wakeful.text import Redactor
@@ -8,11 +10,20 @@ from wakeful.text import Redactor
 
 class _Formatter(logging.Formatter):
     def __init__(self, redact: Redactor) -> None:
-        super().__init__("%(asctime)s %(levelname)s %(name)s: %(message)s", "%Y-%m-%d %H:%M:%S")
+        super().__init__()
         self._redact = redact
 
     def format(self, record: logging.LogRecord) -> str:
-        return self._redact(super().format(record))
+        heading = f"{_clock(int(record.created))} {record.levelname} {record.name}"
+        plain = not (record.exc_info or record.stack_info)
+        return self._redact(
+            f"{heading}: {record.getMessage() if plain else super().format(record)}"
+        )
+
+
+@lru_cache(maxsize=1)
+def _clock(seconds: int) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(seconds))
 
 
 def configure_logging(settings: Settings) -> None:

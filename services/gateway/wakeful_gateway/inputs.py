@@ -11,7 +11,6 @@ from wakeful.errors import UnavailableError, WakefulError
 from wakeful.journal.events import is_settled
 from wakeful.journal.reading import Reader
 from wakeful.rpc.methods import Caller
-from wakeful.tasks import signalled
 from wakeful.telemetry import INPUT_ID, SESSION, Tracer
 from wakeful_gateway.admission import Admission
 from wakeful_gateway.hints import POLL_SECONDS, Hints
@@ -66,7 +65,10 @@ class Inputs:
 
     async def _outcome(self, input_id: str, settled: asyncio.Event) -> Input:
         while True:
-            await signalled(settled, POLL_SECONDS)
+            poll = asyncio.get_running_loop().call_later(POLL_SECONDS, settled.set)
+            await settled.wait()
+            poll.cancel()
+            settled.clear()
             with suppress(UnavailableError):
                 found = await self._reader.input(input_id)
                 if is_settled(found.state):
