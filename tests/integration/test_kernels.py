@@ -1,11 +1,14 @@
 """A session's kernel, as the model meets it."""
 
+import gc
+
 import psutil
 import pytest
 
 from tests.fakes.provider import cells, reply, sequence
 from tests.processes import all_ended
 from tests.stack import context_of, last_message, outcome, said
+from wakeful_turns.context import Entry
 
 RECALL = cells("await local.send(str(globals().get('x')))\nawait runtime.wait()")
 REMEMBER = cells("import os\nx = 42\nawait local.send(str(os.getpid()))\nawait runtime.wait()")
@@ -50,6 +53,21 @@ async def test_a_kernel_is_closed_after_its_idle_time(stack):
     await stack.start(sequence(REMEMBER), {"turns.idle_seconds": 1})
     await all_ended([psutil.Process(int(said(await stack.ask("remember"))[0]))])
     assert outcome(await stack.ask("again")) == "replied"
+
+
+async def test_a_closed_sessions_context_is_freed_without_a_collection(stack):
+    def held():
+        entries = (one for one in gc.get_objects() if type(one) is Entry)
+        return any("soon forgotten" in entry.message.text for entry in entries)
+
+    await stack.start(sequence(REMEMBER), {"turns.idle_seconds": 1})
+    gc.disable()
+    try:
+        kernel = psutil.Process(int(said(await stack.ask("soon forgotten"))[0]))
+        await all_ended([kernel])
+        assert not held()
+    finally:
+        gc.enable()
 
 
 async def test_files_outlast_a_restart(stack):

@@ -59,6 +59,18 @@ async def test_attributes_keep_to_their_limits(monkeypatch):
     assert [attributes(span) for _, span in collector.spans] == [{"text": "lo", "count": 1234}]
 
 
+@pytest.mark.parametrize(("size", "batches"), [(None, [1024, 6]), ("1000", [1000, 30])])
+async def test_the_size_of_a_batch_can_be_set(monkeypatch, size, batches):
+    if size:
+        monkeypatch.setenv("OTEL_BSP_MAX_EXPORT_BATCH_SIZE", size)
+    monkeypatch.setenv("OTEL_BSP_SCHEDULE_DELAY", "600000")
+    async with collecting("grpc", monkeypatch) as collector, tracing("test") as tracer:
+        for _ in range(1030):
+            tracer.start("span", "", {}).end()
+    sent = [export.resource_spans[0].scope_spans[0].spans for export in collector.exports]
+    assert list(map(len, sent)) == batches
+
+
 async def test_an_exporter_other_than_otlp_gets_the_sdks_own_spans(monkeypatch):
     monkeypatch.setenv("OTEL_TRACES_EXPORTER", "console")
     shown = []

@@ -26,8 +26,8 @@ _SCOPE = InstrumentationScope("wakeful")
 _SAMPLED = trace.TraceFlags(trace.TraceFlags.SAMPLED)
 _KINDS = {kind: otlp.Span.SpanKind.Value(f"SPAN_KIND_{kind.name}") for kind in trace.SpanKind}
 _SIZE_VARIABLES = {OTEL_BSP_MAX_QUEUE_SIZE, OTEL_BSP_MAX_EXPORT_BATCH_SIZE}
-# Four times the SDK's, whose queue would hold under a second of a busy worker's spans.
-_SIZES: dict[str, Any] = {"max_queue_size": 8192, "max_export_batch_size": 2048}
+# Twice the SDK's, whose queue would hold under a second of a busy worker's spans.
+_SIZES: dict[str, Any] = {"max_queue_size": 4096, "max_export_batch_size": 1024}
 
 
 class Batches(SpanExporter):

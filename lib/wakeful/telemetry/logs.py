@@ -15,10 +15,7 @@ class _Formatter(logging.Formatter):
 
     def format(self, record: logging.LogRecord) -> str:
         heading = f"{_clock(int(record.created))} {record.levelname} {record.name}"
-        plain = not (record.exc_info or record.stack_info)
-        return self._redact(
-            f"{heading}: {record.getMessage() if plain else super().format(record)}"
-        )
+        return self._redact(f"{heading}: {super().format(record)}")
 
 
 @lru_cache(maxsize=1)
