@@ -4,10 +4,11 @@ import asyncio
 import tempfile
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
+from urllib.request import ProxyHandler, Request, build_opener
 
 import asyncpg
 
@@ -22,17 +23,22 @@ Started = tuple[Door, str]
 
 @contextmanager
 def wakeful(database_url: str, *, split: bool = False, heavier: bool = False) -> Iterator[Started]:
-    """A `heavier` one also exports metrics, and its cells import, and so run on an event loop."""
+    """A `heavier` one also exports metrics, prices its requests, has a watcher, and its cells
+    import, and so run on an event loop."""
     with served("collector") as collector:
         settings = {
             "WAKEFUL_DATABASE__URL": database_url,
             "OTEL_EXPORTER_OTLP_ENDPOINT": collector,
             "OTEL_EXPORTER_OTLP_PROTOCOL": "http/protobuf",
-            "OTEL_METRICS_EXPORTER": "otlp" if heavier else "none",
+            "OTEL_METRICS_EXPORTER": "none",
         }
+        if heavier:
+            settings |= {"OTEL_METRICS_EXPORTER": "otlp", "WAKEFUL_MODEL__NAME": "gpt-4o-mini"}
         turn = "importing" if heavier else "two-calls"
         with installation(turn, split=split, settings=settings) as running:
-            yield running, collector
+            watch = Request(f"{running.url}/api/Watch", b"{}", running.headers)
+            with build_opener(ProxyHandler({})).open(watch) if heavier else nullcontext():
+                yield running, collector
 
 
 @contextmanager

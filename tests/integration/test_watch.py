@@ -142,3 +142,22 @@ async def test_a_watch_ends_when_its_session_is_deleted(stack):
     await client.delete_session("main")
     with pytest.raises(NotFoundError, match="deleted"):
         await anext(items)
+
+
+async def test_the_watchers_lock_is_given_up_and_taken_again(stack, monkeypatch):
+    monkeypatch.setattr("wakeful_gateway.hints._LINGER_SECONDS", 0.01)
+    client = await stack.start(services=["admission", "gateway"])
+    await client.submit("to be watched")
+    holders = """SELECT count(*) FROM pg_locks JOIN pg_database d ON d.oid = database
+        WHERE locktype = 'advisory' AND mode = 'ShareLock' AND datname = current_database()"""
+
+    async def held_by(count):
+        while await sql.fetchval(holders) != count:
+            await asyncio.sleep(0.01)
+
+    async with stack.sql() as sql, asyncio.timeout(PATIENCE):
+        for _ in range(2):
+            async with aclosing(client.watch("main")) as events:
+                await anext(events)
+                await held_by(1)
+            await held_by(0)

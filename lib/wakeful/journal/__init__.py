@@ -9,7 +9,7 @@ from types import SimpleNamespace
 # Carries the names of the sessions that a commit appended to, with spaces between them. A name is
 # behind a `!` if an input was held or ended.
 EVENTS_CHANNEL = "wakeful_events"
-# Only commits with a `!` are notified, unless a connection that has run this is open.
+# A commit without a `!` is sure to be notified only while a connection that has run this is open.
 WATCHING = "SELECT pg_advisory_lock_shared(hashtext('watching'))"
 # Carries the ids of the sessions that admission has written to, with spaces between them.
 WORK_CHANNEL = "wakeful_work"

@@ -65,6 +65,7 @@ class Inputs:
 
     async def _outcome(self, input_id: str, settled: asyncio.Event) -> Input:
         while True:
+            # As `signalled` does, but this signal is ours to set, which is cheaper than a timeout.
             poll = asyncio.get_running_loop().call_later(POLL_SECONDS, settled.set)
             await settled.wait()
             poll.cancel()

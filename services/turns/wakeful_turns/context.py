@@ -44,6 +44,7 @@ class Preamble:
 
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
+        # For spending. Decisions use `Rules.fixed_tokens`, which replays hold to its formula.
         self.tokens = (len(setup.system_prompt) + len(setup.tools_json)) // BYTES_PER_TOKEN
         # The model client's cache.
         self.encoded: Any = None

@@ -49,8 +49,8 @@ class CurrentJournal:
     def rules(self, state: State) -> Rules:
         if state.turn is None:
             return self._ready[self._next]
-        own = self._adopted and self._adopted.get(state.turn.start_micros)
-        return self._ready.get(own or state.standing.release_id) or self._ready[self._next]
+        own = self._adopted.get(state.turn.start_micros, state.standing.release_id)
+        return self._ready.get(own) or self._ready[self._next]
 
     async def read(self, after_seq: int) -> list[Event]:
         news = await self._journal.read(after_seq)

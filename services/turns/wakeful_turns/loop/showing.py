@@ -21,6 +21,7 @@ def show_inputs(state: State, rules: Rules) -> Event | None:
         return None
     event = Event()
     tokens = 0 if state.turn is None else state.turn.input_tokens
+    # An input that is alone is shown whatever its size, and weighing it is a third of the work.
     alone = len(state.queued) + len(state.running) == 1
     for count, item in enumerate(next_in_line(state), len(state.running)):
         shown = _shown(item, rules)

@@ -14,15 +14,18 @@ Ending = Literal["answered", "failed", "cancelled"]
 @dataclass(slots=True)
 class Batch:
     amount: Amount = field(default_factory=Amount)
-    # As in the table `spend_requests`.
-    rows: list[tuple[Any, ...]] = field(default_factory=list)
+    _rows: list[tuple[Any, ...]] = field(default_factory=list)
 
     @property
     def requests(self) -> int:
-        return len(self.rows)
+        return len(self._rows)
 
     def add(self, ticket: Ticket, ending: Ending, usage: Usage, amount: Amount) -> None:
         self.amount = self.amount.plus(amount)
         kind = datetime.now(UTC), *ticket.line, ending, usage.estimated, usage.priced
         tokens = usage.input_tokens, usage.cached_tokens, usage.output_tokens, ticket.output_tokens
-        self.rows.append((*kind, *tokens, usage.cost_micro_usd))
+        self._rows.append((*kind, *tokens, usage.cost_micro_usd))
+
+    def columns(self) -> list[tuple[Any, ...]]:
+        """In the order of the table `spend_requests`."""
+        return list(zip(*self._rows, strict=True))

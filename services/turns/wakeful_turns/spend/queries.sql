@@ -3,7 +3,11 @@ SELECT pg_advisory_xact_lock(hashtext('wakeful spend'));
 
 -- name: add_batch
 WITH added AS (
-    INSERT INTO spend_requests SELECT * FROM unnest($2::spend_requests[]) RETURNING *)
+    INSERT INTO spend_requests
+    SELECT * FROM unnest(
+        $2::timestamptz[], $3::bigint[], $4::text[], $5::text[], $6::text[], $7::boolean[],
+        $8::boolean[], $9::integer[], $10::integer[], $11::integer[], $12::bigint[], $13::bigint[])
+    RETURNING *)
 INSERT INTO spend AS s
 SELECT $1, session_id, model, purpose, count(*), count(*) FILTER (WHERE ending = 'failed'),
     count(*) FILTER (WHERE ending = 'cancelled'), count(*) FILTER (WHERE estimated),

@@ -132,7 +132,7 @@ class Share:
             else:
                 spent = spent.plus(share["spent"], share["reserved"])
         if self._sealed.requests and written < self._batches:
-            await transaction.fetch(SQL.add_batch, self.day, self._sealed.rows)
+            await transaction.fetch(SQL.add_batch, self.day, *self._sealed.columns())
         return spent, elsewhere
 
     async def _pool_overruns(self, transaction: Queryable) -> None:
