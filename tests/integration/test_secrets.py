@@ -36,7 +36,11 @@ async def test_no_log_event_span_error_or_prompt_holds_a_secret(
             logs = await launcher.stop()
 
     assert (outcome(first), outcome(second)) == ("replied", "failed(provider_auth)")
-    assert f"trace_id={first.trace_id}" in logs.err
+    assert (
+        f"INFO wakeful.turns: Input {first.id} in main: replied trace_id={first.trace_id}"
+        in logs.err
+    )
+    assert f"WARNING wakeful.turns: Input {second.id} in main: failed(provider_auth)" in logs.err
     connection = await asyncpg.connect(database_url)
     tables = ("events", "attempts", "inputs", "setups")
     stored = [[*row] for table in tables for row in await connection.fetch(f"TABLE {table}")]

@@ -66,7 +66,8 @@ async def test_the_queues_age_shows_while_no_worker_runs(stack, monkeypatch):
     assert [point.as_int for point in collector.points("wakeful.queue.inputs")] == [1]
 
 
-async def test_ignored_and_cancelled_inputs_are_counted_once(stack, monkeypatch):
+async def test_ignored_and_cancelled_inputs_are_counted_once(stack, monkeypatch, caplog):
+    caplog.set_level("INFO", "wakeful.admission")
     async with collecting("grpc", monkeypatch) as collector:
         client = await stack.start(services=["admission", "releases", "gateway"])
         await stack.settled(await client.submit("chatter", source="room.ambient", session="room"))
@@ -77,6 +78,8 @@ async def test_ignored_and_cancelled_inputs_are_counted_once(stack, monkeypatch)
     counted = collector.points("wakeful.input.outcomes")
     reasons = {attributes(one)["wakeful.input.reason"]: one.as_int for one in counted}
     assert reasons == {"ignored": 1, "cancelled": 1}
+    logged = [line for line in caplog.messages if line.startswith("Input ")]
+    assert logged == [f"Input {found.id}: failed(cancelled)"]
 
 
 async def test_a_retry_is_in_the_first_attempts_trace_and_links_to_it(stack, monkeypatch):

@@ -34,6 +34,8 @@ async def show(client: Client, days: int, requests: int = 0, *, as_json: bool) -
             *_rows("\nSESSION", report.sessions),
         ]
     )
+    if rest := report.total.requests - sum(one.requests for one in report.sessions):
+        terminal.out(f"Sessions that spent less made {rest:,} more request(s).")
 
 
 def _standing(report: SpendReport) -> Iterator[str]:

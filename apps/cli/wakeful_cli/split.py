@@ -77,6 +77,7 @@ class _Child:
             await self._reader.read()
             log.warning("The %s service ended. Starting it again.", self._name)
             await self._start_again()
+            log.info("The %s service is running again.", self._name)
 
     async def _start_again(self) -> None:
         pause = _FIRST_PAUSE_SECONDS

@@ -21,6 +21,7 @@ log = logging.getLogger("wakeful.turns")
 
 OPERATION = "gen_ai.operation.name"
 _WHY_LINKED = "wakeful.link"
+_OUTCOME_LINE = "Input %s in %s: %s trace_id=%s"
 
 
 class TurnSpans:
@@ -144,7 +145,8 @@ class TurnSpans:
             span.fail(change.reason)
         if input_id not in self._by_input:
             span.end()
-        log.info("Input %s in %s: %s trace_id=%s", input_id, self._session, outcome, span.trace_id)
+        level = logging.WARNING if change.state == FAILED else logging.INFO
+        log.log(level, _OUTCOME_LINE, input_id, self._session, outcome, span.trace_id)
 
 
 def _turn_id(admitted: InputAdmitted, turn: Turn) -> str:
