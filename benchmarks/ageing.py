@@ -10,7 +10,7 @@ from benchmarks.installation import Running, installation
 from benchmarks.storage import row_bytes
 
 # The later two are long enough to hold their share of compactions.
-STRETCHES = (range(1, 20), range(200, 500), range(1850, 2150))
+YOUNG, GROWN, OLD = range(1, 20), range(200, 500), range(1850, 2150)
 _INDEXING_SECONDS = 4
 
 
@@ -19,16 +19,24 @@ async def age(running: Running) -> None:
         await asyncio.sleep(_INDEXING_SECONDS)
         return await row_bytes(running.home.embedded_database_url)
 
-    print(f"{'Turns':<12}{'p50 ms':>8}{'Bytes a turn':>14}")
+    async def turns(session: str, count: int) -> None:
+        for _ in range(count):
+            await client.turn(session)
+
     async with Client(running) as client:
         done = 0
-        for stretch in STRETCHES:
-            for _ in range(done, stretch.start):
-                await client.turn("main")
+        for stretch in (YOUNG, GROWN, OLD):
+            await turns("old", stretch.start - done)
             before = await stored()
-            p50 = statistics.median([await client.turn("main") for _ in stretch]) * 1000
+            await turns("old", len(stretch))
             size, done = (await stored() - before) / len(stretch), stretch.stop
-            print(f"{f'{stretch.start}-{stretch.stop}':<12}{p50:>8.1f}{size:>14,.0f}")
+            print(f"Turns {stretch.start}-{stretch.stop}: {size:,.0f} bytes a turn")
+
+        # In alternation, so that the machine's drift falls on both alike.
+        await turns("grown", GROWN.start)
+        pairs = [(await client.turn("grown"), await client.turn("old")) for _ in GROWN]
+        grown, old = (statistics.median(each) * 1000 for each in zip(*pairs, strict=True))
+        print(f"p50: {grown:.1f} ms from turn {GROWN.start}, {old:.1f} ms from turn {done}")
 
 
 if __name__ == "__main__":
