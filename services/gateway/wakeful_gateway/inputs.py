@@ -11,6 +11,7 @@ from wakeful.errors import UnavailableError, WakefulError
 from wakeful.journal.events import is_settled
 from wakeful.journal.reading import Reader
 from wakeful.rpc.methods import Caller
+from wakeful.tasks import signalled
 from wakeful.telemetry import INPUT_ID, SESSION, Tracer
 from wakeful_gateway.admission import Admission
 from wakeful_gateway.hints import POLL_SECONDS, Hints
@@ -65,11 +66,7 @@ class Inputs:
 
     async def _outcome(self, input_id: str, settled: asyncio.Event) -> Input:
         while True:
-            # As `signalled` does, but this signal is ours to set, which is cheaper than a timeout.
-            poll = asyncio.get_running_loop().call_later(POLL_SECONDS, settled.set)
-            await settled.wait()
-            poll.cancel()
-            settled.clear()
+            await signalled(settled, POLL_SECONDS)
             with suppress(UnavailableError):
                 found = await self._reader.input(input_id)
                 if is_settled(found.state):

@@ -11,8 +11,7 @@ from wakeful_protos.journal.v1.input_pb2 import Input
 class DeliveryReader(Reader):
     async def input(self, input_id: str) -> Input:
         found = await super().input(input_id)
-        if is_chat_session(found.session):
-            await self._add_faults([found])
+        await self._add_faults([found])
         return found
 
     async def inputs(

@@ -1,7 +1,6 @@
 """Amounts, in the units of the four daily caps."""
 
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Iterable
 from operator import add, sub
 from typing import NamedTuple
 
@@ -16,18 +15,18 @@ class Amount(NamedTuple):
     half_micro_usd: int = 0
     half_tokens: int = 0
 
-    @staticmethod
-    def of(micro_usd: int, tokens: int, *, halved: bool) -> "Amount":
-        return _amount((micro_usd, tokens, micro_usd * halved, tokens * halved))
+    @classmethod
+    def of(cls, micro_usd: int, tokens: int, *, halved: bool) -> "Amount":
+        return cls(micro_usd, tokens, micro_usd, tokens) if halved else cls(micro_usd, tokens)
 
     def plus(self, *others: Iterable[int]) -> "Amount":
         total: Iterable[int] = self
         for other in others:
             total = map(add, total, other)
-        return _amount(total)
+        return Amount._make(total)
 
     def minus(self, other: "Amount") -> "Amount":
-        return _amount(map(sub, self, other))
+        return Amount._make(map(sub, self, other))
 
     def at_most(self, other: "Amount") -> "Amount":
         return Amount(*map(min, self, other))
@@ -38,10 +37,6 @@ class Amount(NamedTuple):
             if more and used[number] + more > caps[number]:
                 return number
         return None
-
-
-# Each request makes seven, and a named tuple's own constructor is written in Python.
-_amount: Callable[[Iterable[int]], Amount] = partial(tuple.__new__, Amount)
 
 
 def daily_caps(settings: SpendSettings) -> Amount:
